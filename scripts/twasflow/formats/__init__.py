@@ -1,0 +1,1 @@
+"""Files to tables. The only code that knows a file layout."""

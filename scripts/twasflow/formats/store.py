@@ -1,0 +1,70 @@
+"""Whole-or-nothing writes, and the array records and JSON that steps hand to each other."""
+
+import dataclasses
+import json
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from twasflow.qc import QcRow
+
+Record = TypeVar("Record")
+
+
+@contextmanager
+def atomic(path: str | Path) -> Iterator[Path]:
+    """Yield a scratch path with the same suffix, which becomes `path` if the block succeeds."""
+    final = Path(path)
+    final.parent.mkdir(parents=True, exist_ok=True)
+    # The process id keeps apart two analyses that fill one shared cache.
+    partial = final.with_name(f".partial-{os.getpid()}-{final.name}")
+    try:
+        yield partial
+        partial.replace(final)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_json(path: str | Path, value: Any) -> None:
+    with atomic(path) as partial:
+        partial.write_text(json.dumps(value, indent=1) + "\n", encoding="utf-8")
+
+
+def read_json(path: str | Path) -> Any:
+    return json.loads(Path(path).read_bytes())
+
+
+def write_qc(path: str | Path, rows: Iterable[QcRow]) -> None:
+    write_json(path, [dataclasses.asdict(row) for row in rows])
+
+
+def read_qc(path: str | Path) -> list[QcRow]:
+    return [QcRow(**row) for row in read_json(path)]
+
+
+def write_array(path: str | Path, array: np.ndarray) -> None:
+    with atomic(path) as partial, partial.open("wb") as stream:
+        np.save(stream, array, allow_pickle=False)
+
+
+def write_records(path: str | Path, records: Iterable[Any]) -> None:
+    """Stream dataclasses whose fields are arrays or scalars, holding one at a time."""
+    with atomic(path) as partial, partial.open("wb") as stream:
+        for record in records:
+            np.save(stream, True)
+            for field in dataclasses.fields(record):
+                np.save(stream, getattr(record, field.name), allow_pickle=False)
+        # The closing mark tells a whole file from one cut off between two records.
+        np.save(stream, False)
+
+
+def read_records(path: str | Path, kind: type[Record]) -> Iterator[Record]:
+    count = len(dataclasses.fields(kind))  # type: ignore[arg-type]
+    with open(path, "rb") as stream:
+        while np.load(stream):
+            values = [np.load(stream) for _ in range(count)]
+            yield kind(*(value.item() if value.ndim == 0 else value for value in values))

@@ -1,0 +1,1 @@
+"""Variants, alleles, genes, blocks, windows and packs."""

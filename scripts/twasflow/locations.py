@@ -1,0 +1,6 @@
+"""Where the Snakefile, rules, schema and profiles are, in a checkout or an installed wheel."""
+
+from pathlib import Path
+
+_PACKAGE = Path(__file__).resolve().parent
+WORKFLOW_ROOT = _PACKAGE / "workflow" if (_PACKAGE / "workflow").is_dir() else _PACKAGE.parents[1]

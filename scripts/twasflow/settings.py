@@ -1,0 +1,87 @@
+"""A validated configuration, as typed records. Paths are absolute."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class GenotypeSource:
+    """A reference or a cohort. Only a cohort has phenotypes."""
+
+    name: str
+    # Chromosome to path or prefix where the config has {chrom}, else one entry under "all".
+    parts: dict[str, str]
+    build: str
+    # The name of a published LDetect set, or the path of a BED file.
+    blocks: str
+    samples: list[str] = field(default_factory=list)
+    exclude: list[str] = field(default_factory=list)
+    min_maf: float = 0.0
+    min_info: float = 0.0
+    phenotypes: str | None = None
+
+
+@dataclass(frozen=True)
+class PanelFile:
+    """One weights file. A panel with a {tissue} pattern has several."""
+
+    panel: str
+    weights: str
+    # None leaves the tissue to the file's own tissue column, or else to the panel's key.
+    tissue: str | None = None
+    modality: str = "expression"
+    gene_map: str | None = None
+    method: str | None = None
+    liftover: str | None = None
+
+
+@dataclass(frozen=True)
+class SumstatsSource:
+    path: str
+    columns: dict[str, str] = field(default_factory=dict)
+    n: float | None = None
+    liftover: str | None = None
+
+
+@dataclass(frozen=True)
+class PhenotypeSource:
+    path: str
+    phenotype: str
+    covariates: list[str] = field(default_factory=list)
+    where: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Trait:
+    name: str
+    # The key of the reference or cohort that gives this trait's LD.
+    genotypes: str
+    panels: list[str]
+    source: SumstatsSource | PhenotypeSource
+    tissue: str | None = None
+
+
+@dataclass(frozen=True)
+class FocusSettings:
+    models: str
+    gwas_p: float
+    max_causal: int
+    prior: float
+    prior_variance: float
+    level: float
+    intercept: bool
+
+
+@dataclass(frozen=True)
+class Settings:
+    outdir: str
+    cachedir: str
+    chromosomes: list[str]
+    genes: str | None
+    genotypes: dict[str, GenotypeSource]
+    panels: dict[str, list[PanelFile]]
+    traits: dict[str, Trait]
+    methods: list[str]
+    fdr: float
+    focus: FocusSettings
+    fine_map_mhc: bool
+    jobs_per_step: int
