@@ -1,0 +1,237 @@
+"""Text tables as people save them: any common separator, titles, comments, a BOM, gzip."""
+
+import csv
+import gzip
+import io
+import os
+import re
+import zlib
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, TextIO
+
+from twasflow.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# The separator of a file whose columns are aligned with runs of spaces and tabs.
+PADDING = "padding"
+MAX_LINE_LENGTH = 10_000_000
+_SEPARATORS = ("\t", ";", ",", "|", " ", PADDING)
+_SAMPLE_LINES = 60
+_BGZIP_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
+_ID_HEADERS = frozenset({"iid", "fid", "eid", "feid", "id", "id1", "id2", "sample", "sampleid"})
+
+
+@dataclass(frozen=True)
+class Header:
+    names: list[str]
+    separator: str
+    # The header's line number, from 1.
+    line: int
+
+
+@contextmanager
+def open_text(path: str | Path) -> Iterator[TextIO]:
+    """Open UTF-8 text, gzipped or not. Whatever stops it being read to its end is an InputError."""
+    try:
+        with open(path, "rb") as raw:
+            start = raw.peek(16)[:16]
+            if start[12:14] == b"BC" and start[:4] == _BGZIP_END[:4]:
+                # bgzip writes whole members, so gzip itself cannot see a cut between two.
+                raw.seek(max(0, os.path.getsize(path) - len(_BGZIP_END)))
+                if raw.read() != _BGZIP_END:
+                    raise EOFError
+                raw.seek(0)
+            binary = gzip.GzipFile(fileobj=raw) if start[:2] == b"\x1f\x8b" else raw
+            yield io.TextIOWrapper(binary, encoding="utf-8-sig")
+    except (EOFError, zlib.error, gzip.BadGzipFile):
+        raise InputError(
+            f"{path}: the gzip file is truncated or damaged. Download or copy it again."
+        ) from None
+    except UnicodeDecodeError:
+        raise InputError(
+            f"{path}: this is not UTF-8 text. Save it as UTF-8 (in a spreadsheet, as "
+            '"CSV UTF-8"), plain or gzipped.'
+        ) from None
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from None
+
+
+def column_key(name: str) -> str:
+    """A column's name without letter case and punctuation: `#P-value` gives `pvalue`."""
+    return re.sub(r"[\W_]", "", name.casefold())
+
+
+def find_column(path: str | Path, names: Sequence[str], *wanted: str) -> str | None:
+    """The first of `wanted` among `names`, as written there; an exact spelling wins."""
+    for name in wanted:
+        found = [have for have in names if have == name] or [
+            have for have in names if have and column_key(have) == column_key(name)
+        ]
+        if len(found) > 1:
+            raise InputError(
+                f"{path}: {len(found)} columns are named {name!r}. Rename or remove all but one."
+            )
+        if found:
+            return found[0]
+    return None
+
+
+def split_lines(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+    if separator == PADDING:
+        lines = (line.replace("\t", " ").strip() for line in lines)
+    delimiter = " " if separator == PADDING else separator
+    for cells in csv.reader(lines, delimiter=delimiter, skipinitialspace=separator != " "):
+        yield [cell.strip() for cell in cells]
+
+
+def _trimmed(cells: list[str]) -> list[str]:
+    width = len(cells)
+    while width and not cells[width - 1]:
+        width -= 1
+    return cells[:width]
+
+
+def _is_filler(line: str) -> bool:
+    """Blank lines, comments, rules such as ---, and the `sep=;` that Excel reads."""
+    return line.startswith(("##", "sep=")) or not line.strip(' \t\n\xa0,;|"-=')
+
+
+def _sample(path: str | Path) -> list[tuple[int, str]]:
+    with open_text(path) as stream:
+        lines = enumerate(iter(lambda: stream.readline(MAX_LINE_LENGTH), ""), 1)
+        sample = list(islice((item for item in lines if not _is_filler(item[1])), _SAMPLE_LINES))
+    if not sample:
+        raise InputError(f"{path}: the file is empty. Check the program or download that made it.")
+    if any("\0" in line or len(line) >= MAX_LINE_LENGTH for _, line in sample):
+        raise InputError(
+            f"{path}: this is not a text table: it has NUL bytes or a line of over "
+            f"{MAX_LINE_LENGTH:,} characters. Save it as UTF-8 text, plain or gzipped."
+        )
+    return sample
+
+
+def _try_separator(
+    sample: list[tuple[int, str]], separator: str, known: set[str]
+) -> tuple[tuple[bool, bool, int], Header]:
+    """The header that this separator implies, and how well it explains the sample."""
+    try:
+        rows = [next(split_lines([line], separator)) for _, line in sample]
+    except csv.Error:
+        return (False, False, -1), Header([], separator, sample[0][0])
+    hits = [
+        # A name is no number, and skipping numbers keeps wide tables quick.
+        len(known.intersection(column_key(cell) for cell in row if not cell[-1:].isdigit()))
+        + sum(column_key(cell) in known for cell in row if cell[-1:].isdigit() and cell[0] > "9")
+        for row in rows
+    ]
+    filled = [sum(map(bool, row)) for row in rows]
+    usual = Counter(reversed(filled)).most_common(1)[0][0]
+    if max(hits):
+        # A title may hold a column's name, but it is narrower than the table.
+        index = max(range(len(rows)), key=lambda i: (hits[i], filled[i] >= usual))
+    else:
+        wide = (i for i, count in enumerate(filled) if count >= usual and rows[i][0][:2] != "# ")
+        index = next((i for i in wide if rows[i][0] != "#"), 0)
+    names, body = _trimmed(rows[index]), rows[index + 1 :]
+    fitting = sum(len(_trimmed(row)) <= len(names) <= len(row) for row in body)
+    if separator == " ":
+        fits = all(names) and fitting == len(body)
+    else:
+        fits = 2 * fitting >= len(body)
+    score = (hits[index] > 0, fits and len(names) > 1, hits[index])
+    return score, Header(names, separator, sample[index][0])
+
+
+def find_header(path: str | Path, known: Collection[str] = ()) -> Header:
+    """Find the separator and the header. Names that it may hold tell it from a title above it."""
+    sample = _sample(path)
+    keys = {column_key(name) for name in known} - {""}
+    tries = [_try_separator(sample, separator, keys) for separator in _SEPARATORS]
+    return max(tries, key=lambda attempt: attempt[0])[1]
+
+
+def fit_rows(
+    path: str | Path, lines: Iterable[str], header: Header, after: int, ragged: bool = False
+) -> Iterator[tuple[int, list[str]]]:
+    """Number the lines that follow line `after`, and split each into one cell per column."""
+    width, number = len(header.names), after
+
+    def numbered() -> Iterator[str]:
+        nonlocal number
+        for line in lines:
+            number += 1
+            if not _is_filler(line) and not line.startswith("# "):
+                yield line
+
+    try:
+        for cells in split_lines(numbered(), header.separator):
+            if len(cells) != width:
+                if cells[0].startswith("#"):
+                    continue
+                may_be_short = ragged and header.separator not in (" ", PADDING)
+                if any(cells[width:]) or (len(cells) < width and not may_be_short):
+                    raise InputError(
+                        f"{path}: line {number} has {len(cells)} cells, but the header on line "
+                        f"{header.line} has {width}. Check that the file is not truncated, that "
+                        "every column has a name, and that missing values are written as NA."
+                    )
+                cells = (cells + [""] * width)[:width]
+            if cells != header.names:  # Files joined end to end repeat their header.
+                yield number, cells
+    except csv.Error:
+        raise InputError(f"{path}: a quote before line {number} is never closed.") from None
+
+
+def read_rows(
+    path: str | Path, header: Header, ragged: bool = False
+) -> Iterator[tuple[int, list[str]]]:
+    """Line numbers and cells below the header. With `ragged`, rows may omit their last cells."""
+    with open_text(path) as stream:
+        yield from fit_rows(path, islice(stream, header.line, None), header, header.line, ragged)
+
+
+def no_rows(path: str | Path) -> InputError:
+    return InputError(f"{path}: there is a header but no rows. Check the program that made it.")
+
+
+def read_table(path: str | Path, known: Collection[str] = ()) -> "pd.DataFrame":
+    """A table of stripped text cells, indexed by line number. `NA` stays text, empty is "".
+
+    `known` holds names that the header may have. Look columns up with `find_column`.
+    """
+    import pandas as pd
+
+    header = find_header(path, known)
+    rows = dict(read_rows(path, header))
+    if not rows:
+        raise no_rows(path)
+    return pd.DataFrame(list(rows.values()), index=list(rows), columns=header.names, dtype=str)
+
+
+def read_id_list(path: str | Path) -> list[str]:
+    """People's ids from a list of IIDs or of FID and IID, with or without a header."""
+    with open_text(path) as stream:
+        if all(map(_is_filler, stream)):
+            return []
+    header = find_header(path, _ID_HEADERS)
+    if _ID_HEADERS.isdisjoint(map(column_key, header.names)):
+        column = min(1, len(header.names) - 1)
+        # No line is skipped as a title: a withdrawn person must never be missed.
+        with open_text(path) as stream:
+            lines = (line for line in stream if not line.startswith("#"))
+            rows = [cells for _, cells in fit_rows(path, lines, header, 0)]
+    else:
+        name = find_column(path, header.names, "iid", "id2", "eid", "feid", "sampleid", "sample")
+        name = name or find_column(path, header.names, "id")
+        if name is None:
+            raise InputError(f"{path}: the header has no IID column. Name the ids' column IID.")
+        column = header.names.index(name)
+        rows = [cells for _, cells in read_rows(path, header)]
+    return [cells[column] for cells in rows if cells[column]]
