@@ -1,0 +1,90 @@
+"""The posterior over causal sets, listed where that is affordable and searched elsewhere."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from twasflow.stats.focus.enumeration import enumerate_sets
+from twasflow.stats.focus.kernel import Block, Kernel
+from twasflow.stats.focus.search import search_sets
+from twasflow.stats.focus.tally import Tally
+
+# All sets of five among 60 models fit.
+MOST_LISTED = 6_000_000
+
+
+@dataclass(frozen=True)
+class Posterior:
+    pip: np.ndarray
+    gene_pip: np.ndarray
+    null: float
+    exhaustive: bool
+    standard_error: float
+
+
+def posterior(
+    z: np.ndarray,
+    correlation: np.ndarray,
+    genes: np.ndarray,
+    *,
+    largest_set: int,
+    prior: float,
+    prior_variance: float,
+    seed: int = 0,
+    most_listed: float = MOST_LISTED,
+) -> Posterior:
+    """PIPs over the sets of at most `largest_set` models.
+
+    Sizes above two that have more than `most_listed` sets are searched, and `standard_error` is
+    then the largest of any PIP.
+    """
+    if not (np.isfinite(z).all() and np.isfinite(correlation).all()):
+        raise ValueError("FOCUS needs finite z-scores and correlations")
+    n_models = len(z)
+    order = np.argsort(genes, kind="stable")
+    block = Block(
+        np.asarray(z, dtype=float),
+        np.asarray(correlation, dtype=float),
+        np.asarray(genes, dtype=np.intp),
+        prior,
+        prior_variance,
+    ).reordered(order)
+
+    tally = Tally(block.genes)
+    searched = []
+    for size in range(1, min(largest_set, n_models) + 1):
+        if size <= 2 or math.comb(n_models, size) <= most_listed:
+            enumerate_sets(Kernel(block, size), tally)
+        else:
+            searched.append(size)
+    error = 0.0
+    if searched:
+        tally, error = search_sets(block, searched, tally, seed)
+        _even_out_copies(block, tally)
+    if not np.isfinite(tally.total):
+        raise ValueError("FOCUS needs a positive semidefinite correlation matrix")
+
+    pip = np.empty(n_models)
+    pip[order] = np.minimum(tally.by_model / tally.total, 1)
+    return Posterior(
+        pip=pip,
+        gene_pip=np.minimum(tally.by_gene / tally.total, 1),
+        null=math.exp(-tally.log_scale) / float(tally.total),
+        exhaustive=not searched,
+        standard_error=error,
+    )
+
+
+def _even_out_copies(block: Block, tally: Tally) -> None:
+    """Identical models have equal PIPs, so sampling noise must not tell them apart."""
+    strength = np.abs(block.z)
+    model, other = np.nonzero(np.abs(block.correlation) > 1 - 1e-12)
+    same = np.abs(strength[model] - strength[other]) < 1e-9
+    first = np.arange(len(strength))
+    np.minimum.at(first, model[same], other[same])
+    tally.by_model = np.bincount(first, tally.by_model)[first] / np.bincount(first)[first]
+    # A gene's PIP still lies between its best model's and the sum of its models'.
+    best = np.zeros_like(tally.by_gene)
+    np.maximum.at(best, block.genes, tally.by_model)
+    tally.by_gene = np.clip(tally.by_gene, best, np.bincount(block.genes, tally.by_model))
