@@ -141,10 +141,8 @@ def _try_separator(
         index = next((i for i in wide if rows[i][0] != "#"), 0)
     names, body = _trimmed(rows[index]), rows[index + 1 :]
     fitting = sum(len(_trimmed(row)) <= len(names) <= len(row) for row in body)
-    if separator == " ":
-        fits = all(names) and fitting == len(body)
-    else:
-        fits = 2 * fitting >= len(body)
+    # Single spaces are only told from padding by every cell being in its place.
+    fits = all(names) and fitting == len(body) if separator == " " else 2 * fitting >= len(body)
     score = (hits[index] > 0, fits and len(names) > 1, hits[index])
     return score, Header(names, separator, sample[index][0])
 

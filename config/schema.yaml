@@ -1,0 +1,246 @@
+$schema: https://json-schema.org/draft/2020-12/schema
+title: twasflow configuration
+type: object
+additionalProperties: false
+required: [panels, traits]
+properties:
+  outdir:
+    description: The folder for results.
+    type: string
+    default: results
+  cachedir:
+    description: The folder for imported panels, LD and other intermediates. Analyses may share it.
+    type: string
+    default: cache
+  chromosomes:
+    description: The chromosomes to analyse, from 1 to 22 and X.
+    type: array
+    minItems: 1
+    items: {type: string}
+    default: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22]
+  genes:
+    description: A GTF, or a table with gene_id and gene_name, that joins symbols and Ensembl ids.
+    type: string
+  references:
+    description: Genotypes that give LD for summary statistics, by name.
+    type: object
+    default: {}
+    additionalProperties:
+      type: object
+      additionalProperties: false
+      required: [genotypes, build, blocks]
+      properties:
+        genotypes: &genotypes
+          description: A PLINK 1 or 2 prefix, or a VCF, BCF or BGEN file. It may hold {chrom}.
+          type: string
+        build: &build
+          description: The genome build of these genotypes and of their blocks.
+          type: string
+          enum: [GRCh37, GRCh38, hg19, hg38]
+        blocks: &blocks
+          description: The name of a published LDetect set, or the path of a BED file.
+          type: string
+        samples: &samples
+          description: One or more files that list the people to keep.
+          type: array
+          items: {type: string}
+          default: []
+        exclude: &exclude
+          description: One or more files that list people to leave out.
+          type: array
+          items: {type: string}
+          default: []
+        min_maf:
+          description: Variants with a lower minor allele frequency are dropped.
+          type: number
+          minimum: 0
+          exclusiveMaximum: 0.5
+          default: 0
+        min_info: &min_info
+          description: Imputed variants with a lower imputation quality are dropped.
+          type: number
+          minimum: 0
+          maximum: 1
+          default: 0.3
+  cohorts:
+    description: Individual-level genotypes and phenotypes, by name.
+    type: object
+    default: {}
+    additionalProperties:
+      type: object
+      additionalProperties: false
+      required: [genotypes, build, blocks]
+      properties:
+        genotypes: *genotypes
+        build: *build
+        blocks: *blocks
+        samples: *samples
+        exclude: *exclude
+        min_maf:
+          description: Variants with a lower minor allele frequency are dropped.
+          type: number
+          minimum: 0
+          exclusiveMaximum: 0.5
+          default: 0.01
+        min_info: *min_info
+        phenotypes:
+          description: A table with IID, traits and covariates.
+          type: string
+        covariates:
+          description: The covariates of every trait that does not list its own.
+          type: array
+          items: {type: string}
+          default: []
+  panels:
+    description: Prediction models, by name.
+    type: object
+    minProperties: 1
+    additionalProperties:
+      type: object
+      additionalProperties: false
+      required: [weights]
+      properties:
+        weights:
+          description: A FUSION .pos, a PredictDB or FOCUS .db, or a table. It may hold {tissue}.
+          type: string
+        tissue:
+          description: The models' tissue, in place of the file's own or the panel's name.
+          type: string
+        modality:
+          description: What the models predict, such as expression, splicing or protein.
+          type: string
+          default: expression
+        gene_map:
+          description: A table with model and gene, for models whose ids are not genes.
+          type: string
+        method:
+          description: The FUSION method to use, in place of each model's best.
+          type: string
+        liftover:
+          description: A chain file to the genotypes' build, for variants that have no rsID.
+          type: string
+  traits:
+    description: The traits by name, or the path of a sheet with a row for each.
+    type: object
+    minProperties: 1
+    additionalProperties:
+      type: object
+      additionalProperties: false
+      properties:
+        sumstats:
+          description: A file of GWAS summary statistics.
+          type: string
+        reference:
+          description: The reference or cohort that gives LD. It may be left out when there is one.
+          type: string
+        n:
+          description: The GWAS sample size, where the file has none.
+          type: number
+          exclusiveMinimum: 0
+        liftover:
+          description: A chain file to the genotypes' build, for variants that have no rsID.
+          type: string
+        columns:
+          description: The columns of sumstats that its header does not make plain.
+          type: object
+          additionalProperties: false
+          properties:
+            variant: {type: string, description: "An rsID, or an id such as 22:123:A:G."}
+            chrom: {type: string, description: The chromosome.}
+            pos: {type: string, description: The position.}
+            effect_allele: {type: string, description: The allele that the effect is for.}
+            other_allele: {type: string, description: The other allele.}
+            z: {type: string, description: The signed z-score.}
+            beta: {type: string, description: "The effect, or the log odds ratio."}
+            se: {type: string, description: The standard error of beta or of the log odds ratio.}
+            odds_ratio: {type: string, description: The odds ratio.}
+            p: {type: string, description: The two-sided p-value.}
+            log10_p: {type: string, description: Minus log10 of the p-value.}
+            n: {type: string, description: The variant's sample size.}
+            frequency: {type: string, description: The effect allele's frequency.}
+            info: {type: string, description: The imputation quality.}
+        cohort:
+          description: The cohort that holds this trait, in place of sumstats.
+          type: string
+        phenotype:
+          description: The trait's column in the cohort's phenotypes. The default is its name.
+          type: string
+        covariates:
+          description: The trait's covariates, in place of the cohort's.
+          type: array
+          items: {type: string}
+        where:
+          description: Keeps the people who have these values in these phenotype columns.
+          type: object
+          additionalProperties: {type: [string, boolean]}
+        tissue:
+          description: The tissue that FOCUS prefers for each gene.
+          type: string
+        panels:
+          description: The panels to test. The default is all.
+          type: array
+          minItems: 1
+          items: {type: string}
+  methods:
+    description: The fine-mapping methods. TWAS always runs, and mfabio needs a binary cohort trait.
+    type: array
+    items: {type: string, enum: [focus, mfabio, joint]}
+    default: [focus, mfabio, joint]
+  fdr:
+    description: The false discovery rate of calls.
+    type: number
+    exclusiveMinimum: 0
+    exclusiveMaximum: 1
+    default: 0.05
+  focus:
+    description: FOCUS's settings.
+    type: object
+    additionalProperties: false
+    default: {}
+    properties:
+      models:
+        description: Weigh one model per gene (best), or every gene-tissue pair (all).
+        type: string
+        enum: [best, all]
+        default: best
+      gwas_p:
+        description: FOCUS runs in blocks that have a variant with a smaller p-value.
+        type: number
+        exclusiveMinimum: 0
+        maximum: 1
+        default: 5.0e-8
+      max_causal:
+        description: The most causal models in a block that has 20 models or more.
+        type: integer
+        minimum: 1
+        default: 5
+      prior:
+        description: The prior probability that a model is causal.
+        type: number
+        exclusiveMinimum: 0
+        exclusiveMaximum: 1
+        default: 1.0e-3
+      prior_variance:
+        description: The prior variance of causal effects, on the scale of z.
+        type: number
+        exclusiveMinimum: 0
+        default: 40
+      level:
+        description: The level of credible sets.
+        type: number
+        exclusiveMinimum: 0
+        exclusiveMaximum: 1
+        default: 0.9
+      intercept:
+        description: Whether to fit the pleiotropy intercept.
+        type: boolean
+        default: false
+  fine_map_mhc:
+    description: Whether to fine-map the MHC too. It always gets TWAS.
+    type: boolean
+    default: false
+  jobs_per_step:
+    description: Blocks are packed into at most this many jobs. 0 gives every block its own job.
+    type: integer
+    minimum: 0
+    default: 64
