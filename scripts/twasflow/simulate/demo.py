@@ -1,0 +1,108 @@
+"""The demo: a small study with known causal genes, as ordinary input files."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from twasflow.simulate.expression import Expression, simulate_expression
+from twasflow.simulate.genes import ANNOTATION_COLUMNS, place_genes
+from twasflow.simulate.gwas import drop_variants, run_gwas
+from twasflow.simulate.haplotypes import simulate_founders
+from twasflow.simulate.mosaic import make_population
+from twasflow.simulate.plink import Sample, write_sample
+from twasflow.simulate.seeds import stream
+from twasflow.simulate.tables import write_config, write_table
+from twasflow.simulate.training import Panel, Training, train_panel
+from twasflow.simulate.traits import (
+    Architecture,
+    choose_causes,
+    draw_phenotype,
+    effect_for_z,
+    genetic_values,
+)
+
+SEED = 1
+CHROMOSOMES = ["21", "22"]
+BLOCKS_PER_CHROMOSOME = 8
+GENES = 160
+TISSUES = ["Adipose", "Blood", "Liver"]
+COHORT_PEOPLE = 8_000
+REFERENCE_PEOPLE = 500
+# Each trait's share of cases; None is a quantitative trait.
+CASE_SHARES = {"cholesterol": None, "disease": 0.3}
+# The demo's causal genes are ones that its models predict well, so that they can be found.
+MIN_ACCURACY = 0.8
+
+CONFIG: dict[str, Any] = {
+    "chromosomes": [int(chrom) for chrom in CHROMOSOMES],
+    "genes": "data/genes.tsv",
+    "references": {
+        "reference": {"genotypes": "data/reference", "build": "GRCh37", "blocks": "data/blocks.bed"}
+    },
+    "cohorts": {
+        "biobank": {
+            "genotypes": "data/biobank",
+            "build": "GRCh37",
+            "blocks": "data/blocks.bed",
+            "phenotypes": "data/phenotypes.tsv",
+            "covariates": ["age", "sex"],
+        }
+    },
+    "panels": {"eqtl": {"weights": "data/weights.tsv"}},
+    "traits": {
+        "cholesterol": {"sumstats": "data/cholesterol.tsv", "reference": "reference"},
+        "disease": {"cohort": "biobank"},
+    },
+}
+
+
+def write_demo(folder: Path) -> Path:
+    """Write data/, truth.tsv and the returned config, whose paths are relative to `folder`."""
+    data = folder / "data"
+    rng = stream(SEED, "demo")
+    founders, blocks = simulate_founders(
+        CHROMOSOMES, BLOCKS_PER_CHROMOSOME, rng, block_length=1_200_000, variant_spacing=4_000
+    )
+    population = make_population(founders)
+    cohort = Sample(data / "biobank", COHORT_PEOPLE)
+    write_sample(cohort, population, rng)
+    write_sample(Sample(data / "reference", REFERENCE_PEOPLE), population, rng)
+    write_table(data / "blocks.bed", blocks)
+
+    expression = simulate_expression(founders, place_genes(founders, GENES, rng), TISSUES, rng)
+    panel = train_panel(population, expression, TISSUES, Training(), rng)
+    write_table(data / "genes.tsv", expression.genes[ANNOTATION_COLUMNS])
+    write_table(data / "weights.tsv", panel.weights)
+
+    eligible = _well_predicted(expression, panel)
+    causes = [
+        choose_causes(name, founders, expression, eligible, _architecture(case_share), rng)
+        for name, case_share in CASE_SHARES.items()
+    ]
+    write_table(folder / "truth.tsv", pd.concat([cause.truth for cause in causes]).round(4))
+    cholesterol, disease = genetic_values(cohort, causes)
+
+    (gwas,) = run_gwas(cohort, founders.variants, [draw_phenotype(cholesterol, None, rng)])
+    write_table(data / "cholesterol.tsv", drop_variants(gwas, 0.05, rng))
+
+    age, sex = rng.integers(40, 70, cohort.people), rng.integers(1, 3, cohort.people)
+    cases = draw_phenotype(disease + 0.04 * age + 0.3 * sex, CASE_SHARES["disease"], rng)
+    phenotypes = pd.DataFrame({"IID": cohort.ids, "disease": cases, "age": age, "sex": sex})
+    write_table(data / "phenotypes.tsv", phenotypes)
+
+    config = folder / "config.yaml"
+    write_config(config, CONFIG)
+    return config
+
+
+def _architecture(case_share: float | None) -> Architecture:
+    weakest, strongest, direct = (effect_for_z(z, COHORT_PEOPLE, case_share) for z in (9, 13, 9))
+    return Architecture(5, (weakest, strongest), direct_variants=2, direct_effect=direct)
+
+
+def _well_predicted(expression: Expression, panel: Panel) -> np.ndarray:
+    accuracy = panel.models.pivot(index="gene", columns="tissue", values="accuracy")
+    accuracy = accuracy.reindex(index=expression.genes["gene_id"], columns=expression.tissues)
+    return accuracy.to_numpy() >= MIN_ACCURACY

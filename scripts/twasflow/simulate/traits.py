@@ -1,0 +1,101 @@
+"""Traits from a logistic or linear model on the true genetic expression."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import brentq
+from scipy.special import expit
+
+from twasflow.errors import InputError
+from twasflow.simulate.expression import HERITABILITY, Expression
+from twasflow.simulate.founders import Founders
+from twasflow.simulate.plink import Sample
+
+TRUTH_COLUMNS = ["trait", "kind", "gene", "symbol", "tissue", "variant", "effect"]
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """Effects are per standard deviation: log odds, or units of a linear trait's noise."""
+
+    causal_pairs: int = 0
+    # The pairs' effects are spaced geometrically between these two sizes, with random signs.
+    pair_effects: tuple[float, float] = (0.08, 0.08)
+    direct_variants: int = 0
+    direct_effect: float = 0.08
+    # The variance due to small direct effects of all variants.
+    dense_variance: float = 0.0
+
+
+@dataclass(frozen=True)
+class Causes:
+    # A row per causal pair (kind "pair") and per variant with a large direct effect ("variant").
+    truth: pd.DataFrame
+    # Every variant's total effect, per copy of its effect allele.
+    effects: np.ndarray
+
+
+def choose_causes(
+    name: str,
+    founders: Founders,
+    expression: Expression,
+    eligible: np.ndarray,
+    architecture: Architecture,
+    rng: np.random.Generator,
+) -> Causes:
+    """Causal pairs are of distinct genes, drawn from the heritable ones that `eligible` marks."""
+    genes, tissues = rng.permutation(np.argwhere(eligible & expression.heritable)).T
+    distinct = np.sort(np.unique(genes, return_index=True)[1])[: architecture.causal_pairs]
+    if len(distinct) < architecture.causal_pairs:
+        raise InputError(
+            f"{architecture.causal_pairs} causal genes were asked for, but only {len(distinct)} "
+            "can be causal: ask for fewer, or simulate more blocks."
+        )
+    sd = founders.sd
+    effects = rng.normal(0, np.sqrt(architecture.dense_variance / len(sd)), len(sd)) / sd
+    sizes = np.geomspace(*architecture.pair_effects, len(distinct))
+    truth: list[tuple[object, ...]] = []
+    for gene, tissue, size in zip(genes[distinct], tissues[distinct], sizes, strict=True):
+        effect = size * rng.choice([-1, 1])
+        through_gene = effect * expression.effects[gene, tissue] / np.sqrt(HERITABILITY)
+        effects[expression.eqtls[gene, tissue]] += through_gene
+        gene_id, symbol = expression.genes.loc[gene, ["gene_id", "gene_name"]]
+        truth.append((name, "pair", gene_id, symbol, expression.tissues[tissue], "NA", effect))
+    for variant in rng.choice(len(sd), architecture.direct_variants, replace=False):
+        effect = architecture.direct_effect * rng.choice([-1, 1])
+        effects[variant] += effect / sd[variant]
+        variant_id = founders.variants.at[variant, "id"]
+        truth.append((name, "variant", "NA", "NA", "NA", variant_id, effect))
+    return Causes(pd.DataFrame(truth, columns=TRUTH_COLUMNS).astype({"effect": float}), effects)
+
+
+def genetic_values(sample: Sample, causes: Sequence[Causes]) -> np.ndarray:
+    """Traits x people, centred. Traits with dense effects share one pass over the genotypes."""
+    effects = np.array([cause.effects for cause in causes], dtype=np.float32)
+    values = np.zeros((len(causes), sample.people))
+    dense = effects.all(axis=1)
+    if dense.any():
+        for rows, genotypes in sample.chunks():
+            values[dense] += effects[dense, rows] @ genotypes
+    for trait in np.flatnonzero(~dense & effects.any(axis=1)):
+        variants = np.flatnonzero(effects[trait])
+        values[trait] = effects[trait, variants] @ sample.read(variants)
+    return values - values.mean(axis=1, keepdims=True)
+
+
+def draw_phenotype(
+    predictor: np.ndarray, case_share: float | None, rng: np.random.Generator
+) -> np.ndarray:
+    """Cases (1) and controls (0) from a logistic model, or with no share a linear trait."""
+    if case_share is None:
+        return predictor + rng.standard_normal(len(predictor))
+    intercept = brentq(lambda value: expit(value + predictor).mean() - case_share, -30, 30)
+    return (rng.random(len(predictor)) < expit(intercept + predictor)).astype(np.int8)
+
+
+def effect_for_z(z: float, people: int, case_share: float | None) -> float:
+    """The effect whose expected z-score is `z`, were it the trait's only cause."""
+    information = 1.0 if case_share is None else case_share * (1 - case_share)
+    return float(z / np.sqrt(people * information))
