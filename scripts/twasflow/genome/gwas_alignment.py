@@ -1,0 +1,122 @@
+"""From a GWAS's matched rows to one z-score for each variant of the genotypes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from twasflow.errors import InputError
+
+# A frequency is far from the genotypes' beyond both this gap and this many standard errors.
+FAR_FREQUENCY = 0.2
+_FAR_STANDARD_ERRORS = 5
+# More far-off common variants than this share mean that the whole file does not fit.
+MAX_FAR_SHARE = 0.1
+_COMMON = 0.05
+_ENOUGH_TO_JUDGE = 20
+# Minor allele frequencies are often rounded, or taken from a subset of the people.
+_MAX_MINOR_FREQUENCY = 0.505
+
+MIN_OVERLAP = 0.05
+_ENOUGH_MATCHES = 100
+# Of a genome-wide GWAS, a chromosome has at least this share of the rows, and this many.
+_SMALLEST_CHROMOSOME_SHARE = 0.01
+_FEWEST_ROWS_EXPECTED = 20_000
+
+
+@dataclass(frozen=True)
+class Repeats:
+    """Indices of one row for each variant whose rows agree, and counts of the others."""
+
+    kept: np.ndarray
+    n_identical: int
+    n_conflicting: int
+
+
+@dataclass(frozen=True)
+class FrequencyCheck:
+    far: np.ndarray
+    note: str
+    # Whether a column of minor allele frequencies is near enough to the effect allele's to have
+    # passed for it when palindromes were settled.
+    misleading: bool = False
+
+
+def settle_repeats(row: np.ndarray, z: np.ndarray, n_variants: int) -> Repeats:
+    """`row` is each matched row's variant, and `z` is for that variant's effect allele."""
+    first = np.full(n_variants, -1, np.int32)
+    first[row[::-1]] = np.arange(len(row), dtype=np.int32)[::-1]
+    later = np.flatnonzero(first[row] != np.arange(len(row), dtype=np.int32))
+    differs = ~np.isclose(z[later], z[first[row[later]]], rtol=1e-9, atol=1e-9)
+    first[row[later[differs]]] = -1
+    n_identical = int(np.count_nonzero(first[row[later]] >= 0))
+    kept = first[first >= 0]
+    return Repeats(kept, n_identical, len(row) - len(kept) - n_identical)
+
+
+def is_minor_frequency(frequency: np.ndarray) -> bool:
+    given = frequency[~np.isnan(frequency)]
+    return bool(len(given) >= _ENOUGH_TO_JUDGE and given.max() <= _MAX_MINOR_FREQUENCY)
+
+
+def check_frequencies(
+    theirs: np.ndarray, ours: np.ndarray, n_alleles: np.ndarray, label: str
+) -> FrequencyCheck:
+    """Compare the GWAS's frequencies of its effect alleles with the genotypes' of the same alleles.
+
+    `n_alleles` is the number of alleles that each of `ours` was counted from.
+    """
+    given = ~np.isnan(theirs)
+    # Some files fill the column with one placeholder.
+    if not given.any() or theirs[given].min() == theirs[given].max():
+        return FrequencyCheck(np.zeros(len(theirs), bool), "no allele frequencies to compare")
+    error = np.sqrt(ours * (1 - ours) / n_alleles)
+    tolerance = np.maximum(FAR_FREQUENCY, _FAR_STANDARD_ERRORS * error)
+    minor = np.minimum(ours, 1 - ours)
+    common = given & (np.maximum(minor, np.minimum(theirs, 1 - theirs)) >= _COMMON)
+    n_common = np.count_nonzero(common)
+
+    def far_from(expected: np.ndarray) -> tuple[np.ndarray, float]:
+        far = np.abs(theirs - expected) > tolerance
+        return far, float(np.count_nonzero(far & common) / max(n_common, 1))
+
+    far, share = far_from(ours)
+    what, misleading = "allele frequencies", False
+    if is_minor_frequency(theirs):
+        far_as_given = np.count_nonzero(far)
+        far, share = far_from(minor)
+        mirrored = far_as_given - np.count_nonzero(far)
+        what, misleading = "minor allele frequencies", 0 < mirrored < np.count_nonzero(given) / 5
+    if n_common >= _ENOUGH_TO_JUDGE and share > MAX_FAR_SHARE:
+        found = (
+            f"{label}: its {what} are far from the reference's (by over {FAR_FREQUENCY}) at "
+            f"{share:.0%} of {n_common:,} common variants."
+        )
+        if far_from(1 - ours)[1] < share / 2:
+            raise InputError(
+                f"{found} They fit the other allele, so the effect allele is wrong, or the "
+                "frequency is the other allele's. Name the right effect_allele, other_allele and "
+                "frequency under the trait's `columns:`."
+            )
+        raise InputError(
+            f"{found} The reference may be of another ancestry: choose one like the GWAS's, or "
+            "narrow it with `samples`. If the ancestry is right, check the effect allele and the "
+            "frequency, and name them under the trait's `columns:`."
+        )
+    note = f"{what} agree with the genotypes' at {1 - share:.1%} of {n_common:,} common variants"
+    return FrequencyCheck(far, note, misleading)
+
+
+def overlaps_enough(
+    n_matched: int, rows_by_chromosome: np.ndarray, variants_by_chromosome: np.ndarray
+) -> bool:
+    """Judge against the smaller side. Both counts start with the rows of unknown chromosome."""
+    unplaced, rows, variants = (
+        rows_by_chromosome[0],
+        rows_by_chromosome[1:],
+        variants_by_chromosome[1:],
+    )
+    share = _SMALLEST_CHROMOSOME_SHARE * np.count_nonzero(variants)
+    unplaced_here = min(unplaced, max(_FEWEST_ROWS_EXPECTED, share * unplaced))
+    possible = min(np.minimum(rows, variants).sum() + unplaced_here, variants.sum())
+    floor = min(_ENOUGH_MATCHES, MIN_OVERLAP * variants.sum())
+    return bool(n_matched >= max(MIN_OVERLAP * possible, floor, 1))
