@@ -9,9 +9,10 @@ from typing import Any, TypeVar
 
 from twasflow.errors import InputError
 from twasflow.formats.blocks import published_blocks, published_names
-from twasflow.formats.config_schema import suggest, validate
+from twasflow.formats.config_schema import validate
 from twasflow.formats.config_yaml import read_spellings
 from twasflow.formats.patterns import genotype_parts, tissue_files
+from twasflow.formats.text import suggest
 from twasflow.formats.trait_sheet import COHORT_KEYS, SUMSTATS_KEYS, read_trait_sheet
 from twasflow.genome.chromosomes import CHROMOSOMES, normalise_chromosome
 from twasflow.settings import (

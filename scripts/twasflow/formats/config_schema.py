@@ -1,9 +1,8 @@
 """Check a configuration against config/schema.yaml, and fill in its defaults."""
 
-import difflib
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
@@ -12,6 +11,7 @@ import yaml
 
 from twasflow.errors import InputError
 from twasflow.formats.config_yaml import Place, Spellings
+from twasflow.formats.text import suggest
 from twasflow.locations import WORKFLOW_ROOT
 
 _TYPES = {
@@ -32,16 +32,6 @@ _BOUNDS = {
 @cache
 def load_schema() -> dict[str, Any]:
     return yaml.safe_load((WORKFLOW_ROOT / "config" / "schema.yaml").read_bytes())
-
-
-def suggest(name: str, choices: Iterable[str]) -> str:
-    """A sentence that offers the nearest choice, or else all of them."""
-    by_case = {choice.casefold(): choice for choice in choices}
-    if nearest := difflib.get_close_matches(name.casefold(), by_case, n=1):
-        return f"Did you mean {by_case[nearest[0]]!r}?"
-    listed = list(by_case.values())
-    more = ", ..." if len(listed) > 20 else ""
-    return f"Choose from: {', '.join(listed[:20])}{more}." if listed else "None is defined."
 
 
 def validate(config: Mapping[str, Any], spellings: Spellings) -> tuple[dict[str, Any], list[str]]:

@@ -1,10 +1,10 @@
 """Text tables as people save them: any common separator, titles, comments, a BOM, gzip."""
 
 import csv
+import difflib
 import gzip
 import io
 import os
-import re
 import zlib
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -25,7 +25,8 @@ MAX_LINE_LENGTH = 10_000_000
 _SEPARATORS = ("\t", ";", ",", "|", " ", PADDING)
 _SAMPLE_LINES = 60
 _BGZIP_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
-_ID_HEADERS = frozenset({"iid", "fid", "eid", "feid", "id", "id1", "id2", "sample", "sampleid"})
+# Names of the column that holds people's ids, the preferred one first.
+ID_COLUMNS = ("IID", "ID_2", "eid", "f.eid", "sample_id", "sample", "person_id", "ID")
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ def open_text(path: str | Path) -> Iterator[TextIO]:
 
 def column_key(name: str) -> str:
     """A column's name without letter case and punctuation: `#P-value` gives `pvalue`."""
-    return re.sub(r"[\W_]", "", name.casefold())
+    return "".join(filter(str.isalnum, name.casefold()))
 
 
 def find_column(path: str | Path, names: Sequence[str], *wanted: str) -> str | None:
@@ -81,6 +82,16 @@ def find_column(path: str | Path, names: Sequence[str], *wanted: str) -> str | N
         if found:
             return found[0]
     return None
+
+
+def suggest(name: str, choices: Iterable[str]) -> str:
+    """A sentence that offers the nearest choice, or else all of them."""
+    by_case = {choice.casefold(): choice for choice in choices}
+    if nearest := difflib.get_close_matches(name.casefold(), by_case, n=1):
+        return f"Did you mean {by_case[nearest[0]]!r}?"
+    listed = list(by_case.values())
+    more = ", ..." if len(listed) > 20 else ""
+    return f"Choose from: {', '.join(listed[:20])}{more}." if listed else "None is defined."
 
 
 def split_lines(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
@@ -125,12 +136,7 @@ def _try_separator(
         rows = [next(split_lines([line], separator)) for _, line in sample]
     except csv.Error:
         return (False, False, -1), Header([], separator, sample[0][0])
-    hits = [
-        # A name is no number, and skipping numbers keeps wide tables quick.
-        len(known.intersection(column_key(cell) for cell in row if not cell[-1:].isdigit()))
-        + sum(column_key(cell) in known for cell in row if cell[-1:].isdigit() and cell[0] > "9")
-        for row in rows
-    ]
+    hits = [len(known.intersection(map(column_key, set(row)))) for row in rows]
     filled = [sum(map(bool, row)) for row in rows]
     usual = Counter(reversed(filled)).most_common(1)[0][0]
     if max(hits):
@@ -151,7 +157,9 @@ def find_header(path: str | Path, known: Collection[str] = ()) -> Header:
     """Find the separator and the header. Names that it may hold tell it from a title above it."""
     sample = _sample(path)
     keys = {column_key(name) for name in known} - {""}
-    tries = [_try_separator(sample, separator, keys) for separator in _SEPARATORS]
+    text = "".join(line for _, line in sample)
+    possible = [mark for mark in _SEPARATORS if mark in text or mark in ("\t", PADDING)]
+    tries = [_try_separator(sample, separator, keys) for separator in possible]
     return max(tries, key=lambda attempt: attempt[0])[1]
 
 
@@ -176,7 +184,7 @@ def fit_rows(
                 may_be_short = ragged and header.separator not in (" ", PADDING)
                 if any(cells[width:]) or (len(cells) < width and not may_be_short):
                     raise InputError(
-                        f"{path}: line {number} has {len(cells)} cells, but the header on line "
+                        f"{path}: line {number} has {len(cells)} cells, but line "
                         f"{header.line} has {width}. Check that the file is not truncated, that "
                         "every column has a name, and that missing values are written as NA."
                     )
@@ -216,20 +224,17 @@ def read_table(path: str | Path, known: Collection[str] = ()) -> "pd.DataFrame":
 def read_id_list(path: str | Path) -> list[str]:
     """People's ids from a list of IIDs or of FID and IID, with or without a header."""
     with open_text(path) as stream:
-        if all(map(_is_filler, stream)):
+        if all(_is_filler(line) or line.startswith("# ") for line in stream):
             return []
-    header = find_header(path, _ID_HEADERS)
-    if _ID_HEADERS.isdisjoint(map(column_key, header.names)):
-        column = min(1, len(header.names) - 1)
-        # No line is skipped as a title: a withdrawn person must never be missed.
-        with open_text(path) as stream:
-            lines = (line for line in stream if not line.startswith("#"))
-            rows = [cells for _, cells in fit_rows(path, lines, header, 0)]
-    else:
-        name = find_column(path, header.names, "iid", "id2", "eid", "feid", "sampleid", "sample")
-        name = name or find_column(path, header.names, "id")
-        if name is None:
-            raise InputError(f"{path}: the header has no IID column. Name the ids' column IID.")
+    header = find_header(path, ID_COLUMNS)
+    if name := find_column(path, header.names, *ID_COLUMNS):
         column = header.names.index(name)
         rows = [cells for _, cells in read_rows(path, header)]
+    else:
+        column = min(1, len(header.names) - 1)
+        # Every line counts and must fit, so that no withdrawn person is taken for a title.
+        unnamed = Header([""] * len(header.names), header.separator, header.line)
+        with open_text(path) as stream:
+            lines = ("" if line.startswith("#") else line for line in stream)
+            rows = [cells for _, cells in fit_rows(path, lines, unnamed, 0)]
     return [cells[column] for cells in rows if cells[column]]

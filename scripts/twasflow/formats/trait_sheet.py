@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from twasflow.errors import InputError
-from twasflow.formats.config_schema import load_schema, suggest
-from twasflow.formats.text import column_key, find_column, find_header, no_rows, read_rows
+from twasflow.formats.config_schema import load_schema
+from twasflow.formats.text import column_key, find_column, find_header, no_rows, read_rows, suggest
 
 _NAME_COLUMNS = ("trait", "name")
 SUMSTATS_KEYS = ("sumstats", "reference", "n", "liftover", "columns")
