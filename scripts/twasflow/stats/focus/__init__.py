@@ -2,6 +2,6 @@
 
 from twasflow.stats.focus.choice import choose_models
 from twasflow.stats.focus.fit import FocusResult, fine_map
-from twasflow.stats.focus.posterior import Posterior, posterior
+from twasflow.stats.focus.inference import Posterior, posterior
 
 __all__ = ["FocusResult", "Posterior", "choose_models", "fine_map", "posterior"]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from twasflow.stats.focus.posterior import posterior
+from twasflow.stats.focus.inference import posterior
 from twasflow.stats.focus.summaries import credible_set, predictive_p
 
 EVERY_SUBSET_BELOW = 20

@@ -12,6 +12,8 @@ from twasflow.stats.focus.tally import Tally
 
 # All sets of five among 60 models fit.
 MOST_LISTED = 6_000_000
+# Once the answer cannot be exact, list only what costs less than sampling it.
+MOST_LISTED_IN_A_SEARCH = 500_000
 
 
 @dataclass(frozen=True)
@@ -36,11 +38,9 @@ def posterior(
 ) -> Posterior:
     """PIPs over the sets of at most `largest_set` models.
 
-    Sizes above two that have more than `most_listed` sets are searched, and `standard_error` is
-    then the largest of any PIP.
+    If a size above two has more than `most_listed` sets, the large sizes are searched, and
+    `standard_error` is the largest of any PIP.
     """
-    if not (np.isfinite(z).all() and np.isfinite(correlation).all()):
-        raise ValueError("FOCUS needs finite z-scores and correlations")
     n_models = len(z)
     order = np.argsort(genes, kind="stable")
     block = Block(
@@ -50,11 +50,15 @@ def posterior(
         prior,
         prior_variance,
     ).reordered(order)
+    _check(block)
 
+    counts = {size: math.comb(n_models, size) for size in range(1, min(largest_set, n_models) + 1)}
+    if max(counts.values(), default=0) > most_listed:
+        most_listed = min(most_listed, MOST_LISTED_IN_A_SEARCH)
     tally = Tally(block.genes)
     searched = []
-    for size in range(1, min(largest_set, n_models) + 1):
-        if size <= 2 or math.comb(n_models, size) <= most_listed:
+    for size, count in counts.items():
+        if size <= 2 or count <= most_listed:
             enumerate_sets(Kernel(block, size), tally)
         else:
             searched.append(size)
@@ -62,8 +66,6 @@ def posterior(
     if searched:
         tally, error = search_sets(block, searched, tally, seed)
         _even_out_copies(block, tally)
-    if not np.isfinite(tally.total):
-        raise ValueError("FOCUS needs a positive semidefinite correlation matrix")
 
     pip = np.empty(n_models)
     pip[order] = np.minimum(tally.by_model / tally.total, 1)
@@ -74,6 +76,16 @@ def posterior(
         exhaustive=not searched,
         standard_error=error,
     )
+
+
+def _check(block: Block) -> None:
+    if not (np.isfinite(block.z).all() and np.isfinite(block.correlation).all()):
+        raise ValueError("FOCUS needs finite z-scores and correlations")
+    rounding = min(1e-3, 0.5 / block.prior_variance)
+    try:
+        np.linalg.cholesky(block.correlation + rounding * np.eye(len(block.z)))
+    except np.linalg.LinAlgError:
+        raise ValueError("FOCUS needs a positive semidefinite correlation matrix") from None
 
 
 def _even_out_copies(block: Block, tally: Tally) -> None:
