@@ -15,6 +15,9 @@ _COMMON = 0.05
 _ENOUGH_TO_JUDGE = 20
 # Minor allele frequencies are often rounded, or taken from a subset of the people.
 _MAX_MINOR_FREQUENCY = 0.505
+# With this share of them mirrored, the matcher sees for itself that they settle no palindrome.
+_PLAINLY_MINOR = 0.15
+_STRAY_SHARE = 0.005
 
 MIN_OVERLAP = 0.05
 _ENOUGH_MATCHES = 100
@@ -25,11 +28,24 @@ _FEWEST_ROWS_EXPECTED = 20_000
 
 @dataclass(frozen=True)
 class Repeats:
-    """Indices of one row for each variant whose rows agree, and counts of the others."""
+    """One row for each variant whose rows agree, in the variants' order, and the others' count."""
 
     kept: np.ndarray
     n_identical: int
     n_conflicting: int
+
+
+@dataclass(frozen=True)
+class Frequencies:
+    """The genotypes' frequency of each effect allele (NaN if not measured), and minor count."""
+
+    frequency: np.ndarray
+    minor_count: np.ndarray
+
+    def of(self, rows: np.ndarray, sign: np.ndarray) -> "Frequencies":
+        """For some rows, and for the other allele where `sign` is -1."""
+        frequency = self.frequency[rows]
+        return Frequencies(np.where(sign > 0, frequency, 1 - frequency), self.minor_count[rows])
 
 
 @dataclass(frozen=True)
@@ -53,27 +69,23 @@ def settle_repeats(row: np.ndarray, z: np.ndarray, n_variants: int) -> Repeats:
     return Repeats(kept, n_identical, len(row) - len(kept) - n_identical)
 
 
-def is_minor_frequency(frequency: np.ndarray) -> bool:
+def _is_minor_frequency(frequency: np.ndarray) -> bool:
     given = frequency[~np.isnan(frequency)]
     return bool(len(given) >= _ENOUGH_TO_JUDGE and given.max() <= _MAX_MINOR_FREQUENCY)
 
 
-def check_frequencies(
-    theirs: np.ndarray, ours: np.ndarray, n_alleles: np.ndarray, label: str
-) -> FrequencyCheck:
-    """Compare the GWAS's frequencies of its effect alleles with the genotypes' of the same alleles.
-
-    `n_alleles` is the number of alleles that each of `ours` was counted from.
-    """
-    given = ~np.isnan(theirs)
+def check_frequencies(theirs: np.ndarray, genotypes: Frequencies, label: str) -> FrequencyCheck:
+    """Compare the GWAS's frequencies of its effect alleles with the genotypes' of the same."""
+    ours = genotypes.frequency
+    given = ~np.isnan(theirs + ours)
     # Some files fill the column with one placeholder.
     if not given.any() or theirs[given].min() == theirs[given].max():
         return FrequencyCheck(np.zeros(len(theirs), bool), "no allele frequencies to compare")
-    error = np.sqrt(ours * (1 - ours) / n_alleles)
-    tolerance = np.maximum(FAR_FREQUENCY, _FAR_STANDARD_ERRORS * error)
     minor = np.minimum(ours, 1 - ours)
+    error = minor * np.sqrt((1 - minor) / genotypes.minor_count)
+    tolerance = np.maximum(FAR_FREQUENCY, _FAR_STANDARD_ERRORS * error)
     common = given & (np.maximum(minor, np.minimum(theirs, 1 - theirs)) >= _COMMON)
-    n_common = np.count_nonzero(common)
+    n_common = int(np.count_nonzero(common))
 
     def far_from(expected: np.ndarray) -> tuple[np.ndarray, float]:
         far = np.abs(theirs - expected) > tolerance
@@ -81,11 +93,13 @@ def check_frequencies(
 
     far, share = far_from(ours)
     what, misleading = "allele frequencies", False
-    if is_minor_frequency(theirs):
-        far_as_given = np.count_nonzero(far)
-        far, share = far_from(minor)
-        mirrored = far_as_given - np.count_nonzero(far)
-        what, misleading = "minor allele frequencies", 0 < mirrored < np.count_nonzero(given) / 5
+    if _is_minor_frequency(theirs):
+        far_as_minor, share_as_minor = far_from(minor)
+        mirrored = share - share_as_minor
+        # With next to none mirrored, the effect allele simply is the minor one.
+        if mirrored > _STRAY_SHARE:
+            far, share = far_as_minor, share_as_minor
+            what, misleading = "minor allele frequencies", mirrored < _PLAINLY_MINOR
     if n_common >= _ENOUGH_TO_JUDGE and share > MAX_FAR_SHARE:
         found = (
             f"{label}: its {what} are far from the reference's (by over {FAR_FREQUENCY}) at "
