@@ -38,6 +38,8 @@ class AlleleBook:
         codes = []
         for written in distinct.dictionary.to_pylist():
             allele = (written or "").strip().upper()
+            # R reads a column that holds only T as logical.
+            allele = "T" if allele == "TRUE" else allele
             if allele not in self._codes:
                 code = self._codes[allele] = len(self._length) + len(lengths)
                 mirror = allele.translate(_COMPLEMENT)[::-1]

@@ -1,6 +1,7 @@
 """The genotypes' variants, indexed by id and by position."""
 
 from collections.abc import Iterable, Iterator
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -22,7 +23,7 @@ KNOWN_COLUMNS = ["chrom", "pos", "id", "effect_allele", "other_allele", "frequen
 N_EXAMPLES = 3
 _CHUNK_ROWS = 1 << 18
 
-Rows = pa.Table | pa.RecordBatch
+Rows: TypeAlias = pa.Table | pa.RecordBatch
 
 
 def chunks(rows: Rows) -> Iterator[Rows]:

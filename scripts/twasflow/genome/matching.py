@@ -136,7 +136,7 @@ class Matcher:
         has_rsid[rows[keys < RS_LIMIT]] = True
         alleles = AlleleCodes(effect, other)
         frequency = to_numpy(chunk["frequency"].cast(pa.float64())).clip(-1, 2).astype(np.float16)
-        order = spelled_order(ids, book.is_indel(alleles) & ~has_rsid)
+        order = spelled_order(ids, book.is_indel(alleles))
         return _Query(chrom, site, alleles, frequency, rows, keys, has_rsid, order)
 
     def _add_chunk(self, query: _Query) -> None:

@@ -12,9 +12,10 @@ BY_ID, AT_SITE, AT_LIFTED, REVERSED, SAME_NAME, OTHER_NAME = (
     np.uint16(1 << bit) for bit in range(5, 11)
 )
 
-# A file has a strand, or an order of alleles, when this share of this many variants show it.
+# A file has a strand, or an order of alleles, when this share of enough variants show it. Mixed
+# strands are rare and mixed orders common, so an order needs more witnesses.
 UNANIMOUS = 0.99
-MIN_WITNESSES = 5
+STRAND_WITNESSES, ORDER_WITNESSES = 3, 8
 # A frequency tells the alleles apart when it is this far from a half, and this near the other.
 CLEAR_OF_HALF = 0.1
 FREQUENCY_TOLERANCE = 0.2
@@ -54,8 +55,8 @@ class Orientation:
     note: str
 
 
-def _consensus(votes: np.ndarray) -> bool | None:
-    if len(votes) < MIN_WITNESSES:
+def _consensus(votes: np.ndarray, witnesses: int) -> bool | None:
+    if len(votes) < witnesses:
         return None
     share = np.count_nonzero(votes) / len(votes)
     return True if share >= UNANIMOUS else False if share <= 1 - UNANIMOUS else None
@@ -133,7 +134,7 @@ def orient(pairs: Pairs, known_frequency: np.ndarray, n_queries: int) -> Orienta
     flipped = pairs.has(FLIPPED) ^ pairs.has(REVERSED)
     shared = _shared(pairs.query, n_queries)
     plain = ~pairs.has(PALINDROME | INDEL) & ~shared
-    other_strand = _consensus(flipped[plain])
+    other_strand = _consensus(flipped[plain], STRAND_WITNESSES)
     trusted = _frequencies_trusted(pairs, plain, known_frequency)
 
     at = np.flatnonzero(pairs.has(PALINDROME))
@@ -155,7 +156,7 @@ def orient(pairs: Pairs, known_frequency: np.ndarray, n_queries: int) -> Orienta
     dropped_for[at[~settled]] = _PALINDROMIC
 
     at = np.flatnonzero(pairs.has(INDEL))
-    order = _consensus(swapped[plain])
+    order = _consensus(swapped[plain], ORDER_WITNESSES)
     dropped_for[at[_doubtful_indels(pairs.take(at), order, known_frequency, trusted)]] = _INDELS
 
     # Any single base fits a SNP on one strand or the other, so only the file's strand can tell.

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from twasflow.genome.chromosomes import normalise_chromosome
+from twasflow.genome.chromosomes import chromosome_number, normalise_chromosome
 
 X_NUMBER = 23
 # Keys under this are rs numbers; the hashes of other names lie above it.
@@ -44,7 +44,7 @@ def chromosome_numbers(names: pa.Array | pa.ChunkedArray) -> np.ndarray:
     numbers = []
     for name in distinct.dictionary.to_pylist():
         chrom = normalise_chromosome(name) if name else "0"
-        numbers.append(-1 if chrom is None else X_NUMBER if chrom == "X" else int(chrom))
+        numbers.append(-1 if chrom is None else chromosome_number(chrom))
     return np.array(numbers, np.int8)[distinct.indices.to_numpy()]
 
 
@@ -52,7 +52,7 @@ def chromosome_name(number: int) -> str:
     return "X" if number == X_NUMBER else str(number)
 
 
-def _offsets_and_bytes(text: pa.Array) -> tuple[np.ndarray, bytes]:
+def offsets_and_bytes(text: pa.Array) -> tuple[np.ndarray, bytes]:
     _, offsets, data = text.buffers()
     bounds = np.frombuffer(offsets, np.int32, len(text) + 1, 4 * text.offset)
     return bounds - bounds[0], data[bounds[0] : bounds[-1]].to_pybytes()
@@ -62,7 +62,7 @@ def fold_ids(ids: pa.Array | pa.ChunkedArray) -> pa.Array:
     """Lower case, with a colon for every separator, and no nulls."""
     if not len(ids):
         return pa.array([], pa.string())
-    offsets, data = _offsets_and_bytes(text_array(ids).fill_null(""))
+    offsets, data = offsets_and_bytes(text_array(ids).fill_null(""))
     buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data.translate(_FOLD))]
     return pa.Array.from_buffers(pa.string(), len(ids), buffers)
 
@@ -79,7 +79,7 @@ def _rs_numbers(text: pa.Array) -> tuple[np.ndarray, np.ndarray]:
 
 def _hashes(text: pa.Array) -> np.ndarray:
     """Hash strings eight bytes at a time, to keys above RS_LIMIT."""
-    offsets, data = _offsets_and_bytes(text)
+    offsets, data = offsets_and_bytes(text)
     words = np.ndarray(len(data) + 1, np.uint64, data + bytes(8), strides=(1,))
     masks = np.array([(1 << 8 * size) - 1 for size in range(9)], np.uint64)
     state = np.zeros(len(text), np.uint64)

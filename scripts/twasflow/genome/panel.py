@@ -1,0 +1,110 @@
+"""A file of prediction models, whatever its format."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+
+from twasflow.qc import QcRow
+
+OK = "ok"
+# Why a model cannot be tested, and what to do when that holds for most of a panel.
+FAULTS = {
+    "missing_file": "Unpack the panel's folder of .wgt.RDat files beside its .pos file.",
+    "unreadable_file": "Its .wgt.RDat files are damaged or not FUSION's: download them again.",
+    "no_cv_performance": "Name the method to use with the panel's `method:`.",
+    "method_missing": "Correct or remove the panel's `method:`.",
+    "zero_weights": "Their weights are all zero or missing: check the weights or the `method:`.",
+    "no_gene": "The `gene_map` must hold the models' ids, as the panel writes them.",
+    "several_genes": "The `gene_map` must give each model one gene.",
+    "conflicting_weights": "They give a variant two weights. If the file holds several "
+    "tissues, name the column that tells them apart `tissue`.",
+}
+_WEIGHTS_AT_ONCE = 1 << 20
+
+
+@dataclass
+class Model:
+    model: str
+    gene: str
+    symbol: str | None = None
+    tissue: str | None = None
+    # 1 to 23; 0 if unknown, and -1 on another contig.
+    chrom: int = 0
+    start: int | None = None
+    stop: int | None = None
+    r2: float | None = None
+    method: str | None = None
+    # Whether weights are per copy of the effect allele, not on standardised genotypes.
+    per_allele: bool = True
+    status: str = OK
+
+
+@dataclass(frozen=True)
+class Panel:
+    """Model i has the weights indptr[i]:indptr[i + 1], on those rows of `variants`."""
+
+    models: list[Model]
+    # With the columns that genome.matching takes.
+    variants: pa.Table
+    indptr: np.ndarray
+    variant: np.ndarray
+    weight: np.ndarray
+    qc: list[QcRow] = field(default_factory=list)
+    # Whether only some of the file's models were read.
+    sampled: bool = False
+
+    def slices(self) -> Iterator[tuple[slice, np.ndarray, slice]]:
+        return csr_slices(self.indptr)
+
+    def select(self, keep: np.ndarray) -> "Panel":
+        """The models that a mask keeps, and only their variants."""
+        if keep.all():
+            return self
+        counts = np.diff(self.indptr)
+        entries = np.repeat(keep, counts)
+        variant = self.variant[entries]
+        used = np.zeros(len(self.variants), bool)
+        used[variant] = True
+        return replace(
+            self,
+            models=[model for model, kept in zip(self.models, keep, strict=True) if kept],
+            variants=self.variants.filter(used),
+            indptr=np.append(0, np.cumsum(counts[keep])),
+            variant=(np.cumsum(used, dtype=np.int32) - 1)[variant],
+            weight=self.weight[entries],
+        )
+
+
+def csr_slices(indptr: np.ndarray) -> Iterator[tuple[slice, np.ndarray, slice]]:
+    """Runs of models small enough to work on: the run, each weight's model in it, the weights."""
+    cuts = np.searchsorted(indptr, np.arange(_WEIGHTS_AT_ONCE, indptr[-1], _WEIGHTS_AT_ONCE))
+    for first, last in pairwise(sorted({0, *cuts.tolist(), len(indptr) - 1})):
+        owner = np.repeat(np.arange(last - first), np.diff(indptr[first : last + 1]))
+        yield slice(first, last), owner, slice(indptr[first], indptr[last])
+
+
+def heaviest_chromosome(
+    owner: np.ndarray, chrom: np.ndarray, weight: np.ndarray, count: int
+) -> np.ndarray:
+    """For each of `count` models, the chromosome with most of its weight; 0 if none is known."""
+    slots = 25
+    # The small constant places a model whose weights are all zero.
+    mass = (weight**2 + 1e-300) * (chrom != 0)
+    totals = np.bincount(owner * slots + chrom % slots, mass, count * slots)
+    best = totals.reshape(count, slots).argmax(axis=1)
+    return np.where(best == slots - 1, -1, best)
+
+
+def common_fault(statuses: list[str]) -> str | None:
+    """A sentence with the cause and the fix, if most of the models have one of FAULTS."""
+    faulty = [status for status in statuses if status in FAULTS]
+    if 2 * len(faulty) <= len(statuses):
+        return None
+    usual = max(FAULTS, key=faulty.count)
+    return (
+        f"{len(faulty):,} of its {len(statuses):,} models cannot be used, "
+        f"{faulty.count(usual):,} of them with the status {usual}. {FAULTS[usual]}"
+    )
