@@ -98,7 +98,7 @@ def write_demo(folder: Path) -> Path:
 
 
 def _architecture(case_share: float | None) -> Architecture:
-    weakest, strongest, direct = (effect_for_z(z, COHORT_PEOPLE, case_share) for z in (9, 13, 9))
+    weakest, strongest, direct = (effect_for_z(z, COHORT_PEOPLE, case_share) for z in (12, 16, 9))
     return Architecture(5, (weakest, strongest), direct_variants=2, direct_effect=direct)
 
 

@@ -36,11 +36,14 @@ def make_population(founders: Founders, segment_length: float = 1e6) -> Populati
 
 
 def drift(
-    population: Population, effective_founders: float, shortening: float, rng: np.random.Generator
+    population: Population, concentration: float, shortening: float, rng: np.random.Generator
 ) -> Population:
-    """A related population: uneven shares of the same founders, in shorter segments."""
+    """A related population: uneven shares of the same founders, in shorter segments.
+
+    The founders' effective number falls to concentration / (1 + concentration) of their count.
+    """
     count = len(population.shares)
-    shares = rng.dirichlet(np.full(count, (effective_founders - 1) / (count - effective_founders)))
+    shares = rng.dirichlet(np.full(count, concentration))
     added = (shortening - 1) * population.switch_rate.mean()
     return Population(population.founders, shares, population.switch_rate + added)
 

@@ -1,0 +1,1 @@
+"""False share, power and PIP calibration of the real workflow on simulated studies."""
