@@ -111,8 +111,8 @@ class Matcher:
     def _encode(self, chunk: Rows) -> _Query:
         book = self._known.book
         ids = fold_ids(chunk["variant"])
-        chrom = np.array(chunk["chrom"].cast(pa.int8()).fill_null(0))
-        pos = np.array(chunk["pos"].cast(pa.int32()).fill_null(0))
+        chrom = to_numpy(chunk["chrom"].cast(pa.int8()).fill_null(0)).copy()
+        pos = to_numpy(chunk["pos"].cast(pa.int32()).fill_null(0)).copy()
         effect = book.encode(text_array(chunk["effect_allele"]))
         other = book.encode(text_array(chunk["other_allele"]))
 

@@ -33,7 +33,7 @@ class Interner:
         joined = pc.binary_join_element_wise(*cells, _JOIN, null_handling="replace")
         encoded = joined.dictionary_encode()
         self._pending.append(encoded.dictionary.cast(pa.large_string()))
-        self._codes.append(np.array(encoded.indices))
+        self._codes.append(encoded.indices.to_numpy().copy())
         # Merging costs as much as the rows already known, so it waits for as many new ones.
         if sum(map(len, self._pending)) > max(_MERGE_AFTER, len(self._distinct)):
             self._merge()
