@@ -20,7 +20,7 @@ class FocusResult:
     expected_causal: float
     fit_p: np.ndarray
     exhaustive: bool
-    standard_error: float  # the largest of any PIP; 0 if exhaustive
+    search_error: float  # an estimate of the largest error in a PIP; 0 if exhaustive
 
 
 def fine_map(
@@ -61,7 +61,7 @@ def fine_map(
         expected_causal=float(result.pip.sum()),
         fit_p=predictive_p(z, correlation, result.pip, prior_variance),
         exhaustive=result.exhaustive,
-        standard_error=result.standard_error,
+        search_error=result.search_error,
     )
 
 

@@ -22,7 +22,7 @@ class Posterior:
     gene_pip: np.ndarray
     null: float
     exhaustive: bool
-    standard_error: float
+    search_error: float
 
 
 def posterior(
@@ -39,7 +39,7 @@ def posterior(
     """PIPs over the sets of at most `largest_set` models.
 
     If a size above two has more than `most_listed` sets, the large sizes are searched, and
-    `standard_error` is the largest of any PIP.
+    `search_error` estimates the largest error in a PIP.
     """
     n_models = len(z)
     order = np.argsort(genes, kind="stable")
@@ -74,7 +74,7 @@ def posterior(
         gene_pip=np.minimum(tally.by_gene / tally.total, 1),
         null=math.exp(-tally.log_scale) / float(tally.total),
         exhaustive=not searched,
-        standard_error=error,
+        search_error=error,
     )
 
 

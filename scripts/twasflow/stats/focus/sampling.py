@@ -15,20 +15,28 @@ from twasflow.stats.focus.tally import relative_weights
 # A slot mixes the conditional posterior with a flatter copy, since the other slots move too.
 FLAT_SHARE = 0.15
 FLAT_POWER = 0.35
+# Else any poor neighbour of a mode would be credited with the whole mode.
+LEAST_OWN_CHANCE = 0.02
 
 
 class Sample:
     """The distinct sets seen so far, with the number of draws that each could expect."""
 
-    def __init__(self, kernel: Kernel, found: Found, starts: np.ndarray) -> None:
+    def __init__(self, kernel: Kernel) -> None:
         self.kernel = kernel
-        self.sets = found.sets
-        self.log_weights = found.log_weights
-        # What the search found is in the sample whatever is drawn.
-        self.expected = np.full(len(found.log_weights), np.inf)
+        self.sets = np.empty((kernel.size, 0), dtype=np.intp)
+        self.log_weights = np.empty(0)
+        self.expected = np.empty(0)
         self.proposals = np.empty((0, kernel.size, kernel.n_models))
         self.draws = np.empty(0)
-        self.starts = starts
+
+    def include(self, found: Found) -> None:
+        """Count these sets exactly, whatever is drawn."""
+        others = ~np.isin(set_keys(self.sets), set_keys(found.sets), assume_unique=True)
+        self.sets = np.hstack([found.sets, self.sets[:, others]])
+        self.log_weights = np.concatenate([found.log_weights, self.log_weights[others]])
+        certain = np.full(len(found.log_weights), np.inf)
+        self.expected = np.concatenate([certain, self.expected[others]])
 
     def chance(self) -> np.ndarray:
         return -np.expm1(-self.expected)
@@ -37,11 +45,19 @@ class Sample:
         """Each set's log weight together with that of the unseen sets it stands for."""
         return self.log_weights - np.log(self.chance())
 
-    def start(self, n_anchors: int, n_draws: int, rng: np.random.Generator) -> None:
-        """Draw around the modes, each by the mass that its slots would hold if independent."""
-        slots = self._slots(self.starts)
-        own = np.take_along_axis(slots, self.starts.T[:, :, None], axis=2)[:, :, 0]
-        log_mass = self.kernel.log_weights(self.starts) - np.log(np.maximum(own, 0.02)).sum(axis=1)
+    def cover(
+        self, modes: np.ndarray, n_anchors: int, n_draws: int, rng: np.random.Generator
+    ) -> None:
+        """Draw around those of `modes` that have most weight beyond the proposals so far."""
+        log_weights = self.kernel.log_weights(modes)
+        expected = expected_draws(modes, self.proposals, self.draws)
+        per_draw = log_weights - np.log(np.maximum(expected, 1e-9))
+        neglected = np.argsort(-per_draw, kind="stable")[: 8 * n_anchors]
+        slots = self._slots(modes[:, neglected])
+        # Were the slots independent, a mode's mass would be its weight over its own chance.
+        own = np.take_along_axis(slots, modes.T[neglected, :, None], axis=2)[:, :, 0]
+        log_mass = log_weights[neglected] - np.log(np.maximum(own, LEAST_OWN_CHANCE)).sum(axis=1)
+        log_mass = np.minimum(log_mass, per_draw[neglected])
         best = np.argsort(-log_mass, kind="stable")[:n_anchors]
         mass = relative_weights(log_mass[best], log_mass.max())
         self._draw(slots[best], np.sqrt(mass), n_draws, rng)
@@ -60,7 +76,7 @@ class Sample:
         """Chances (anchors x slots x models)."""
         size, count = anchors.shape
         log_weights = self.kernel.with_one_more(leave_one_out(anchors))
-        log_weights = log_weights.reshape(size, count, -1).swapaxes(0, 1)
+        log_weights = log_weights.reshape(count, size, -1)
         log_weights = log_weights - log_weights.max(axis=2, keepdims=True)
         sharp = relative_weights(log_weights, 0.0)
         flat = relative_weights(FLAT_POWER * log_weights, 0.0)
@@ -109,7 +125,7 @@ def expected_draws(sets: np.ndarray, proposals: np.ndarray, draws: np.ndarray) -
     table = np.ascontiguousarray((signs @ proposals).reshape(-1, proposals.shape[2]).T)
     coefficients = np.outer(draws, signs.prod(axis=1) / len(signs)).ravel()
     result = np.empty(count)
-    step = max(CHUNK // table.shape[1], 1)
+    step = CHUNK // (table.shape[1] + 1) + 1
     for start in range(0, count, step):
         members = sets[:, start : start + step]
         product = table.take(members[0], 0)

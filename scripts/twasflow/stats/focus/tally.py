@@ -29,6 +29,10 @@ class Tally:
         self.by_model = np.zeros(len(genes))
         self.by_gene = np.zeros(genes.max(initial=-1) + 1)
 
+    def probabilities(self) -> np.ndarray:
+        """Of every model, every gene and the null."""
+        return np.concatenate([self.by_model, self.by_gene, [np.exp(-self.log_scale)]]) / self.total
+
     def scaled(self, log_weights: np.ndarray) -> np.ndarray:
         """The weights in this tally's units, which grow to hold them."""
         largest = float(log_weights.max(initial=self.log_scale))
