@@ -3,7 +3,7 @@
 import dataclasses
 import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
@@ -51,15 +51,25 @@ def write_array(path: str | Path, array: np.ndarray) -> None:
         np.save(stream, array, allow_pickle=False)
 
 
-def write_records(path: str | Path, records: Iterable[Any]) -> None:
+@contextmanager
+def record_writer(path: str | Path) -> Iterator[Callable[[Any], None]]:
     """Stream dataclasses whose fields are arrays or scalars, holding one at a time."""
     with atomic(path) as partial, partial.open("wb") as stream:
-        for record in records:
+
+        def write(record: Any) -> None:
             np.save(stream, True)
             for field in dataclasses.fields(record):
                 np.save(stream, getattr(record, field.name), allow_pickle=False)
+
+        yield write
         # The closing mark tells a whole file from one cut off between two records.
         np.save(stream, False)
+
+
+def write_records(path: str | Path, records: Iterable[Any]) -> None:
+    with record_writer(path) as write:
+        for record in records:
+            write(record)
 
 
 def read_records(path: str | Path, kind: type[Record]) -> Iterator[Record]:

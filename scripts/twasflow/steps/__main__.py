@@ -11,9 +11,7 @@ import sys
 import typing
 from typing import Any
 
-from twasflow.errors import InputError
-
-ERROR_MARK = "twasflow error: "
+from twasflow.errors import ERROR_MARK, InputError
 
 
 def _typed(value: Any, annotation: Any) -> Any:

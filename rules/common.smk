@@ -1,0 +1,59 @@
+"""Folders, and the look-ups from a job's wildcards to its part of the plan."""
+
+import re
+
+from twasflow.plan.commands import files, settings, step
+from twasflow.plan.graph import JOINT_ROUNDS
+from twasflow.plan.keys import KEY_PATTERN, identity
+from twasflow.plan.resources import scaled
+
+OUT = launch.nearby(plan.settings.outdir)
+CACHE = launch.nearby(plan.settings.cachedir)
+LOGS = f"{OUT}/logs"
+BENCHMARKS = f"{OUT}/benchmarks"
+CHROMOSOMES = plan.settings.chromosomes
+
+
+wildcard_constraints:
+    genotypes=KEY_PATTERN,
+    part=KEY_PATTERN,
+    panel=KEY_PATTERN,
+    design=KEY_PATTERN,
+    study=KEY_PATTERN,
+    analysis=KEY_PATTERN,
+    trait="|".join(map(re.escape, plan.traits)),
+    pack=r"\d+",
+    round=r"\d+",
+
+
+def of_genotypes(genotypes, name):
+    return f"{CACHE}/genotypes/{genotypes.key}/{name}"
+
+
+def of_panels(genotypes, panels, name):
+    return [f"{CACHE}/aligned/{genotypes.key}/{panel}/{name}" for panel in panels]
+
+
+def of_design(design, name):
+    return f"{CACHE}/designs/{design.key}/{name}"
+
+
+def of_study(study, name):
+    return f"{CACHE}/{'cohorts' if study.is_cohort else 'sumstats'}/{study.key}/{name}"
+
+
+def of_packs(analysis, name):
+    packs = range(analysis.design.n_packs)
+    return [f"{CACHE}/traits/{analysis.key}/{name.format(pack=pack)}" for pack in packs]
+
+
+def given(*paths):
+    return [path for path in paths if path]
+
+
+def pack_ld(wildcards):
+    design = plan.analyses[wildcards.analysis].design
+    return {
+        "windows": of_design(design, f"ld/{wildcards.pack}.windows.npy"),
+        "ld": of_design(design, f"ld/{wildcards.pack}.ld.npy"),
+    }

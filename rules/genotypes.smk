@@ -1,0 +1,56 @@
+"""A reference's or cohort's people and variants."""
+
+from twasflow.formats.genotypes import genotype_files
+
+
+def part_files(wildcards):
+    source = plan.genotypes[wildcards.genotypes].source
+    return [*genotype_files(source.parts[wildcards.part]), *source.samples, *source.exclude]
+
+
+def scans(wildcards):
+    genotypes = plan.genotypes[wildcards.genotypes]
+    return [of_genotypes(genotypes, f"scans/{part}.json") for part in genotypes.source.parts]
+
+
+rule scan_genotypes:
+    """Choose the people of one genotype file, and measure its variants among them."""
+    input:
+        part_files,
+    output:
+        output=CACHE + "/genotypes/{genotypes}/scans/{part}.json",
+    log:
+        LOGS + "/scan_genotypes/{genotypes}.{part}.log",
+    benchmark:
+        BENCHMARKS + "/scan_genotypes/{genotypes}.{part}.tsv"
+    resources:
+        mem_mb=scaled(1500, 0.02),
+        runtime=scaled(10, 0.02),
+    params:
+        files=files,
+        settings=lambda w: settings(source=plan.genotypes[w.genotypes].source, part=w.part, chromosomes=CHROMOSOMES),
+        identity=lambda w: identity(part_files(w)),
+    shell:
+        step("scan_genotypes")
+
+
+rule variants:
+    """Filter the variants, and number them along the genome."""
+    input:
+        parts=scans,
+    output:
+        manifest=CACHE + "/genotypes/{genotypes}/manifest.json",
+        variants=CACHE + "/genotypes/{genotypes}/variants.parquet",
+        qc=CACHE + "/genotypes/{genotypes}/qc.json",
+    log:
+        LOGS + "/variants/{genotypes}.log",
+    benchmark:
+        BENCHMARKS + "/variants/{genotypes}.tsv"
+    resources:
+        mem_mb=scaled(3000, 0),
+        runtime=scaled(30, 0),
+    params:
+        files=files,
+        settings=lambda w: settings(source=plan.genotypes[w.genotypes].source),
+    shell:
+        step("variants")

@@ -1,0 +1,89 @@
+"""Prediction models: imported once per file, then aligned to each set of genotypes."""
+
+from twasflow.formats.weights import panel_files
+
+
+def panel_sources(wildcards):
+    source = plan.panels[wildcards.panel]
+    return given(source.weights, source.gene_map)
+
+
+def panel_identity(wildcards):
+    """Covers a FUSION panel's thousands of files, which as inputs would slow the job graph."""
+    weights = panel_files(plan.panels[wildcards.panel].weights, CHROMOSOMES)
+    return identity(weights + panel_sources(wildcards))
+
+
+def aligned_panel(wildcards):
+    genotypes, panels = plan.weight_tables[wildcards.table]
+    return {
+        "models": of_panels(genotypes, panels, "models.parquet"),
+        "weights": of_panels(genotypes, panels, "weights.npz"),
+        "variants": of_genotypes(genotypes, "variants.parquet"),
+    }
+
+
+rule import_panel:
+    """Read one file of prediction models."""
+    input:
+        panel_sources,
+    output:
+        output=CACHE + "/panels/{panel}.npz",
+    log:
+        LOGS + "/import_panel/{panel}.log",
+    benchmark:
+        BENCHMARKS + "/import_panel/{panel}.tsv"
+    resources:
+        mem_mb=scaled(1500, 4),
+        runtime=scaled(20, 0.01),
+    params:
+        files=files,
+        settings=lambda w: settings(source=plan.panels[w.panel], chromosomes=CHROMOSOMES),
+        identity=panel_identity,
+    shell:
+        step("import_panel")
+
+
+rule align_panel:
+    """Put a panel's weights on the genotypes' variants and alleles."""
+    input:
+        lambda w: given(plan.panels[w.panel].liftover),
+        panel=rules.import_panel.output.output,
+        variants=rules.variants.output.variants,
+    output:
+        models=CACHE + "/aligned/{genotypes}/{panel}/models.parquet",
+        weights=CACHE + "/aligned/{genotypes}/{panel}/weights.npz",
+        qc=CACHE + "/aligned/{genotypes}/{panel}/qc.json",
+    log:
+        LOGS + "/align_panel/{genotypes}.{panel}.log",
+    benchmark:
+        BENCHMARKS + "/align_panel/{genotypes}.{panel}.tsv"
+    resources:
+        mem_mb=scaled(1000, 6),
+        runtime=scaled(10, 0.01),
+    params:
+        files=files,
+        settings=lambda w: settings(source=plan.panels[w.panel], build=plan.genotypes[w.genotypes].source.build, chromosomes=CHROMOSOMES),
+        identity=lambda w: identity(given(plan.panels[w.panel].liftover)),
+    shell:
+        step("align_panel")
+
+
+rule weights_used:
+    """List the variants and weights that each model has after alignment."""
+    input:
+        unpack(aligned_panel),
+    output:
+        output=OUT + "/weights/{table}.tsv.gz",
+    log:
+        LOGS + "/weights_used/{table}.log",
+    benchmark:
+        BENCHMARKS + "/weights_used/{table}.tsv"
+    resources:
+        mem_mb=scaled(1500, 1),
+        runtime=scaled(10, 0.02),
+    params:
+        files=files,
+        settings=settings(),
+    shell:
+        step("weights_used")

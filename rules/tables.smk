@@ -1,0 +1,131 @@
+"""Genome-wide tables and FDR."""
+
+METHOD_TABLES = {
+    "focus": ["focus.pairs", "focus.genes"],
+    "mfabio": ["mfabio.pairs", "mfabio.genes"],
+    "joint": ["joint.pairs", "joint.genes", "tissues", "calls"],
+}
+
+
+def trait_tables(methods):
+    names = ["twas", "blocks", "qc", "imputed"]
+    names += [name for method in methods for name in METHOD_TABLES[method]]
+    return [f"{OUT}/{{trait}}/{name}.tsv" for name in names]
+
+
+def trait_inputs(wildcards):
+    analysis = plan.traits[wildcards.trait]
+    design, study, genotypes = analysis.design, analysis.study, analysis.design.genotypes
+
+    def packs(method, name):
+        return of_packs(analysis, name) if plan.runs(method, analysis) else []
+
+    return {
+        "models": of_design(design, "models.parquet"),
+        "blocks": of_design(design, "blocks.parquet"),
+        "tissues": of_design(design, "tissues.json"),
+        "variants": of_genotypes(genotypes, "variants.parquet"),
+        "z": of_study(study, "z.npy"),
+        "qc": [
+            of_genotypes(genotypes, "qc.json"),
+            *of_panels(genotypes, design.panels, "qc.json"),
+            *([of_study(study, "people.qc.json")] if study.is_cohort else []),
+            of_study(study, "qc.json"),
+        ],
+        "twas": of_packs(analysis, "twas/{pack}.npy"),
+        "focus": packs("focus", analysis.focus_key + "/{pack}.npy"),
+        "mfabio": packs("mfabio", "mfabio/{pack}.npy"),
+        "joint": packs("joint", f"joint/{JOINT_ROUNDS}/{{pack}}.npy"),
+        "tallies": packs("joint", f"joint/{JOINT_ROUNDS}/{{pack}}.tallies.npy"),
+    }
+
+
+def with_mfabio(wanted):
+    """Snakemake tries the rule's twin when an input function raises."""
+
+    def inputs(wildcards):
+        if plan.runs("mfabio", plan.traits[wildcards.trait]) != wanted:
+            raise ValueError(f"mFABIO runs on binary cohort traits only: {wildcards.trait}")
+        return trait_inputs(wildcards)
+
+    return inputs
+
+
+def all_tables(wildcards):
+    paths = [f"{OUT}/summary.tsv", *(f"{OUT}/weights/{name}.tsv.gz" for name in plan.weight_tables)]
+    for name, analysis in plan.traits.items():
+        methods = [method for method in METHOD_TABLES if plan.runs(method, analysis)]
+        paths += expand(trait_tables(methods), trait=name)
+        paths += [f"{OUT}/{name}/gwas.tsv.gz"] if analysis.study.is_cohort else []
+    return paths
+
+
+rule trait_tables:
+    """Gather a trait's blocks, and compute q-values over the whole genome."""
+    input:
+        unpack(with_mfabio(False)),
+    output:
+        trait_tables([method for method in plan.settings.methods if method != "mfabio"]),
+        summary=OUT + "/{trait}/summary.json",
+    log:
+        LOGS + "/trait_tables/{trait}.log",
+    benchmark:
+        BENCHMARKS + "/trait_tables/{trait}.tsv"
+    resources:
+        mem_mb=scaled(1000, 4),
+        runtime=scaled(10, 0.02),
+    params:
+        files=files,
+        settings=lambda w: settings(trait=w.trait, gwas_p=plan.settings.focus.gwas_p, fdr=plan.settings.fdr, fine_map_mhc=FINE_MAP_MHC),
+    shell:
+        step("tables")
+
+
+use rule trait_tables as binary_trait_tables with:
+    input:
+        unpack(with_mfabio(True)),
+    output:
+        trait_tables(plan.settings.methods),
+        summary=OUT + "/{trait}/summary.json",
+
+
+rule publish_gwas:
+    """Copy a cohort trait's GWAS to its results."""
+    input:
+        cached=lambda w: of_study(plan.traits[w.trait].study, "gwas.tsv.gz"),
+    output:
+        published=OUT + "/{trait}/gwas.tsv.gz",
+    log:
+        LOGS + "/publish_gwas/{trait}.log",
+    benchmark:
+        BENCHMARKS + "/publish_gwas/{trait}.tsv"
+    localrule: True
+    resources:
+        mem_mb=scaled(500, 0),
+        runtime=scaled(5, 0.01),
+    params:
+        files=files,
+        settings=settings(),
+    shell:
+        step("publish")
+
+
+rule summary:
+    """Count what each method found, trait by trait."""
+    input:
+        rows=expand(OUT + "/{trait}/summary.json", trait=plan.traits),
+    output:
+        summary=OUT + "/summary.tsv",
+    log:
+        LOGS + "/summary/summary.log",
+    benchmark:
+        BENCHMARKS + "/summary/summary.tsv"
+    localrule: True
+    resources:
+        mem_mb=scaled(500, 1),
+        runtime=scaled(5, 0.01),
+    params:
+        files=files,
+        settings=settings(),
+    shell:
+        step("summary")

@@ -1,0 +1,1 @@
+"""The job graph of a configuration: what is computed, under which name, and at what cost."""

@@ -1,0 +1,84 @@
+"""What one single effect can be, and each candidate's Bayes factor and posterior mean."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+# Prior variances of an effect on the scale of z. Each prior mixes over them.
+VARIANCES = np.array([10.0, 30.0, 100.0, 300.0, 1000.0, 3000.0, 10000.0])
+
+
+@dataclass(frozen=True)
+class Weighed:
+    """Candidates by variances: log Bayes factors, and the candidate's own mean effect."""
+
+    log_bayes: np.ndarray
+    own_mean: np.ndarray
+    # For spreading a model's effect over its gene: scores and shrinkage in the gene's eigenbasis.
+    rotated_score: np.ndarray
+    shrinkage: np.ndarray
+
+
+class Candidates:
+    """The columns of a likelihood: first models, sorted by gene, then any variants.
+
+    A model's effect has covariance V (e e' + spread I) over all the models of its gene.
+    With no spread, it falls on that model alone, as a variant's does.
+    """
+
+    def __init__(self, columns: np.ndarray, genes: np.ndarray, spread: np.ndarray) -> None:
+        self.count = columns.shape[1]
+        self._information = np.einsum("ij,ij->j", columns, columns, dtype=np.float64)
+        self._shared = len(genes) if spread.any() else 0
+        self._spread = spread[: self._shared, None] * VARIANCES
+        self._same_gene = np.equal.outer(genes[: self._shared], genes[: self._shared]).astype(float)
+        self._rotation = np.zeros_like(self._same_gene)
+        self._eigenvalues = np.zeros(self._shared)
+        starts = np.flatnonzero(np.diff(genes[: self._shared], prepend=-1))
+        for start, stop in zip(starts, [*starts[1:], self._shared], strict=False):
+            own = columns[:, start:stop].astype(np.float64)
+            values, self._rotation[start:stop, start:stop] = np.linalg.eigh(own.T @ own)
+            self._eigenvalues[start:stop] = np.maximum(values, 0)
+        self._noise = np.nan
+
+    def _set_noise(self, noise: float) -> None:
+        """Everything that does not depend on the score."""
+        shared = self._shared
+        self._noise = noise
+        self._gene_information = self._eigenvalues[:, None] / noise
+        self._shrinkage = 1 / (1 + self._spread * self._gene_information)
+        information = np.repeat(self._information[:, None] / noise, len(VARIANCES), axis=1)
+        information[:shared] = self._rotation**2 @ (self._gene_information * self._shrinkage)
+        self._variance = VARIANCES / (1 + VARIANCES * information)
+        self._occam = np.log(self._variance / VARIANCES) / 2
+        self._occam[:shared] += self._same_gene @ np.log(self._shrinkage) / 2
+
+    def weigh(self, score: np.ndarray, noise: float) -> Weighed:
+        if noise != self._noise:
+            self._set_noise(noise)
+        shared = self._shared
+        scores = np.repeat(score[:, None] / noise, len(VARIANCES), axis=1)
+        rotated = self._rotation.T @ scores[:shared, :1]
+        scores[:shared] = self._rotation @ (self._shrinkage * rotated)
+        own_mean = self._variance * scores
+        log_bayes = self._occam + own_mean * scores / 2
+        log_bayes[:shared] += self._same_gene @ (self._spread * self._shrinkage * rotated**2) / 2
+        return Weighed(log_bayes, own_mean, rotated, self._shrinkage)
+
+    def mean(self, weighed: Weighed, posterior: np.ndarray) -> np.ndarray:
+        """The effect's mean on every column, given its posterior over candidates and variances."""
+        shared = self._shared
+        own = posterior * weighed.own_mean
+        mean = own.sum(axis=1)
+        left = (self._same_gene @ posterior[:shared]) * weighed.rotated_score
+        left -= self._gene_information * (self._rotation.T @ own[:shared])
+        mean[:shared] += self._rotation @ (self._spread * weighed.shrinkage * left).sum(axis=1)
+        return mean
+
+    def model_means(self, weighed: Weighed, n_models: int) -> np.ndarray:
+        """A model's whole mean effect, by variance, given that it is the candidate."""
+        means = weighed.own_mean[:n_models].copy()
+        if self._shared:
+            # Its own column also takes its part of the spread, whose variance is spread times V.
+            means *= 1 + self._spread / VARIANCES
+        return means

@@ -1,0 +1,161 @@
+"""The joint model in one window: genes, variants and missed eQTLs compete for each effect."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from twasflow.stats.candidates import VARIANCES, Candidates
+from twasflow.stats.evidence import Evidence
+from twasflow.stats.fdr import inflation
+from twasflow.stats.priors import CIS_MARGINS, Priors, Tally
+from twasflow.stats.single_effects import (
+    Effect,
+    Engine,
+    Fit,
+    ModelPosterior,
+    inclusion,
+    presence,
+    summarise,
+)
+
+MAX_EFFECTS = 30
+SPREAD = 0.3
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where the evidence's models and variants are. Genes are numbered from zero, in order."""
+
+    genes: np.ndarray
+    tissues: np.ndarray
+    # Models and variants that belong to the block, not just to its window.
+    home_models: np.ndarray
+    home_variants: np.ndarray
+    positions: np.ndarray
+    # Genes by (first, last) position of their weights.
+    spans: np.ndarray
+    # The size of the LD reference, or None where the LD is the study's own.
+    reference_people: int | None
+
+
+@dataclass(frozen=True)
+class JointResult:
+    posterior: ModelPosterior
+    variant_pip: np.ndarray
+    # For each effect that is more likely a variant than a gene or nothing, its best variant.
+    variant_signals: np.ndarray
+    converged: bool
+    tally: Tally
+
+
+class Competition:
+    """The joint model's prior. A variant is likelier near a gene that another effect has picked."""
+
+    def __init__(self, layout: Layout, priors: Priors) -> None:
+        self._genes = layout.genes
+        self._priors = priors
+        self._gene_count = len(layout.spans)
+        inside = np.array(
+            [
+                (layout.positions >= layout.spans[:, :1] - margin)
+                & (layout.positions <= layout.spans[:, 1:] + margin)
+                for margin in CIS_MARGINS
+            ]
+        )
+        self._cis_shares = inside / np.maximum(inside.sum(axis=2, keepdims=True), 1)
+        rates = priors.tissue_rates[layout.tissues]
+        self._log_model_weights = np.log(rates[:, None] * priors.gene_sizes)
+
+    def exposure(self, effects: Sequence[Effect]) -> np.ndarray:
+        """By margin and variant: the PIPs of the genes around, each shared among its variants."""
+        by_gene = np.zeros((len(effects), self._gene_count))
+        for row, effect in zip(by_gene, effects, strict=True):
+            row += np.bincount(self._genes, effect.probability[: len(self._genes)], len(row))
+        return inclusion(by_gene) @ self._cis_shares
+
+    def log_weights(self, others: Sequence[Effect]) -> np.ndarray:
+        priors = self._priors
+        missed = priors.missed_rates @ self.exposure(others)
+        variants = priors.variant_rate * priors.variant_sizes + missed[:, None] * priors.missed_sizes
+        return np.vstack([self._log_model_weights, np.log(variants)])
+
+    def expected_log_weight(self, effects: Sequence[Effect]) -> float:
+        return sum(
+            float((effect.posterior * self.log_weights(_without(effects, index))).sum())
+            for index, effect in enumerate(effects)
+        )
+
+
+def _without(effects: Sequence[Effect], index: int) -> list[Effect]:
+    return [*effects[:index], *effects[index + 1 :]]
+
+
+def fine_map(evidence: Evidence, layout: Layout, priors: Priors) -> JointResult:
+    ld_scores = evidence.ld_scores(layout.reference_people)
+    ridge = priors.ridge
+    if np.isnan(ridge):
+        # Nothing is learned yet. A local guess errs high, and the rounds come down from it.
+        ridge = float(max(inflation(evidence.variant_z) - 1, 0) / np.median(ld_scores))
+    likelihood = evidence.likelihood(ridge, with_variants=True)
+    spread = SPREAD * np.minimum(1, 3 / np.bincount(layout.genes))[layout.genes]
+    candidates = Candidates(likelihood.columns, layout.genes, spread)
+    prior = Competition(layout, priors)
+
+    def noise(signal: float) -> float:
+        if layout.reference_people is None:
+            return 1.0
+        return 1 + (signal + ridge * len(ld_scores)) / layout.reference_people
+
+    fit = Engine(likelihood, candidates, prior, MAX_EFFECTS, noise).fit()
+    n_models = len(layout.genes)
+    variants = np.array([effect.probability[n_models:] for effect in fit.effects])
+    fitted = sum(effect.fitted for effect in fit.effects) * np.sqrt(likelihood.inflation)
+    factor = evidence.variant_factor
+    residual = evidence.variant_z - fitted.astype(factor.dtype) @ factor
+    return JointResult(
+        posterior=summarise(fit, candidates, layout.genes),
+        variant_pip=inclusion(variants),
+        variant_signals=variants[variants.sum(axis=1) > 0.5].argmax(axis=1),
+        converged=fit.converged and min(map(presence, fit.effects)) <= 0.5,
+        tally=_tally(fit, prior, layout, len(priors.tissue_rates), residual, ld_scores),
+    )
+
+
+def _tally(
+    fit: Fit,
+    prior: Competition,
+    layout: Layout,
+    n_tissues: int,
+    residual: np.ndarray,
+    ld_scores: np.ndarray,
+) -> Tally:
+    n_models = len(layout.genes)
+    home = np.concatenate([layout.home_models, layout.home_variants])
+
+    def membership(effects: Sequence[Effect]) -> np.ndarray:
+        """Classes by candidates: the multiple of the class's rate that the candidate has."""
+        shares = np.zeros((n_tissues + 1 + len(CIS_MARGINS), len(home)))
+        shares[layout.tissues, np.arange(n_models)] = 1
+        shares[n_tissues, n_models:] = 1
+        shares[n_tissues + 1 :, n_models:] = prior.exposure(effects)
+        return shares
+
+    shape = (len(fit.effects), n_tissues + 1 + len(CIS_MARGINS), len(VARIANCES))
+    sums, home_sums, nothing = np.zeros(shape), np.zeros(shape), np.zeros(len(fit.effects))
+    for index, effect in enumerate(fit.effects):
+        top = max(effect.weighed.log_bayes.max(), 0)
+        bayes = np.exp(effect.weighed.log_bayes - top)
+        shares = membership(_without(fit.effects, index))
+        sums[index], home_sums[index] = shares @ bayes, (shares * home) @ bayes
+        nothing[index] = np.exp(-top)
+    # LD score regression through an intercept of one, with weights against counting LD twice.
+    weights = layout.home_variants / ld_scores / fit.noise**2
+    return Tally(
+        nothing=nothing,
+        sums=sums,
+        home_sums=home_sums,
+        candidates=membership(fit.effects) @ home,
+        excess=float(weights @ (residual**2 / fit.noise - 1)),
+        ld_score=float(weights @ ld_scores),
+    )

@@ -1,0 +1,128 @@
+"""LD as a factor F with R = F'F, whose rows are R's scaled eigenvectors.
+
+With few people the factor is far smaller than R, and its rows diagonalise any ridge background.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+# Directions with less variance than this are rounding error.
+_SMALLEST_EIGENVALUE = 1e-8
+_PEOPLE_PER_CHUNK = 4096
+# Dosages are held in 16 bits, at PLINK 2's own resolution.
+DOSAGE_STEPS = 16384
+
+
+@dataclass(frozen=True)
+class Ld:
+    factor: np.ndarray
+    eigenvalues: np.ndarray
+
+
+def compact(genotypes: np.ndarray) -> np.ndarray:
+    """Hard calls stay int8 (negative is missing). Dosages become uint16 (65535 is missing)."""
+    if genotypes.dtype == np.int8:
+        return genotypes
+    return np.nan_to_num(np.rint(genotypes * DOSAGE_STEPS), nan=65535).astype(np.uint16)
+
+
+def filled(genotypes: np.ndarray, means: np.ndarray, dtype: type = np.float32) -> np.ndarray:
+    """Allele counts as floats, a row per variant, with the variant's mean where it is missing."""
+    values: np.ndarray = genotypes.astype(dtype)
+    if genotypes.dtype == np.int8:
+        missing = genotypes < 0 if genotypes.min(initial=0) < 0 else None
+    elif genotypes.dtype == np.uint16:
+        values /= DOSAGE_STEPS
+        missing = genotypes == 65535
+    else:
+        missing = np.isnan(genotypes)
+    if missing is not None:
+        np.copyto(values, means[:, None], where=missing, casting="same_kind")
+    return values
+
+
+def people_chunks(n_people: int) -> Iterator[slice]:
+    for start in range(0, n_people, _PEOPLE_PER_CHUNK):
+        yield slice(start, start + _PEOPLE_PER_CHUNK)
+
+
+def cross_products(
+    parts: list[np.ndarray],
+    means: np.ndarray,
+    root_weights: np.ndarray | None = None,
+    basis: np.ndarray | None = None,
+) -> np.ndarray:
+    """X'WX with the orthonormal columns of `basis` (by default the mean) projected out.
+
+    `parts` holds the variants in groups of rows. Only a slice of the people is ever in floats.
+    """
+    n_people = parts[0].shape[1]
+    if basis is None:
+        basis = np.full((n_people, 1), n_people**-0.5)
+    # A whole-number centre avoids cancellation, and keeps sums of hard calls exact in float32.
+    centres = np.rint(means).astype(np.float32)[:, None]
+    bounds = np.cumsum([0] + [len(part) for part in parts])
+    products = np.zeros((len(means), len(means)))
+    loadings = np.zeros((len(means), basis.shape[1]))
+    for people in people_chunks(n_people):
+        values = np.empty((len(means), len(basis[people])), dtype=np.float32)
+        for part, start, stop in zip(parts, bounds, bounds[1:], strict=False):
+            counts = filled(part[:, people], means[start:stop])
+            np.subtract(counts, centres[start:stop], out=values[start:stop])
+        if root_weights is None:
+            loadings += values.sum(axis=1, keepdims=True) * n_people**-0.5
+        else:
+            values *= root_weights[people].astype(np.float32)
+            loadings += values @ basis[people].astype(np.float32)
+        products += values @ values.T
+    return products - loadings @ loadings.T
+
+
+def from_covariance(covariance: np.ndarray) -> Ld:
+    spread = np.sqrt(np.maximum(np.diag(covariance), np.finfo(float).tiny))
+    eigenvalues, vectors = np.linalg.eigh(covariance / np.outer(spread, spread))
+    kept = eigenvalues > _SMALLEST_EIGENVALUE
+    factor = (vectors[:, kept] * np.sqrt(eigenvalues[kept])).T
+    return Ld(np.ascontiguousarray(factor, dtype=np.float32), eigenvalues[kept])
+
+
+def from_genotypes(parts: list[np.ndarray], means: np.ndarray) -> Ld:
+    if parts[0].shape[1] > len(means):
+        return from_covariance(cross_products(parts, means))
+    bounds = np.cumsum([len(part) for part in parts])[:-1]
+    groups = zip(parts, np.split(means, bounds), strict=True)
+    values = np.vstack([filled(part, mean, np.float64) for part, mean in groups])
+    values -= values.mean(axis=1, keepdims=True)
+    values /= np.linalg.norm(values, axis=1, keepdims=True)
+    eigenvalues, vectors = np.linalg.eigh(values.T @ values)
+    kept = eigenvalues > _SMALLEST_EIGENVALUE
+    return Ld((vectors[:, kept].T @ values.T).astype(np.float32), eigenvalues[kept])
+
+
+def thin(unit_rows: np.ndarray, must_keep: np.ndarray, limit: int) -> np.ndarray:
+    """Choose `limit` variants, in position order, leaving out those best tagged by a kept one.
+
+    `unit_rows` are centred genotypes of length one. Returns a mask.
+    """
+    reach, count = 100, len(unit_rows)
+    # tagging[i, j] is variant i's r squared with the variant j + 1 places before it.
+    tagging = np.zeros((count, reach), dtype=np.float32)
+    for start in range(0, count, 512):
+        first = max(0, start - reach)
+        squared = (unit_rows[start : start + 512] @ unit_rows[first : start + 512].T) ** 2
+        for row in range(max(start, 1), min(start + 512, count)):
+            earlier = squared[row - start, max(first, row - reach) - first : row - first]
+            tagging[row, : len(earlier)] = earlier[::-1]
+    for threshold in (0.995, 0.98, 0.95, 0.9, 0.8, 0.6, 0.4, 0.2, 0.1):
+        kept = must_keep.copy()
+        for row in np.flatnonzero(~must_keep):
+            before = kept[max(0, row - reach) : row][::-1]
+            kept[row] = not (tagging[row, : len(before)][before] > threshold).any()
+        if kept.sum() <= limit:
+            return kept
+    optional = np.flatnonzero(kept & ~must_keep)
+    surplus = min(int(kept.sum()) - limit, len(optional))
+    kept[optional[np.argsort(-tagging[optional].max(axis=1), kind="stable")[:surplus]]] = False
+    return kept

@@ -1,0 +1,122 @@
+"""The joint model's priors, learned over the whole genome from each block's sums."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from twasflow.stats.candidates import VARIANCES
+
+# A causal gene's missed eQTLs lie within one of these distances of its weights.
+CIS_MARGINS = (20_000, 150_000)
+PAIR_RATE = 0.01
+VARIANT_RATE = 1e-4
+MISSED_RATE = 0.5
+_ITERATIONS = 500
+
+
+@dataclass(frozen=True)
+class Priors:
+    # Effects per model, by tissue and modality, and over all of them.
+    tissue_rates: np.ndarray
+    pooled_rate: float
+    variant_rate: float
+    # Missed eQTLs per causal gene, by margin.
+    missed_rates: np.ndarray
+    # Weights of the grid of effect variances.
+    gene_sizes: np.ndarray
+    variant_sizes: np.ndarray
+    missed_sizes: np.ndarray
+    # NaN before the first round.
+    ridge: float
+
+    def weights(self) -> np.ndarray:
+        """Classes (the tissues, variants, then the margins) by variances."""
+        return np.vstack(
+            [
+                np.outer(self.tissue_rates, self.gene_sizes),
+                self.variant_rate * self.variant_sizes,
+                np.outer(self.missed_rates, self.missed_sizes),
+            ]
+        )
+
+
+@dataclass(frozen=True)
+class Tally:
+    """One block's Bayes factors, summed by effect, class and variance.
+
+    An effect's sums share an arbitrary scale with `nothing`. Windows overlap, so only the
+    block's own candidates (`home_sums`, `candidates`) are counted.
+    """
+
+    nothing: np.ndarray
+    sums: np.ndarray
+    home_sums: np.ndarray
+    candidates: np.ndarray
+    # The ridge variance is the ratio of these two, each summed over blocks.
+    excess: float
+    ld_score: float
+
+
+def starting_priors(n_tissues: int) -> Priors:
+    sizes = VARIANCES**-0.5 / (VARIANCES**-0.5).sum()
+    missed = np.full(len(CIS_MARGINS), MISSED_RATE)
+    rates = np.full(n_tissues, PAIR_RATE)
+    return Priors(rates, PAIR_RATE, VARIANT_RATE, missed, sizes, sizes, sizes, np.nan)
+
+
+def empty_tally(n_tissues: int) -> Tally:
+    sums = np.zeros((0, *starting_priors(n_tissues).weights().shape))
+    return Tally(np.zeros(0), sums, sums, np.zeros(sums.shape[1]), 0.0, 0.0)
+
+
+def merge(tallies: Sequence[Tally]) -> Tally:
+    return Tally(
+        nothing=np.concatenate([tally.nothing for tally in tallies]),
+        sums=np.concatenate([tally.sums for tally in tallies]),
+        home_sums=np.concatenate([tally.home_sums for tally in tallies]),
+        candidates=np.sum([tally.candidates for tally in tallies], axis=0),
+        excess=sum(tally.excess for tally in tallies),
+        ld_score=sum(tally.ld_score for tally in tallies),
+    )
+
+
+def _totals(tally: Tally, weights: np.ndarray) -> np.ndarray:
+    return tally.nothing + np.tensordot(tally.sums, weights)
+
+
+def effects_by_class(tally: Tally, priors: Priors) -> np.ndarray:
+    """Effects by classes: the chance that the effect is one of the block's own candidates."""
+    weights = priors.weights()
+    return np.einsum("ecv,cv->ec", tally.home_sums, weights) / _totals(tally, weights)[:, None]
+
+
+def learn(tally: Tally) -> Priors:
+    """Expectation-maximisation, with one made-up effect per class at its starting rate."""
+    count = len(tally.candidates) - 1 - len(CIS_MARGINS)
+    priors = starting_priors(count)
+    models, variants, exposure = np.split(tally.candidates, [count, count + 1])
+    start = priors.gene_sizes
+
+    def sizes(expected: np.ndarray) -> np.ndarray:
+        counts = expected.sum(axis=0) + 2 * start
+        return counts / counts.sum()
+
+    for _ in range(_ITERATIONS):
+        weights = priors.weights()
+        expected = weights * np.tensordot(1 / _totals(tally, weights), tally.home_sums, axes=1)
+        genes, direct, missed = np.split(expected, [count, count + 1])
+        pooled = float((genes.sum() + 1) / (models.sum() + 1 / PAIR_RATE))
+        priors = Priors(
+            tissue_rates=(genes.sum(axis=1) + 1) / (models + 1 / pooled),
+            pooled_rate=pooled,
+            variant_rate=float((direct.sum() + 1) / (variants.sum() + 1 / VARIANT_RATE)),
+            missed_rates=(missed.sum(axis=1) + 1) / (exposure + 1 / MISSED_RATE),
+            gene_sizes=sizes(genes),
+            variant_sizes=sizes(direct),
+            missed_sizes=sizes(missed),
+            ridge=priors.ridge,
+        )
+        if np.allclose(priors.weights(), weights, rtol=1e-6, atol=0):
+            break
+    return replace(priors, ridge=max(tally.excess / tally.ld_score, 0) if tally.ld_score else 0.0)

@@ -1,0 +1,128 @@
+"""A trait's null model, and the score statistics of variants against it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import log_ndtr, ndtri
+
+from twasflow.stats.ld import filled, people_chunks
+
+_MAX_ITERATIONS = 100
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The people who have the trait measured, as rows of a cohort of `n_people`."""
+
+    n_people: int
+    rows: np.ndarray
+    values: np.ndarray
+    binary: bool
+    # The intercept, then the covariates, standardised.
+    design: np.ndarray
+
+
+@dataclass(frozen=True)
+class NullModel:
+    """Arrays span the whole cohort, with zeros for those who are left out."""
+
+    coefficients: np.ndarray
+    included: np.ndarray
+    # Each person's score for the linear predictor, and the root of their Fisher information.
+    residuals: np.ndarray
+    root_weights: np.ndarray
+    # Orthonormal columns that span the design times the root weights.
+    basis: np.ndarray
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Per copy of the effect allele, with the covariates projected out."""
+
+    score: np.ndarray
+    information: np.ndarray
+    frequency: np.ndarray
+
+
+def design_matrix(covariates: np.ndarray) -> np.ndarray:
+    standardised = (covariates - covariates.mean(axis=0)) / covariates.std(axis=0)
+    return np.column_stack([np.ones(len(covariates)), standardised])
+
+
+def _probit_terms(cases: np.ndarray, predictor: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    log_density = -(predictor**2) / 2 - np.log(2 * np.pi) / 2
+    if_case = np.exp(log_density - log_ndtr(predictor))
+    if_control = np.exp(log_density - log_ndtr(-predictor))
+    return np.where(cases, if_case, -if_control), if_case * if_control
+
+
+def _fit_probit(
+    outcome: Outcome, offset: np.ndarray | float, start: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    design, cases = outcome.design, outcome.values > 0
+    if start is None:
+        start = np.zeros(design.shape[1])
+        start[0] = ndtri(cases.mean())
+    coefficients = start.copy()
+    for _ in range(_MAX_ITERATIONS):
+        residuals, weights = _probit_terms(cases, design @ coefficients + offset)
+        gradient = residuals @ design
+        step = np.linalg.lstsq((design.T * weights) @ design, gradient, rcond=1e-13)[0]
+        # The gain left, not the step: a covariate level with no cases has no finite coefficient.
+        if gradient @ step < 1e-9:
+            return coefficients, residuals, weights
+        coefficients += step / max(1, np.abs(design @ step).max() / 3)
+    raise ArithmeticError("the probit null model did not converge")
+
+
+def fit_null(
+    outcome: Outcome, offset: np.ndarray | float = 0.0, start: np.ndarray | None = None
+) -> NullModel:
+    """Fit the covariates. `offset` is a binary trait's genetic predictor, held fixed."""
+    design = outcome.design
+    if outcome.binary:
+        coefficients, residuals, weights = _fit_probit(outcome, offset, start)
+    else:
+        coefficients = np.linalg.solve(design.T @ design, outcome.values @ design)
+        errors = outcome.values - design @ coefficients
+        variance = errors @ errors / (len(errors) - design.shape[1])
+        residuals, weights = errors / variance, np.full(len(errors), 1 / variance)
+    weighted = design * np.sqrt(weights)[:, None]
+    sizes, directions = np.linalg.eigh(weighted.T @ weighted)
+    kept = sizes > sizes[-1] * 1e-13
+    basis = weighted @ (directions[:, kept] / np.sqrt(sizes[kept]))
+
+    def spanning(values: np.ndarray) -> np.ndarray:
+        whole = np.zeros((outcome.n_people, *values.shape[1:]), dtype=np.float32)
+        whole[outcome.rows] = values
+        return whole
+
+    by_person = (np.ones(len(design)), residuals, np.sqrt(weights), basis)
+    return NullModel(coefficients, *map(spanning, by_person))
+
+
+class Scorer:
+    """Scores groups of variants in one matrix product per slice of people."""
+
+    def __init__(self, null: NullModel) -> None:
+        self._weights = null.root_weights**2
+        self._n_included = np.count_nonzero(null.included)
+        self._targets = np.column_stack(
+            [null.residuals, null.included, null.basis * null.root_weights[:, None]]
+        )
+
+    def score(self, genotypes: np.ndarray, means: np.ndarray) -> Scores:
+        products = np.zeros((len(genotypes), self._targets.shape[1]))
+        squares = np.zeros(len(genotypes))
+        # A whole-number centre keeps float32 from cancelling at alleles that are nearly fixed.
+        centres = np.rint(means).astype(np.float32)
+        for people in people_chunks(genotypes.shape[1]):
+            values = filled(genotypes[:, people], means)
+            values -= centres[:, None]
+            products += values @ self._targets[people]
+            values *= values
+            squares += values @ self._weights[people]
+        information = squares - (products[:, 2:] ** 2).sum(axis=1)
+        # What the covariates explain whole has no information left but rounding error.
+        information[information < 1e-4 * squares] = 0
+        return Scores(products[:, 0], information, (products[:, 1] / self._n_included + centres) / 2)

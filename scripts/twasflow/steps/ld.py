@@ -1,0 +1,58 @@
+"""Compute the LD of one pack's windows. No trait is involved, so it is done once."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from twasflow.formats.genotypes import Genotypes
+from twasflow.formats.store import read_records, write_records
+from twasflow.genome.window import Window
+from twasflow.stats.ld import Ld, compact, filled, from_genotypes, thin
+
+# Unweighted variants are thinned until the LD factor has no more entries than this.
+LD_ENTRIES = 4000**2
+_THINNING_PEOPLE = 2000
+_GENOTYPES_PER_READ = 20_000_000
+
+
+def groups_of(count: int, n_people: int) -> Iterator[slice]:
+    """Groups of variants that are small enough to hold as dosages."""
+    size = int(np.clip(_GENOTYPES_PER_READ // n_people, 8, 128))
+    return (slice(start, start + size) for start in range(0, count, size))
+
+
+def read_window(genotypes: Genotypes, window: Window) -> list[np.ndarray]:
+    groups = groups_of(len(window.variants), genotypes.n_people)
+    return [compact(genotypes.read(window.variants[group])) for group in groups]
+
+
+def run(*, manifest: str, packs: str, pack: int, windows: str, ld: str) -> None:
+    genotypes = Genotypes(manifest)
+    planned = read_records(Path(packs) / f"{pack}.npy", Window)
+    thinned = [_thinned(genotypes, window) for window in planned]
+
+    def compute(window: Window) -> Ld:
+        return from_genotypes(read_window(genotypes, window), window.means)
+
+    write_records(ld, map(compute, thinned))
+    write_records(windows, thinned)
+
+
+def _thinned(genotypes: Genotypes, window: Window) -> Window:
+    limit = max(int(LD_ENTRIES**0.5), LD_ENTRIES // genotypes.n_people)
+    if len(window.variants) <= limit:
+        return window
+    people = slice(None, None, -(-genotypes.n_people // _THINNING_PEOPLE))
+    sample = np.vstack(
+        [
+            filled(genotypes.read(window.variants[group])[:, people], window.means[group])
+            for group in groups_of(len(window.variants), genotypes.n_people)
+        ]
+    )
+    sample -= sample.mean(axis=1, keepdims=True)
+    sample /= np.maximum(np.linalg.norm(sample, axis=1, keepdims=True), 1e-6)
+    must_keep = np.zeros(len(sample), dtype=bool)
+    must_keep[window.weighted] = must_keep[np.argmax(window.in_block)] = True
+    # Weighted variants never take all the room: the others are what a gene competes against.
+    return window.with_variants(thin(sample, must_keep, max(limit, must_keep.sum() + limit // 4)))

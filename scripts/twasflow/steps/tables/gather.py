@@ -1,0 +1,32 @@
+"""Collect every pack's blocks. None may be lost, or the genome-wide FDR would be wrong."""
+
+from typing import TypeVar
+
+import numpy as np
+import pandas as pd
+
+from twasflow.errors import InputError
+from twasflow.formats.store import read_records
+from twasflow.steps.records import EffectsBlock, FocusBlock, TwasBlock
+
+PerBlock = TypeVar("PerBlock", TwasBlock, FocusBlock, EffectsBlock)
+
+
+def gather(paths: list[str], kind: type[PerBlock], blocks: pd.DataFrame) -> list[PerBlock]:
+    found = []
+    for path in paths:
+        try:
+            found += list(read_records(path, kind))
+        except (EOFError, ValueError) as error:
+            raise InputError(f"{path} is damaged. Delete it and run again.") from error
+    found.sort(key=lambda record: record.block)
+    if [record.block for record in found] != np.flatnonzero(blocks["has_window"]).tolist():
+        raise InputError(
+            f"The results beside {paths[0]} do not hold each block once. "
+            "Delete that folder and run again."
+        )
+    return found
+
+
+def joined(records: list[PerBlock], field: str) -> np.ndarray:
+    return np.concatenate([getattr(record, field) for record in records])
