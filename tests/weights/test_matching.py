@@ -58,9 +58,11 @@ def test_ids_that_spell_a_position_join_on_either_side(known, form):
     assert match(as_query(known), known.assign(id=ids)).row.tolist() == EVERY
 
 
-@pytest.mark.parametrize("blank", [".", "", None, "NA"])
+@pytest.mark.parametrize("blank", [".", "", None, "NA", "snp"])
 def test_variants_without_ids_join_by_position(known, blank):
-    assert match(as_query(known, variant=blank), known.assign(id=".")).row.tolist() == EVERY
+    assert (
+        match(as_query(known, variant=blank), known.assign(id=blank or ".")).row.tolist() == EVERY
+    )
 
 
 @pytest.mark.parametrize("form", ["rs77777777,{id}", "{id};rs88888888", " {id}:5:A:C", "{id}|{id}"])
