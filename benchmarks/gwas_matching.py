@@ -49,7 +49,10 @@ def write_inputs(gwas: Path, variants: Path, n_rows: int, n_variants: int) -> No
                 }
             )
             options = pyarrow.csv.WriteOptions(
-                chrom == "1", delimiter="\t", quoting_style="none", quoting_header="none"
+                include_header=chrom == "1",
+                delimiter="\t",
+                quoting_style="none",
+                quoting_header="none",
             )
             pyarrow.csv.write_csv(table, stream, options)
             table = table.append_column(

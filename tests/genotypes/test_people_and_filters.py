@@ -118,13 +118,12 @@ def test_duplicate_ids_stop_only_what_joins_on_them(tmp_path):
     assert "child" not in str(error.value)
 
 
-def test_an_exclusion_list_that_misses_joined_ids_is_refused(tmp_path):
+def test_an_exclusion_list_reaches_ids_doubled_by_plink(tmp_path):
     calls = random_calls()
-    path = files.write_vcf(
-        tmp_path / "g", replace(calls, people=[f"{p}_{p}" for p in calls.people])
-    )
-    with pytest.raises(InputError, match="FID_IID"):
-        scan(tmp_path, path, exclude=id_list(tmp_path / "out", calls.people[:1]))
+    doubled = replace(calls, people=[f"{person}_{person}" for person in calls.people])
+    path = files.write_vcf(tmp_path / "g", doubled)
+    scanned = scan(tmp_path, path, exclude=id_list(tmp_path / "out", calls.people[:1]))
+    assert scanned.genotypes.people == doubled.people[1:]
 
 
 def test_nothing_left_is_a_clear_error(tmp_path):

@@ -26,6 +26,10 @@ _SMALLEST_CHROMOSOME_SHARE = 0.01
 _FEWEST_ROWS_EXPECTED = 20_000
 
 
+class FrequencyMismatch(InputError):
+    """A GWAS's allele frequencies are not those of its reference."""
+
+
 @dataclass(frozen=True)
 class Repeats:
     """One row for each variant whose rows agree, in the variants' order, and the others' count."""
@@ -106,12 +110,12 @@ def check_frequencies(theirs: np.ndarray, genotypes: Frequencies, label: str) ->
             f"{share:.0%} of {n_common:,} common variants."
         )
         if far_from(1 - ours)[1] < share / 2:
-            raise InputError(
+            raise FrequencyMismatch(
                 f"{found} They fit the other allele, so the effect allele is wrong, or the "
                 "frequency is the other allele's. Name the right effect_allele, other_allele and "
                 "frequency under the trait's `columns:`."
             )
-        raise InputError(
+        raise FrequencyMismatch(
             f"{found} The reference may be of another ancestry: choose one like the GWAS's, or "
             "narrow it with `samples`. If the ancestry is right, check the effect allele and the "
             "frequency, and name them under the trait's `columns:`."

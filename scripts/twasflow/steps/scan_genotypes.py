@@ -10,6 +10,7 @@ from twasflow.formats.genotypes.files import Fileset, find_fileset
 from twasflow.formats.genotypes.listing import list_variants, read_roster
 from twasflow.formats.genotypes.moments import with_moments
 from twasflow.formats.genotypes.people import select_people
+from twasflow.formats.genotypes.reader import open_calls
 from twasflow.formats.genotypes.records import CallFile
 from twasflow.formats.genotypes.scan import Scan, named_after, write_scan
 from twasflow.formats.store import atomic, write_array
@@ -29,9 +30,9 @@ def run(*, source: GenotypeSource, part: str, chromosomes: list[str], output: st
         file = CallFile(os.path.relpath(named_after(output, ".pgen")), len(columns))
         variants = _convert(files, variants, columns, file.path)
         columns = np.arange(len(columns))
-    elif files.format == "plink" and (listing.allele_counts > 2).any():
+    elif files.format == "plink" and listing.allele_offsets is not None:
         offsets = os.path.relpath(named_after(output, ".alleles.npy"))
-        write_array(offsets, np.append(0, listing.allele_counts.cumsum()).astype(np.uintp))
+        write_array(offsets, listing.allele_offsets)
         file = CallFile(file.path, file.n_people, offsets)
 
     n_placed = len(variants) + listing.n_on_other_chromosomes
@@ -41,8 +42,8 @@ def run(*, source: GenotypeSource, part: str, chromosomes: list[str], output: st
         QcRow(source.name, "contigs", n_placed, listing.n_unplaced, unplaced),
         QcRow(source.name, "chromosomes", len(variants), n_placed - len(variants), elsewhere),
     ]
-    scan = Scan(part, file, people.ids, columns, len(listing.allele_counts), people.qc, qc)
-    write_scan(output, scan, with_moments(variants, file, columns))
+    scan = Scan(part, file, people.ids, columns, listing.n_records, people.qc, qc)
+    write_scan(output, scan, with_moments(variants, open_calls(file, columns), len(columns)))
     logging.info("Measured %d variants in %d people.", len(variants), len(columns))
 
 

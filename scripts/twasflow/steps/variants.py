@@ -9,11 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from twasflow.errors import InputError
-from twasflow.formats.genotypes.filters import filter_variants
+from twasflow.formats.genotypes.filters import filter_variants, refuse_if_empty
 from twasflow.formats.genotypes.moments import with_moments
 from twasflow.formats.genotypes.people import shared_people
-from twasflow.formats.genotypes.reader import LOCATOR
+from twasflow.formats.genotypes.reader import LOCATOR, open_calls
 from twasflow.formats.genotypes.records import (
     MAX_VARIANTS_KEPT,
     refuse_past,
@@ -70,9 +69,9 @@ def run(*, source: GenotypeSource, parts: list[str], manifest: str, variants: st
                 rows.append(QcRow(source.name, "people on X", len(present), absent, reason))
             measured = read_scanned_variants(path)
             if len(present) < len(scan.people):
-                measured = with_moments(measured, scan.file, present)
+                measured = with_moments(measured, open_calls(scan.file, present), len(present))
             kept, filter_rows = filter_variants(measured, source, len(present), len(people))
-            _refuse_if_empty(kept, filter_rows, source.parts[scan.part])
+            refuse_if_empty(kept, filter_rows, source.parts[scan.part])
             locators.append(_locate(kept, number))
             n_kept, fix = sum(map(len, locators)), "Raise `min_maf` or `min_info`."
             refuse_past(n_kept, MAX_VARIANTS_KEPT, "variants after filters", source.name, fix)
@@ -119,15 +118,6 @@ def _locate(variants: pa.Table, part: int) -> np.ndarray:
     locators["allele"] = variants["allele"].to_numpy()
     locators["part"] = part
     return locators
-
-
-def _refuse_if_empty(kept: pa.Table, rows: list[QcRow], path: str) -> None:
-    if not len(kept):
-        causes = "; ".join(f"{row.dropped:,}: {row.reason}" for row in rows if row.dropped)
-        raise InputError(
-            f"{path}: no variant is left after the filters ({causes}). "
-            "Check `min_maf`, `min_info`, `samples` and `exclude`."
-        )
 
 
 def _summed(rows: list[QcRow]) -> list[QcRow]:

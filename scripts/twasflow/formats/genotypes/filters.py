@@ -4,6 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from twasflow.errors import InputError
 from twasflow.genome.chromosomes import CHROMOSOMES
 from twasflow.qc import QcRow
 from twasflow.settings import GenotypeSource
@@ -54,6 +55,15 @@ def filter_variants(
     reason = "further copies of a variant with the same position and alleles"
     qc.append(QcRow(source.name, "duplicates", len(distinct), len(table) - len(distinct), reason))
     return distinct, qc
+
+
+def refuse_if_empty(kept: pa.Table, rows: list[QcRow], path: str) -> None:
+    if not len(kept):
+        causes = "; ".join(f"{row.dropped:,}: {row.reason}" for row in rows if row.dropped)
+        raise InputError(
+            f"{path}: no variant is left after the filters ({causes}). "
+            "Check `min_maf`, `min_info`, `samples` and `exclude`."
+        )
 
 
 def sort_distinct(table: pa.Table) -> pa.Table:

@@ -1,5 +1,6 @@
 """A file's people and variants in one form, whatever its format. No genotype is read."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -21,6 +22,8 @@ from twasflow.formats.genotypes.records import (
 from twasflow.genome.chromosomes import normalise_chromosome
 
 _SITES_PER_BATCH = 1000
+# Keeps a look at the start of a biobank's VCF quick.
+_CELLS_PER_BATCH = 10_000_000
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 
 
@@ -29,10 +32,13 @@ class Listing:
     # One row for each alternate allele on the chosen chromosomes, in the file's order: record,
     # allele, multiallelic, chrom, pos, id, effect_allele, other_allele, info (NaN if not given).
     variants: pa.Table
-    # Of every record in the file.
-    allele_counts: np.ndarray
+    n_records: int
+    # Where any site is multi-allelic, the number of alleles before each record, and in all.
+    allele_offsets: np.ndarray | None
     n_unplaced: int
     n_on_other_chromosomes: int
+    # Whether the file was read to its end.
+    complete: bool
 
 
 def read_roster(files: Fileset) -> Roster:
@@ -54,7 +60,7 @@ def read_roster(files: Fileset) -> Roster:
     return roster
 
 
-def read_sites(files: Fileset, n_people: int) -> Iterator[pa.Table]:
+def _read_sites(files: Fileset, n_people: int) -> Iterator[pa.Table]:
     """Batches with the fields of `Site`."""
     if files.format == "plink":
         yield from plink.read_sites(files, n_people)
@@ -62,37 +68,45 @@ def read_sites(files: Fileset, n_people: int) -> Iterator[pa.Table]:
     from twasflow.formats.genotypes import bgen, vcf
 
     sites = (bgen if files.format == "bgen" else vcf).read_sites(files)
-    while batch := list(islice(sites, _SITES_PER_BATCH)):
+    size = 1 + min(_SITES_PER_BATCH, _CELLS_PER_BATCH // n_people)
+    while batch := list(islice(sites, size)):
         yield pa.table(dict(zip(Site._fields, zip(*batch, strict=True), strict=True)))
 
 
-def list_variants(files: Fileset, n_people: int, chromosomes: Sequence[str]) -> Listing:
-    tables, allele_counts = [], []
+def list_variants(
+    files: Fileset, n_people: int, chromosomes: Sequence[str], limit: float = math.inf
+) -> Listing:
+    """With a `limit`, stop at the first batch that lies wholly past that many records."""
+    tables, allele_counts = [], [np.zeros(1, np.int32)]
     names: dict[str, None] = {}
-    n_unplaced = n_elsewhere = 0
-    for sites in read_sites(files, n_people):
+    n_records = n_unplaced = n_elsewhere = 0
+    complete = True
+    for sites in _read_sites(files, n_people):
+        if n_records > limit:
+            complete = False
+            break
+        n_records += len(sites)
         names |= dict.fromkeys(sites["chrom"].unique().to_pylist())
         allele_counts.append(pc.count_substring(sites["alt"], ",").to_numpy() + 2)
-        variants = split_alleles(sites)
+        variants = _split_alleles(sites)
         placed = variants.filter(pc.is_valid(variants["chrom"]))
         chosen = placed.filter(pc.is_in(placed["chrom"], pa.array(chromosomes, pa.string())))
         n_unplaced += len(variants) - len(placed)
         n_elsewhere += len(placed) - len(chosen)
         tables.append(chosen)
-    if not any(tables):
-        raise no_variants_error(files, chromosomes, list(names))
-    return Listing(pa.concat_tables(tables), np.concatenate(allele_counts), n_unplaced, n_elsewhere)
+    if complete and not any(tables):
+        has = ", ".join(map(repr, islice(names, 25))) or "no variants"
+        raise InputError(
+            f"{files.genotypes} has no variant with a position on chromosome "
+            f"{', '.join(chromosomes)}: it has {has}. Correct `genotypes` or `chromosomes` in "
+            "the config."
+        )
+    counts = np.concatenate(allele_counts)
+    offsets = counts.cumsum().astype(np.uintp) if counts.max() > 2 else None
+    return Listing(pa.concat_tables(tables), n_records, offsets, n_unplaced, n_elsewhere, complete)
 
 
-def no_variants_error(files: Fileset, chromosomes: Sequence[str], found: list[str]) -> InputError:
-    has = f"it has {', '.join(map(repr, found[:25]))}" if found else "it has no variants"
-    return InputError(
-        f"{files.genotypes} has no variant with a position on chromosome "
-        f"{', '.join(chromosomes)}: {has}. Correct `genotypes` or `chromosomes` in the config."
-    )
-
-
-def split_alleles(sites: pa.Table) -> pa.Table:
+def _split_alleles(sites: pa.Table) -> pa.Table:
     """One row for each alternate allele. `chrom` is null on other contigs and with no position."""
     alts = pc.split_pattern(sites["alt"].combine_chunks(), ",")
     offsets = alts.offsets.to_numpy()

@@ -6,8 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from twasflow.formats.genotypes.pgen import PgenCalls, may_hold_dosages
-from twasflow.formats.genotypes.reader import open_calls
-from twasflow.formats.genotypes.records import CallFile
+from twasflow.formats.genotypes.records import CallReader
 
 _CELLS_AT_ONCE = 1 << 18
 # Far below the smallest step of a stored dosage, and above float32's error in decoding one.
@@ -23,24 +22,23 @@ class Moments:
     fractional: np.ndarray
 
 
-def with_moments(variants: pa.Table, file: CallFile, people: np.ndarray) -> pa.Table:
-    """The table with the fields of `Moments` as columns, measured on those columns of the file."""
+def with_moments(variants: pa.Table, calls: CallReader, n_people: int) -> pa.Table:
+    """The table with the fields of `Moments` as columns."""
     records, alleles = variants["record"].to_numpy(), variants["allele"].to_numpy()
     size = len(variants)
     moments = Moments(
         np.zeros(size, np.int32), np.zeros(size), np.zeros(size), np.zeros(size, bool)
     )
-    calls = open_calls(file, people)
     to_decode = np.arange(size)
-    if isinstance(calls, PgenCalls) and not may_hold_dosages(file.path):
+    if isinstance(calls, PgenCalls) and not may_hold_dosages(calls.path):
         # Counting needs no unpacking, but it lumps a site's alternate alleles together.
         biallelic = ~variants["multiallelic"].to_numpy()
         _, one, two, missing = calls.count(records[biallelic]).T
-        moments.called[biallelic] = len(people) - missing
+        moments.called[biallelic] = n_people - missing
         moments.total[biallelic] = one + 2 * two
         moments.squares[biallelic] = one + 4 * two
         to_decode = np.flatnonzero(~biallelic)
-    buffer = np.empty((max(1, _CELLS_AT_ONCE // len(people)), len(people)), np.float32)
+    buffer = np.empty((max(1, _CELLS_AT_ONCE // n_people), n_people), np.float32)
     for start in range(0, len(to_decode), len(buffer)):
         rows = to_decode[start : start + len(buffer)]
         dosages = buffer[: len(rows)]

@@ -39,11 +39,9 @@ def select_people(roster: Roster, source: GenotypeSource, path: str) -> Selectio
     negative = [name[:1] == "-" and bool(_WITHDRAWN.fullmatch(name)) for name in ids]
     drop(np.array(negative), "withdrawn people", "a negative id")
     if source.samples:
-        listed = np.any([_listed(ids, file, path) for file in source.samples], axis=0)
-        drop(~listed, "samples", "people who are not in `samples`")
+        drop(~_listed(ids, source.samples), "samples", "people who are not in `samples`")
     if source.exclude:
-        listed = np.any([_listed(ids, file, path) for file in source.exclude], axis=0)
-        drop(listed, "exclude", "people who are in `exclude`")
+        drop(_listed(ids, source.exclude), "exclude", "people who are in `exclude`")
     columns = np.flatnonzero(keep)
     if len(columns) < 2:
         steps = ", ".join(f"{row.dropped:,} for {row.reason}" for row in qc if row.dropped)
@@ -56,21 +54,11 @@ def select_people(roster: Roster, source: GenotypeSource, path: str) -> Selectio
     return Selection(_distinct_ids(roster, columns.tolist(), source, path), columns, qc)
 
 
-def _listed(ids: list[str], list_path: str, path: str) -> np.ndarray:
-    names = set(read_id_list(list_path))
-    listed = np.fromiter((name in names for name in ids), bool, len(ids))
-    # Otherwise a list of withdrawn people could remove nobody, unnoticed.
-    if not listed.any() and any(_second_half(name) in names for name in ids if "_" in name):
-        raise InputError(
-            f"{list_path} names nobody in {path}, whose ids join a family id and an individual "
-            "id as FID_IID. Write the list in that form."
-        )
-    return listed
-
-
-def _second_half(joined: str) -> str | None:
-    family, _, person = joined.partition("_")
-    return person if family in (person, "0") else None
+def _listed(ids: list[str], list_paths: list[str]) -> np.ndarray:
+    names = {name for path in list_paths for name in read_id_list(path)}
+    # PLINK's export to VCF joins the family id, often a copy or 0, to the individual id.
+    names |= {f"{family}_{name}" for name in names for family in (name, "0")}
+    return np.fromiter((name in names for name in ids), bool, len(ids))
 
 
 def _distinct_ids(

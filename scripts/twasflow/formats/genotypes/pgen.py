@@ -27,29 +27,29 @@ def _as_input_error(path: str) -> Iterator[None]:
 
 
 class PgenCalls:
-    def __init__(self, file: CallFile, people: np.ndarray) -> None:
-        """`people` are ascending columns of the file."""
-        self._path = file.path
+    def __init__(self, file: CallFile, people: np.ndarray, offsets: np.ndarray | None) -> None:
+        """`people` are ascending columns of the file, and `offsets` its allele offsets."""
+        self.path = file.path
         with _as_input_error(file.path):
             self._reader = pgenlib.PgenReader(
                 file.path.encode(),
                 raw_sample_ct=file.n_people,
                 sample_subset=people.astype(np.uint32) if len(people) < file.n_people else None,
-                allele_idx_offsets=np.load(file.allele_offsets) if file.allele_offsets else None,
+                allele_idx_offsets=offsets,
             )
 
     def read_into(self, records: np.ndarray, alleles: np.ndarray, out: np.ndarray) -> None:
         numbers = records.astype(np.uint32)
         edges = [0, *(np.flatnonzero(alleles[1:] != alleles[:-1]) + 1), len(records)]
         read = self._reader.read_list if out.dtype == np.int8 else self._read_dosages
-        with _as_input_error(self._path):
+        with _as_input_error(self.path):
             for start, stop in pairwise(edges):
                 read(numbers[start:stop], out[start:stop], int(alleles[start]))
 
     def count(self, records: np.ndarray) -> np.ndarray:
         """For biallelic records, the people with 0, 1 and 2 copies of ALT and with no call."""
         counts = np.empty((len(records), 4), np.uint32)
-        with _as_input_error(self._path):
+        with _as_input_error(self.path):
             for record, row in zip(records, counts, strict=True):
                 self._reader.count(record, row)
         return counts

@@ -17,7 +17,7 @@ _BIM_COLUMNS = {
     5: ["CHROM", "ID", "POS", "ALT", "REF"],
     6: ["CHROM", "ID", "CM", "POS", "ALT", "REF"],
 }
-_CHUNK_CHARACTERS = 1 << 23
+_CHUNK_CHARACTERS = 1 << 20
 
 
 def read_roster(files: Fileset) -> Roster:

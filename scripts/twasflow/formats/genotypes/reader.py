@@ -22,7 +22,7 @@ def open_calls(file: CallFile, people: np.ndarray) -> CallReader:
         return BgenCalls(file, people)
     from twasflow.formats.genotypes.pgen import PgenCalls
 
-    return PgenCalls(file, people)
+    return PgenCalls(file, people, np.load(file.allele_offsets) if file.allele_offsets else None)
 
 
 class _Reordered:

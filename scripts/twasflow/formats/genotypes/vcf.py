@@ -54,23 +54,39 @@ def read_sites(files: Fileset) -> Iterator[Site]:
             yield Site(record, chrom, int(pos), name, ref, alt, info)
 
 
+class VcfCalls:
+    """Reads forward only: each record asked for is at or after the one before."""
+
+    def __init__(self, files: Fileset, people: np.ndarray) -> None:
+        self._path, self._people = files.genotypes, people
+        self._n_people = len(read_roster(files).ids)
+        self._records = enumerate(_records(files))
+        self._record, self._line = -1, b""
+
+    def copies(self, record: int, allele: int) -> np.ndarray:
+        while self._record != record:
+            self._record, self._line = next(self._records)
+        return _copies(self._line, allele, self._n_people, self._path)[self._people]
+
+    def read_into(self, records: np.ndarray, alleles: np.ndarray, out: np.ndarray) -> None:
+        for record, allele, row in zip(records.tolist(), alleles.tolist(), out, strict=True):
+            row[:] = self.copies(record, allele)
+        if out.dtype != np.int8:
+            out[out < 0] = np.nan
+
+
 def convert(
     files: Fileset, records: np.ndarray, alleles: np.ndarray, people: np.ndarray, pgen: Path
 ) -> None:
     """Write one biallelic variant for each record (ascending) and allele, for those people."""
-    n_people = len(read_roster(files).ids)
+    calls = VcfCalls(files, people)
     writer = pgenlib.PgenWriter(bytes(pgen), len(people), len(records), dosage_present=True)
-    written = 0
-    for record, line in enumerate(_records(files)):
-        while written < len(records) and records[written] == record:
-            copies = _copies(line, int(alleles[written]), n_people, files.genotypes)[people]
-            if copies.dtype == np.int8:
-                writer.append_biallelic(copies)
-            else:
-                writer.append_dosages(copies)
-            written += 1
-        if written == len(records):
-            break
+    for record, allele in zip(map(int, records), map(int, alleles), strict=True):
+        copies = calls.copies(record, allele)
+        if copies.dtype == np.int8:
+            writer.append_biallelic(copies)
+        else:
+            writer.append_dosages(copies)
     writer.close()
 
 

@@ -1,0 +1,56 @@
+"""What a check found."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from twasflow.errors import InputError
+
+
+@dataclass
+class CheckReport:
+    # Each would stop a run.
+    problems: list[str] = field(default_factory=list)
+    # Each is worth a look, but a run may be right in spite of it.
+    warnings: list[str] = field(default_factory=list)
+    lines: list[str] = field(default_factory=list)
+
+    def section(self, title: str) -> None:
+        self.lines += ["", title]
+
+    def note(self, *findings: str) -> None:
+        self.lines += [f"  {finding}" for finding in findings]
+
+    def problem(self, message: str) -> None:
+        self._add(self.problems, "problem", message)
+
+    def warn(self, message: str) -> None:
+        self._add(self.warnings, "warning", message)
+
+    @contextmanager
+    def collecting(self) -> Iterator[None]:
+        """Record bad input as a problem, and go on after the block."""
+        try:
+            yield
+        except (InputError, OSError) as error:
+            self.problem(str(error))
+
+    def list_problems(self) -> str:
+        return _listed("problem", self.problems)
+
+    def text(self) -> str:
+        parts = ["\n".join(self.lines).strip()]
+        if self.warnings:
+            parts.append(_listed("warning", self.warnings))
+        parts.append(self.list_problems() if self.problems else "No problems found.")
+        return "\n\n".join(parts) + "\n"
+
+    def _add(self, messages: list[str], kind: str, message: str) -> None:
+        if message not in messages:
+            messages.append(message)
+        self.note(f"see {kind} {messages.index(message) + 1}")
+
+
+def _listed(kind: str, messages: list[str]) -> str:
+    items = "".join(f"\n  {number}. {text}" for number, text in enumerate(messages, 1))
+    return f"{len(messages)} {kind}{'s' * (len(messages) > 1)}:{items}"
