@@ -358,3 +358,10 @@ def test_a_broken_chain_is_refused(tmp_path, text):
     (tmp_path / "a.chain").write_text(text)
     with pytest.raises(InputError, match=r"a\.chain: not a whole chain file"):
         read_chain(tmp_path / "a.chain")
+
+
+def test_one_misplaced_rsid_does_not_outvote_every_position(known):
+    query = as_query(known)
+    query.loc[1:, "variant"] = "."
+    query.loc[0, "pos"] -= 1
+    assert match(query, known).row.tolist() == EVERY

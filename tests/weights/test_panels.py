@@ -397,3 +397,20 @@ def test_one_shared_weight_in_thirty_is_no_overlap(tmp_path, variants, weights):
     weights.loc[1:, "variant"] += "000"
     with pytest.raises(InputError, match="1 of its 30 weights"):
         align(tmp_path, write_table(tmp_path, weights.drop(columns="pos")), variants)
+
+
+def test_a_pos_row_with_no_chromosome_takes_its_files(tmp_path, variants, weights, expected):
+    path = write_fusion(tmp_path, weights, variants)
+    path.write_text(path.read_text().replace(" 22 ", " NA ", 1))
+    np.testing.assert_allclose(align(tmp_path, path, variants).matrix, expected)
+
+
+def test_models_on_other_contigs_are_counted(tmp_path, variants, weights):
+    weights.loc[:4, "chrom"] = "chr22_KI270879v1_alt"
+    found = align(tmp_path, write_table(tmp_path, weights), variants)
+    assert (len(found.models), found.dropped("contigs")) == (5, 1)
+
+
+def test_a_no_break_space_does_not_split_a_model(tmp_path, variants, weights, expected):
+    path = write_table(tmp_path, weights.assign(tissue=["Whole Blood", "Whole\xa0Blood"] * 15))
+    np.testing.assert_allclose(align(tmp_path, path, variants).matrix, expected)

@@ -11,6 +11,8 @@ IDS_IN_PLACE = 0.8
 MIN_OVERLAP = 0.05
 ALLELES_FIT = 0.7
 _MIN_MATCHES = 3
+# Fewer ids can still refute the build, unless this many times as many positions match.
+_OUTVOTE = 5
 
 
 class BuildEvidence:
@@ -38,10 +40,9 @@ class BuildEvidence:
 
     def agrees(self) -> bool:
         shared, in_place = np.count_nonzero(self.id_placed), np.count_nonzero(self.id_in_place)
-        if in_place < IDS_IN_PLACE * shared:
-            return False
-        if shared >= ENOUGH_IDS:
-            return True
+        ids_agree = bool(in_place >= IDS_IN_PLACE * shared)
+        if shared >= ENOUGH_IDS or (not ids_agree and self.support < _OUTVOTE * shared):
+            return ids_agree
         hits = np.count_nonzero(self.id_in_place | self.site_hit)
         needed = max(MIN_OVERLAP * self.possible, min(_MIN_MATCHES, self.possible / 2))
         return bool(self.support > 0 and self.support >= max(needed, ALLELES_FIT * hits))

@@ -46,7 +46,7 @@ def read_fusion(
     listed = list(zip(rows, _model_names(rows), starts, stops, strict=True))
     builder, models, counts = PanelBuilder(path), [], []
     for row, name, start, stop in spread(listed, limit):
-        chrom = chromosome_number(row.chrom)
+        chrom = chromosome_number(row.chrom) if row.chrom else 0
         model = Model(name, row.id, None, row.panel, chrom, start, stop, per_allele=False)
         models.append(model)
         try:

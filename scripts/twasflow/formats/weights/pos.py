@@ -16,7 +16,8 @@ class PosRow:
     wgt: str
     file: str | None
     id: str
-    chrom: str
+    # None leaves it to the model's own file.
+    chrom: str | None
     start: str
     stop: str
     # The PANEL column, where it tells several panels apart.
@@ -42,7 +43,7 @@ def _locate(path: str, wgt: str, panel: str) -> str | None:
 
 
 def read_pos(path: str, header: Header, chromosomes: Sequence[str]) -> list[PosRow]:
-    """The distinct models on the chosen chromosomes."""
+    """The distinct models that are, or may be, on the chosen chromosomes."""
     names = [find_column(path, header.names, name) for name in POS_COLUMNS]
     if None in names[:3]:
         raise InputError(
@@ -53,7 +54,7 @@ def read_pos(path: str, header: Header, chromosomes: Sequence[str]) -> list[PosR
     rows: dict[tuple[str, str, str], list[str]] = {}
     for line, cells in read_rows(path, header):
         row = ["" if place is None else cells[place] for place in places]
-        if not all(row[:3]):
+        if not all(row[:2]):
             raise InputError(
                 f"{path}: line {line} has no {POS_COLUMNS[row.index('')]}. Fill it in or remove it."
             )
@@ -61,13 +62,9 @@ def read_pos(path: str, header: Header, chromosomes: Sequence[str]) -> list[PosR
         rows.setdefault((row[0], row[1], row[5]), row)
     if not rows:
         raise no_rows(path)
-    if not any(normalise_chromosome(row[2]) for row in rows.values()):
-        raise InputError(
-            f"{path}: CHR holds no chromosome from 1 to 22 or X, but {row[2]!r}. Correct it."
-        )
     several = len({panel for _, _, panel in rows}) > 1
     return [
         PosRow(wgt, _locate(path, wgt, panel), name, chrom, start, stop, panel if several else None)
         for wgt, name, written, start, stop, panel in rows.values()
-        if (chrom := normalise_chromosome(written) or "") in chromosomes
+        if (chrom := normalise_chromosome(written)) is None or chrom in chromosomes
     ]

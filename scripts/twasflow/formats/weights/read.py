@@ -92,6 +92,9 @@ def read_panel(
         )
     wanted = np.flatnonzero(np.isin(chrom, [0, *map(chromosome_number, chromosomes)]))
     panel = panel.select(np.isin(np.arange(len(chrom)), spread(wanted.tolist(), limit_models)))
+    if elsewhere := int((chrom < 0).sum()):
+        reason = "not on a chromosome from 1 to 22 or X"
+        panel.qc.append(QcRow(source.weights, "contigs", len(chrom) - elsewhere, elsewhere, reason))
     if not panel.models:
         panel.qc.append(
             QcRow(source.weights, "models", 0, len(chrom), "no model is on the chosen chromosomes")

@@ -1,5 +1,6 @@
 """A text table with one weight a row, per copy of the effect allele."""
 
+import unicodedata
 from collections import Counter
 from itertools import islice
 
@@ -60,7 +61,14 @@ def _without_empty_rows(
 
 def _models(path: str, cells: dict[str, pa.Array]) -> tuple[list[Model], np.ndarray]:
     """The models, and which of them each distinct row of `cells` belongs to."""
-    tissues, names, genes, symbols, r2s = (cells[field].to_pylist() for field in _MODEL_FIELDS)
+    # Names that look the same are the same: a pasted no-break space must not split a model.
+    tissues, names, genes, symbols, r2s = (
+        [
+            unicodedata.normalize("NFC", cell).replace("\xa0", " ")
+            for cell in cells[field].to_pylist()
+        ]
+        for field in _MODEL_FIELDS
+    )
     index: dict[tuple[str, str, str], int] = {}
     models: list[Model] = []
     belongs = []
