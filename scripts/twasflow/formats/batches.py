@@ -39,7 +39,7 @@ def iter_batches(
                     name: pa.array([cells[place] for cells in rows], pa.string())
                     for name, place in places.items()
                 }
-            line += np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n"))
+            line += int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
             yield batch
 
 

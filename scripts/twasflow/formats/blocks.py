@@ -8,7 +8,15 @@ from itertools import pairwise
 from pathlib import Path
 
 from twasflow.errors import InputError
-from twasflow.formats.text import Header, column_key, find_column, find_header, fit_rows, open_text
+from twasflow.formats.text import (
+    Header,
+    column_key,
+    find_column,
+    find_header,
+    fit_rows,
+    open_text,
+    ungrouped,
+)
 from twasflow.genome.blocks import Block
 from twasflow.genome.chromosomes import AUTOSOMES, chromosome_number, normalise_chromosome
 
@@ -150,13 +158,14 @@ def _read_cells(path: str | Path) -> list[tuple[int, list[str]]]:
 def _is_preamble(line: str, number: int, header: Header, has_header: bool) -> bool:
     if has_header:
         return number <= header.line
-    first = re.split(r"[\s,;|]", line.strip(), maxsplit=1)[0].strip('"')
-    return number < header.line and normalise_chromosome(first) is None
+    cells = re.split(r'[\s,;|"]+', line.strip(' \n"'))
+    if number == header.line:
+        return not any(cell[:1].isdigit() for cell in cells)
+    return number < header.line and normalise_chromosome(cells[0]) is None
 
 
 def _position(path: str | Path, line: int, text: str) -> int:
-    if re.fullmatch(r"[1-9]\d{0,2}([,.' \xa0\u202f]\d{3})+", text):
-        text = re.sub(r"\D", "", text)
+    text = ungrouped(text)
     if re.fullmatch(r"\d+(\.\d*)?([eE]\+?\d\d?)?", text):
         value = float(text)
         if value.is_integer() and value < 2**31:

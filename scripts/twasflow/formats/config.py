@@ -28,7 +28,7 @@ from twasflow.settings import (
 Entry = dict[str, Any]
 Built = TypeVar("Built")
 
-_BUILDS = {"hg19": "GRCh37", "hg38": "GRCh38"}
+_BUILDS = {"GRCh37": "GRCh37", "GRCh38": "GRCh38", "hg19": "GRCh37", "hg38": "GRCh38"}
 _METHODS = ("focus", "mfabio", "joint")
 # What the output folder holds beside the traits' folders.
 RESERVED_NAMES = ("weights", "logs", "benchmarks", "summary.tsv", "index.html")
@@ -181,7 +181,7 @@ class _Builder:
         return self._file(blocks, "blocks")
 
     def _genotypes(self, name: str, entry: Entry) -> GenotypeSource:
-        build = _BUILDS.get(entry["build"], entry["build"])
+        build = _BUILDS[entry["build"]]
         return GenotypeSource(
             name=name,
             parts=genotype_parts(_absolute(entry["genotypes"], self.workdir), self.chromosomes),
@@ -230,7 +230,7 @@ class _Builder:
         if foreign:
             raise InputError(f"`{foreign[0]}` does not apply to {kind}. Remove it.")
         panels = self.config["panels"]
-        listed = {_chosen(panel, panels, "panel") for panel in entry.get("panels", panels)}
+        listed = {_chosen(panel, panels, "panel") for panel in entry.get("panels") or panels}
         return Trait(
             name=name,
             genotypes=genotypes,

@@ -1,7 +1,6 @@
 """Check a configuration against config/schema.yaml, and fill in its defaults."""
 
 import math
-import re
 from collections.abc import Mapping
 from functools import cache
 from typing import Any
@@ -11,7 +10,7 @@ import yaml
 
 from twasflow.errors import InputError
 from twasflow.formats.config_yaml import Place, Spellings
-from twasflow.formats.text import suggest
+from twasflow.formats.text import suggest, ungrouped
 from twasflow.locations import WORKFLOW_ROOT
 
 _TYPES = {
@@ -73,9 +72,8 @@ def _coerce(value: Any, schema: dict[str, Any], place: Place, spellings: Spellin
 def _number(value: Any) -> Any:
     # PyYAML reads 1e-3 as text, and a sheet holds nothing else.
     if isinstance(value, str):
-        grouped = re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+", value)
         try:
-            value = float(value.replace(",", "") if grouped else value)
+            value = float(ungrouped(value) if "," in value else value)
         except ValueError:
             return value
     if isinstance(value, float) and not math.isfinite(value):

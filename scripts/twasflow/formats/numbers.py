@@ -6,6 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from twasflow.formats.text import GROUPED_NUMBER
+
 _MISSING_WORDS = ("", ".", "-", "NA", "N/A", "NaN", "-NaN", "Null", "None", "<NA>", "#NA", "#N/A")
 _SPREADSHEET_ERRORS = ("#DIV/0!", "#NUM!", "#VALUE!", "#REF!", "#NAME?", "#NULL!")
 _MISSING = pa.array(
@@ -18,7 +20,6 @@ _MISSING = pa.array(
     )
 )
 _NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
-_GROUPED = r"^[+-]?[1-9]\d{0,2}([,.' \x{a0}\x{202f}]\d{3})+$"
 NO_TEXT = pa.scalar(None, pa.string())
 
 
@@ -41,7 +42,7 @@ def without_missing(cells: pa.Array) -> pa.Array:
 
 def looks_grouped(cells: pa.Array) -> np.ndarray:
     """Which cells could be whole numbers with their thousands marked, such as 1,234."""
-    return as_mask(pc.match_substring_regex(cells, _GROUPED))
+    return as_mask(pc.match_substring_regex(cells, GROUPED_NUMBER))
 
 
 def _cast(cells: pa.Array, kind: pa.DataType) -> np.ndarray | None:

@@ -14,7 +14,8 @@ def genotype_parts(pattern: str, chromosomes: Sequence[str]) -> dict[str, str]:
     if "{chrom}" not in pattern:
         genotype_files(pattern)
         return {"all": pattern}
-    parts, errors = {}, {}
+    parts = {}
+    errors: dict[str, InputError] = {}
     for chrom in chromosomes:
         for spelling in ("X", "23") if chrom == "X" else (chrom,):
             path = pattern.replace("{chrom}", spelling)

@@ -15,7 +15,7 @@ _ANSWERS = dict.fromkeys(("true", "t", "yes", "y", "case"), 1.0) | dict.fromkeys
     ("false", "f", "no", "n", "control"), 0.0
 )
 # Fewer than for numbers, since "none" and "-" may be categories.
-_NO_CATEGORY = pa.array(["", ".", "na", "n/a", "nan", "#n/a", "<na>", "null", "-9"])
+_NO_CATEGORY = pa.array(["", "na", "n/a", "nan", "#n/a", "<na>", "null", "-9"])
 # With more distinct numbers than this, a column is a measurement and not a set of labels.
 _FEW_NUMBERS = 10
 _COLLINEAR = 1e-9
@@ -30,9 +30,14 @@ class Coding:
     description: str
 
 
+def _category(cells: pa.Array) -> pa.Array:
+    """One spelling for the ways in which a word gets typed."""
+    return pc.utf8_rtrim(pc.utf8_lower(pc.utf8_normalize(cells, "NFKC")), ".")
+
+
 def _answers(cells: pa.Array) -> np.ndarray:
     """1 for words such as yes, 0 for words such as no, and else NaN."""
-    place = pc.index_in(pc.utf8_lower(cells), pa.array(list(_ANSWERS))).fill_null(len(_ANSWERS))
+    place = pc.index_in(_category(cells), pa.array(list(_ANSWERS))).fill_null(len(_ANSWERS))
     return np.array([*_ANSWERS.values(), np.nan])[place.to_numpy()]
 
 
@@ -83,7 +88,7 @@ def measurements(cells: pa.Array, label: str) -> np.ndarray:
 def equals(cells: pa.Array, wanted: str) -> np.ndarray:
     """Which cells hold `wanted`, whatever their letter case or way to write the number."""
     target = pa.array([wanted.strip()])
-    same = as_mask(pc.equal(pc.utf8_lower(cells), pc.utf8_lower(target)[0]))
+    same = as_mask(pc.equal(_category(cells), _category(target)[0]))
     same |= parse_numbers(cells).values == parse_numbers(target).values[0]
     # F and N are more often a sex or a region than an answer.
     if len(wanted) > 1 and not same.any() and (coding := binary_coding(cells)) and coding.case == 1:
@@ -109,9 +114,9 @@ def covariate(name: str, cells: pa.Array, label: str) -> Covariate:
         or (with_units.true_count > _FEW_NUMBERS and not with_units.false_count)
     ):
         return Covariate(name, measurements(cells, label), categorical=False)
-    lower = pc.utf8_lower(cells)
-    ranks = pc.rank(lower, tiebreaker="dense").to_numpy()
-    missing = as_mask(pc.is_in(lower, _NO_CATEGORY))
+    categories = _category(cells)
+    ranks = pc.rank(categories, tiebreaker="dense").to_numpy()
+    missing = as_mask(pc.is_in(categories, _NO_CATEGORY))
     return Covariate(name, np.where(missing, np.nan, ranks), categorical=True)
 
 
@@ -119,7 +124,8 @@ def design(
     covariates: list[Covariate], rows: np.ndarray, path: str
 ) -> tuple[np.ndarray, list[str]]:
     """The covariates of `rows`, with a 0/1 column for each category but the first."""
-    columns, names = [], []
+    columns = []
+    names: list[str] = []
     for each in covariates:
         values = each.values[rows]
         levels = np.unique(values) if each.categorical else values[:1]

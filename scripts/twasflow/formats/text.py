@@ -5,6 +5,7 @@ import difflib
 import gzip
 import io
 import os
+import re
 import zlib
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -22,11 +23,13 @@ if TYPE_CHECKING:
 # The separator of a file whose columns are aligned with runs of spaces and tabs.
 PADDING = "padding"
 MAX_LINE_LENGTH = 10_000_000
+# A whole number with its thousands marked, such as 1,234 or 1.234.567.
+GROUPED_NUMBER = "^[+-]?[1-9][0-9]{0,2}([,.' \xa0\u202f][0-9]{3})+$"
 _SEPARATORS = ("\t", ";", ",", "|", " ", PADDING)
 _SAMPLE_LINES = 60
 _BGZIP_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 # Names of the column that holds people's ids, the preferred one first.
-ID_COLUMNS = ("IID", "ID_2", "eid", "f.eid", "sample_id", "sample", "person_id", "ID")
+ID_COLUMNS = ("IID", "eid", "f.eid", "sample_id", "sample", "person_id", "ID")
 
 
 @dataclass(frozen=True)
@@ -94,6 +97,11 @@ def suggest(name: str, choices: Iterable[str]) -> str:
     return f"Choose from: {', '.join(listed[:20])}{more}." if listed else "None is defined."
 
 
+def ungrouped(whole_number: str) -> str:
+    is_grouped = re.match(GROUPED_NUMBER, whole_number)
+    return re.sub(r"[^\d-]", "", whole_number) if is_grouped else whole_number
+
+
 def split_lines(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
     if separator == PADDING:
         lines = (line.replace("\t", " ").strip() for line in lines)
@@ -130,12 +138,12 @@ def _sample(path: str | Path) -> list[tuple[int, str]]:
 
 def _try_separator(
     sample: list[tuple[int, str]], separator: str, known: set[str]
-) -> tuple[tuple[bool, bool, int], Header]:
+) -> tuple[tuple[bool, float, int], Header]:
     """The header that this separator implies, and how well it explains the sample."""
     try:
         rows = [next(split_lines([line], separator)) for _, line in sample]
     except csv.Error:
-        return (False, False, -1), Header([], separator, sample[0][0])
+        return (False, 0, -1), Header([], separator, sample[0][0])
     hits = [len(known.intersection(map(column_key, set(row)))) for row in rows]
     filled = [sum(map(bool, row)) for row in rows]
     usual = Counter(reversed(filled)).most_common(1)[0][0]
@@ -147,9 +155,11 @@ def _try_separator(
         index = next((i for i in wide if rows[i][0] != "#"), 0)
     names, body = _trimmed(rows[index]), rows[index + 1 :]
     fitting = sum(len(_trimmed(row)) <= len(names) <= len(row) for row in body)
+    fit = fitting / len(body) if body else 1
     # Single spaces are only told from padding by every cell being in its place.
-    fits = all(names) and fitting == len(body) if separator == " " else 2 * fitting >= len(body)
-    score = (hits[index] > 0, fits and len(names) > 1, hits[index])
+    if len(names) < 2 or fit < 0.5 or (separator == " " and (fit < 1 or not all(names))):
+        fit = 0
+    score = (hits[index] > 0, fit, hits[index])
     return score, Header(names, separator, sample[index][0])
 
 
@@ -224,17 +234,27 @@ def read_table(path: str | Path, known: Collection[str] = ()) -> "pd.DataFrame":
 def read_id_list(path: str | Path) -> list[str]:
     """People's ids from a list of IIDs or of FID and IID, with or without a header."""
     with open_text(path) as stream:
-        if all(_is_filler(line) or line.startswith("# ") for line in stream):
-            return []
+        lines = ["" if _is_filler(line) or line.startswith("# ") else line for line in stream]
+    if not any(lines):
+        return []
     header = find_header(path, ID_COLUMNS)
     if name := find_column(path, header.names, *ID_COLUMNS):
         column = header.names.index(name)
         rows = [cells for _, cells in read_rows(path, header)]
     else:
-        column = min(1, len(header.names) - 1)
-        # Every line counts and must fit, so that no withdrawn person is taken for a title.
-        unnamed = Header([""] * len(header.names), header.separator, header.line)
-        with open_text(path) as stream:
-            lines = ("" if line.startswith("#") else line for line in stream)
-            rows = [cells for _, cells in fit_rows(path, lines, unnamed, 0)]
+        rows = _rows_without_header(path, lines, header.separator)
+        column = 1 if rows and len(rows[0]) > 1 else 0
     return [cells[column] for cells in rows if cells[column]]
+
+
+def _rows_without_header(path: str | Path, lines: list[str], separator: str) -> list[list[str]]:
+    """Every line counts and must fit the first, so that no withdrawn person passes for a title."""
+    lines = ["" if line.startswith("#") else line for line in lines]
+    if separator == "\t" and not all("\t" in line for line in lines if line):
+        separator = PADDING
+    number, first = next(((n, line) for n, line in enumerate(lines, 1) if line), (1, ""))
+    width = len(_trimmed(next(split_lines([first], separator))))
+    rows = [cells for _, cells in fit_rows(path, lines, Header([""] * width, separator, number), 0)]
+    if len(rows) == 1 and width > 2:
+        raise InputError(f"{path}: its one line has {width} cells. Give one id a line.")
+    return rows

@@ -5,7 +5,15 @@ from typing import Any
 
 from twasflow.errors import InputError
 from twasflow.formats.config_schema import load_schema
-from twasflow.formats.text import column_key, find_column, find_header, no_rows, read_rows, suggest
+from twasflow.formats.text import (
+    column_key,
+    find_column,
+    find_header,
+    no_rows,
+    read_rows,
+    suggest,
+    ungrouped,
+)
 
 _NAME_COLUMNS = ("trait", "name")
 SUMSTATS_KEYS = ("sumstats", "reference", "n", "liftover", "columns")
@@ -65,5 +73,5 @@ def _trait(given: dict[tuple[str, str], str], schema: dict[str, Any]) -> dict[st
             items = cell.removeprefix("[").removesuffix("]").split(",")
             trait[key] = [item.strip() for item in items if item.strip()]
         else:
-            trait[key] = cell
+            trait[key] = ungrouped(cell) if key == "n" else cell
     return trait

@@ -1,19 +1,24 @@
 """One spelling for each chromosome that twasflow analyses."""
 
+from functools import lru_cache
+
 CHROMOSOMES = (*(str(number) for number in range(1, 23)), "X")
 AUTOSOMES = CHROMOSOMES[:-1]
 
-_SPELLINGS = {"x": "X"} | {
-    spelling: name
-    for number, name in enumerate(CHROMOSOMES, 1)
-    # A program that holds the column as floating-point numbers writes 22.0.
-    for spelling in (f"{number}", f"{number:02}", f"{number}.0")
-}
+_BY_NUMBER: dict[float, str] = dict(enumerate(CHROMOSOMES, 1))
 
 
+@lru_cache(maxsize=1024)
 def normalise_chromosome(name: str) -> str | None:
     """Return "1" to "22" or "X" for spellings such as chr1, 01 and 23; None for other contigs."""
-    return _SPELLINGS.get(name.strip().lower().removeprefix("chr"))
+    bare = name.strip().lower().removeprefix("chr")
+    if bare == "x":
+        return "X"
+    try:
+        # A program that holds the column as floating-point numbers writes 22.0.
+        return None if "_" in bare else _BY_NUMBER.get(float(bare))
+    except ValueError:
+        return None
 
 
 def chromosome_number(chrom: str) -> int:

@@ -1,0 +1,363 @@
+import gzip
+import math
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+from scipy.stats import norm
+
+from twasflow.errors import InputError
+from twasflow.formats import batches, sumstats
+from twasflow.formats.sumstats import iter_sumstats, read_sumstats
+from twasflow.formats.sumstats_checks import low_sample_size, refuse_if_only_significant
+from twasflow.genome.chromosomes import CHROMOSOMES
+from twasflow.settings import SumstatsSource
+
+N = 120
+RNG = np.random.default_rng(1)
+Z, SE = RNG.normal(0, 3, N), RNG.uniform(0.002, 0.02, N)
+EFFECT, OTHER = np.resize(list("ACGT"), N), np.resize(list("GTAC"), N)
+POS = 1000 * np.arange(1, N + 1)
+FREQUENCY = RNG.uniform(0.05, 0.95, N)
+IS_ALT = np.arange(N) % 2 == 0
+CELLS = {
+    "rs": [f"rs{pos}" for pos in POS],
+    "id": [f"22:{pos}:{other}:{ea}" for pos, other, ea in zip(POS, OTHER, EFFECT, strict=True)],
+    "chr": 22,
+    "pos": POS,
+    "ea": EFFECT,
+    "oa": OTHER,
+    "lower": np.char.lower(EFFECT),
+    "alt": np.where(IS_ALT, EFFECT, OTHER),
+    "ref": np.where(IS_ALT, OTHER, EFFECT),
+    "minor": np.where(FREQUENCY < 0.5, EFFECT, OTHER),
+    "maf": np.minimum(FREQUENCY, 1 - FREQUENCY),
+    "f": FREQUENCY,
+    "z": Z,
+    "b": Z * SE,
+    "-b": -Z * SE,
+    "or": np.exp(Z * SE),
+    "se": SE,
+    "p": 2 * norm.sf(np.abs(Z)),
+    "lp": -np.log10(2 * norm.sf(np.abs(Z))),
+    "n": 5000,
+    "add": "ADD",
+    "x": 0.5,
+    "format": "SE:ES:AF",
+    "sample": [f"{se}:{z * se}:{f}" for z, se, f in zip(Z, SE, FREQUENCY, strict=True)],
+}
+# Each program's header, as NAME=what the column holds.
+HEADERS = {
+    "fastGWA": "CHR=chr SNP=rs POS=pos A1=ea A2=oa N=n AF1=f BETA=b SE=se P=p",
+    "COJO": "SNP=rs A1=ea A2=oa freq=f b=b se=se p=p N=n",
+    "Neale lab": "variant=id minor_allele=minor minor_AF=maf low_confidence_variant=x "
+    "n_complete_samples=n AC=x ytx=x beta=b se=se tstat=z pval=p",
+    "GWAS-SSF": "chromosome=chr base_pair_location=pos effect_allele=ea other_allele=oa "
+    "odds_ratio=or standard_error=se effect_allele_frequency=f p_value=p variant_id=id rsid=rs",
+    "GWAS Catalog, harmonised": "hm_rsid=rs hm_other_allele=oa hm_effect_allele=ea hm_beta=b "
+    "hm_effect_allele_frequency=f effect_allele=oa other_allele=ea beta=-b z=-b "
+    "effect_allele_frequency=x standard_error=se",
+    "FinnGen": "#chrom=chr pos=pos ref=oa alt=ea rsids=rs mlogp=lp beta=b sebeta=se af_alt=f",
+    "BOLT-LMM": "SNP=rs CHR=chr BP=pos GENPOS=x ALLELE1=ea ALLELE0=oa A1FREQ=f P_LINREG=x BETA=b "
+    "SE=se P_BOLT_LMM_INF=p",
+    "REGENIE": "CHROM=chr GENPOS=pos ID=rs ALLELE0=oa ALLELE1=ea A1FREQ=f TEST=add BETA=b SE=se "
+    "LOG10P=lp",
+    "SAIGE": "CHR=chr POS=pos MarkerID=rs Allele1=oa Allele2=ea AF_Allele2=f BETA=b SE=se Tstat=x "
+    "p.value=p",
+    "METAL, by standard error": "MarkerName=rs Allele1=lower Allele2=oa Freq1=f Effect=b StdErr=se",
+    "METAL, by sample size": "MarkerName=rs Allele1=lower Allele2=oa Weight=n Zscore=z P-value=p",
+    "PLINK 1": "CHR=chr SNP=id BP=pos A1=ea TEST=add NMISS=n OR=or STAT=z P=p",
+    "PLINK 2": "#CHROM=chr POS=pos ID=rs REF=ref ALT=alt A1=ea A1_FREQ=f TEST=add OBS_CT=n BETA=b "
+    "SE=se T_STAT=z P=p",
+    "LDSC": "SNP=rs A1=ea A2=oa Z=z N=n",
+    "PGC daner": "CHR=chr SNP=rs BP=pos A1=ea A2=oa FRQ_A_10=x FRQ_U_20=f OR=or SE=se P=p",
+    "SSGAC": "MarkerName=rs CHR=chr POS=pos A1=ea A2=oa EAF=f Beta=b SE=se Pval=p",
+    "GWAS-VCF": "#CHROM=chr POS=pos ID=rs REF=oa ALT=ea QUAL=x FILTER=x INFO=x FORMAT=format "
+    "trait=sample",
+    "common column names": "Chr=chr Position=pos EA=ea NEA=oa MAF=maf Beta=b -log10P=lp",
+}
+
+
+def frame(header):
+    pairs = [column.split("=") for column in header.split()]
+    return pd.DataFrame({name: CELLS[kind] for name, kind in pairs}, range(N))
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, columns=None, chromosomes=CHROMOSOMES, **saving):
+        if isinstance(content, pd.DataFrame):
+            content = content.to_csv(index=False, **{"sep": "\t"} | saving)
+        path = tmp_path / "gwas.txt"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return read_sumstats(SumstatsSource(str(path), columns or {}), chromosomes)
+
+    return read
+
+
+def column(result, name):
+    return result.table[name].to_pylist()
+
+
+def dropped(result):
+    return {row.step: row.dropped for row in result.qc if row.dropped}
+
+
+def assert_is_the_study(result, header=""):
+    assert column(result, "effect_allele") == EFFECT.tolist()
+    assert column(result, "other_allele") == OTHER.tolist()
+    np.testing.assert_allclose(column(result, "z"), Z, atol=1e-9)
+    if re.search(r"=(f|minor|sample)\b", header):
+        np.testing.assert_allclose(column(result, "frequency"), FREQUENCY)
+    else:
+        assert result.table["frequency"].null_count == N
+    if re.search(r"=(pos|id)\b", header):
+        assert column(result, "pos") == POS.tolist()
+        assert column(result, "chrom") == [22] * N
+    if "=rs" in header:
+        assert column(result, "variant") == CELLS["rs"]
+
+
+@pytest.mark.parametrize("case", [str, str.lower, str.upper])
+@pytest.mark.parametrize("layout", HEADERS)
+def test_every_layout_gives_the_same_study(read, layout, case):
+    result = read(frame(HEADERS[layout]).rename(columns=case))
+    assert result.layout == layout
+    assert_is_the_study(result, HEADERS[layout])
+    assert [row.step for row in result.qc] == ["read", "z-score"]
+
+
+@pytest.mark.parametrize(
+    "saving",
+    [
+        {"sep": " "},
+        {"sep": ",", "lineterminator": "\r\n"},
+        {"sep": ";", "decimal": ","},
+        {"sep": ",", "decimal": ",", "quoting": 1},
+    ],
+)
+def test_separators_and_decimal_commas(read, saving):
+    text = frame(HEADERS["fastGWA"]).to_csv(index=False, **saving)
+    content = gzip.compress(f"\ufeff## made up\nOur GWAS, by SNP\n\n{text}".encode())
+    assert_is_the_study(read(content), HEADERS["fastGWA"])
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "SNP=rs CHR=chr BP=pos A1=oa A2=ea FRQ=f BETA=b SE=se LP=lp",
+        "SNP=rs Allele1=ea Allele2=oa BETA=b SE=se",
+        "chr=chr pos=pos ref=oa alt=ea beta_meta=x se_meta=x af_AFR=x af_EUR=f beta_EUR=b "
+        "se_EUR=se low_confidence_EUR=x",
+    ],
+)
+def test_a_header_that_cannot_tell_is_refused_with_a_line_that_works(read, header):
+    with pytest.raises(InputError, match="cannot tell") as refusal:
+        read(frame(header))
+    line = re.search(r"columns: \{.*\}", str(refusal.value))[0]
+    assert_is_the_study(read(frame(header), **yaml.safe_load(line)), header)
+
+
+@pytest.mark.parametrize(
+    ("header", "columns"),
+    [
+        ("SNP=rs A1=oa A2=ea AF1=x Z=z", {"effect_allele": "a2"}),
+        ("SNP=rs REF=ea ALT=oa af_alt=x Z=z", {"effect_allele": "REF"}),
+        ("SNP=rs tested=ea REF=ref ALT=alt Z=z", {"effect_allele": "tested"}),
+        ("SNP=rs A1=ea A2=oa Z=x BETA=x SE=x P=x b2=b p2=p", {"beta": "b2", "p": "p2"}),
+        ("SNP=rs A1=ea A2=oa slope=b SE=se", {"beta": "slope"}),
+        ("SNP=rs A1=ea A2=oa BETA=b neglog10_pval_EUR=lp", {"p": "neglog10_pval_EUR"}),
+        (
+            "rsid=rs hm_effect_allele=oa hm_other_allele=ea hm_beta=-b effect_allele=ea "
+            "other_allele=oa beta=b se=se",
+            {"beta": "beta"},
+        ),
+    ],
+)
+def test_named_columns_are_never_paired_with_the_wrong_ones(read, header, columns):
+    assert_is_the_study(read(frame(header), columns), header)
+
+
+@pytest.mark.parametrize(
+    ("header", "columns", "message"),
+    [
+        ("SNP=rs A1=ea A2=oa P=p", {}, "signed effect.*columns: {beta: COLUMN}"),
+        ("SNP=rs Z=z", {}, "columns: {effect_allele: COLUMN}"),
+        ("A1=ea A2=oa Z=z", {}, "columns: {variant: COLUMN}"),
+        ("SNP=rs A1=ea BETA=b SE=se b2=b", {"beta": "b2"}, "columns: {beta: b2, se: COLUMN}"),
+        ("SNP=rs A1=ea Z=z", {"variant": "rsid"}, "no column 'rsid'"),
+        ("SNP=rs A1=ea BETA=or SE=se", {}, "'BETA'.*odds ratio"),
+        ("SNP=rs A1=ea OR=b SE=se", {}, "'OR'.*no odds ratio"),
+        ("SNP=rs A1=ea Z=lp", {}, "no sign"),
+        ("SNP=rs A1=ea BETA=b P=lp", {}, "no p-value"),
+        ("SNP=rs A1=ea Z=z POS=x", {}, "not a position"),
+        ("SNP=rs A1=ea Z=add", {}, "'ADD', which is not a number"),
+        (HEADERS["GWAS-VCF"] + " second=sample", {}, "2 sample columns"),
+    ],
+)
+def test_missing_and_mistaken_columns(read, header, columns, message):
+    with pytest.raises(InputError, match=rf"gwas\.txt: .*{message}"):
+        read(frame(header), columns)
+
+
+def test_a_damaged_file_is_never_read_in_part(read):
+    text = frame(HEADERS["fastGWA"]).to_csv(index=False)
+    for content, message in [
+        (gzip.compress(text.encode())[:-100], "truncated"),
+        (text[:-60], "truncated"),
+        ("", "empty"),
+        (text.splitlines()[0], "no rows"),
+        ("SNP,A1,Z,Z\nrs1,A,1,2\n", "2 columns are named"),
+        ("SNP,A1,Z\nrs1,A,NA\n", "none of its rows"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            read(content)
+
+
+def test_ids_stay_as_written_and_fill_in_positions(read):
+    ids = ["22:123:A:G", "chr22_124_A_G_b38", "chrX:125", "22:126_A/G", "rs1,rs2", "rs3:127:A:G"]
+    result = read("SNP\tA1\tA2\tZ\n" + "".join(f"{id}\tA\tG\t1\n" for id in [*ids, "."]))
+    assert column(result, "variant") == ids
+    assert column(result, "chrom") == [22, 22, 23, 22, None, None]
+    assert column(result, "pos") == [123, 124, 125, 126, None, None]
+    assert dropped(result) == {"variant": 1}
+
+
+def test_rows_are_dropped_and_counted_by_cause(read):
+    rows = [
+        "chr22 1 . A ADD 1",
+        "22 1 rs1 A age 9",
+        "22 1 rs1 A DOMDEV 9",
+        "chr22_KI270731v1_random 2 rs2 A ADD 2",
+        "21 3 rs3 A ADD 3",
+        "23 4 rs4 A ADD 4",
+        "NA NA rs5 A ADD 5",
+        "22 6 rs6 A ADD NA",
+    ]
+    result = read("CHR BP SNP A1 TEST Z\n" + "\n".join(rows), chromosomes=["22", "X"])
+    assert column(result, "z") == [1, 4, 5]
+    assert column(result, "variant") == [None, "rs4", "rs5"]
+    assert dropped(result) == {"additive test": 2, "contig": 1, "chromosome": 1, "z-score": 1}
+    assert result.qc[-1].kept == 3
+
+
+@pytest.mark.parametrize(
+    ("beta_se_p", "expected"),
+    [
+        ("0.5 0.01 0", 50),
+        ("0.5 0.01 <1e-16", 50),
+        ("-0.5 NA 1e-400", -42.826406),
+        ("0.123456 0.0234567 NA", 0.123456 / 0.0234567),
+        ("0.01 0 0.05", 1.959964),
+        ("-0.01 Inf 0.05", -1.959964),
+        ("0.027 0.003 2.693e-24", norm.isf(2.693e-24 / 2)),
+        ("-0.000 0.001 0.7", -norm.isf(0.35)),
+        ("0.0123456 0.00654321 0.06", 0.0123456 / 0.00654321),
+        # This p is from another test: rounding cannot explain it.
+        ("0.0123 0.00654 0.00012345", 0.0123 / 0.00654),
+        ("0.5 NA 0", None),
+        ("0.5 0 NA", None),
+        ("Inf 0.1 NA", None),
+        ("NA 0.1 0.01", None),
+        ("0 NA 1e-8", None),
+    ],
+)
+def test_z_comes_from_the_most_precise_columns_and_is_finite(read, beta_se_p, expected):
+    result = read(f"SNP A1 BETA SE P\nrs1 A 1 1 NA\nrs2 A {beta_se_p}\n")
+    assert column(result, "z")[1:] == ([] if expected is None else [pytest.approx(expected)])
+
+
+@pytest.mark.parametrize("coarse", [{"BETA": 3, "SE": 3}, {"BETA": 4, "SE": 4}, {"P": 2}])
+def test_rounding_some_columns_does_not_move_z(read, coarse):
+    table = frame("SNP=rs A1=ea BETA=b SE=se P=p").round(coarse)
+    signed = table.get("BETA") != 0
+    np.testing.assert_allclose(np.array(column(read(table), "z"))[signed], Z[signed], atol=2e-4)
+
+
+def test_a_rounded_odds_ratio_and_a_huge_logarithm(read):
+    result = read("SNP A1 OR SE LOG10P\nrs1 A 0.98 0.005 5.12345\nrs2 A 1.5 NA 400\n")
+    assert column(result, "z") == pytest.approx([-norm.isf(10**-5.12345 / 2), 42.826406])
+
+
+def test_batches_limits_and_the_given_sample_size(tmp_path, monkeypatch):
+    path = tmp_path / "gwas.csv"
+    frame(HEADERS["FinnGen"]).to_csv(path, index=False)
+    source = SumstatsSource(str(path), n=900)
+    whole = read_sumstats(source, ["22"])
+    assert column(whole, "n") == [900] * N
+    monkeypatch.setattr(batches, "BATCH_CHARACTERS", 2000)
+    assert len(list(iter_sumstats(source, ["22"]))) > 3
+    assert read_sumstats(source, ["22"]) == whole
+    assert read_sumstats(source, ["22"], limit_rows=50).table == whole.table[:50]
+    assert len(read_sumstats(source, ["1"], limit_rows=50).table) == 0
+    monkeypatch.setattr(sumstats, "MAX_FILE_BYTES", 100)
+    with pytest.raises(InputError, match="limit"):
+        read_sumstats(source, ["22"])
+
+
+def test_low_sample_sizes():
+    n = np.array([*[1000] * 10, 700, 600, np.nan])
+    assert np.flatnonzero(low_sample_size(n)).tolist() == [11]
+    assert not low_sample_size(np.full(3, np.nan)).any()
+
+
+def test_a_gwas_of_hits_alone_is_refused_but_a_strong_one_is_not():
+    strong = np.random.default_rng(1).normal(0, 8, 1000)
+    refuse_if_only_significant(strong, "gwas.txt")
+    with pytest.raises(InputError, match="only the significant"):
+        refuse_if_only_significant(np.where(np.abs(strong) > 5.45, strong, np.nan), "gwas.txt")
+
+
+# For each real file: the effect allele's column, and the two whose ratio is z.
+REAL = {
+    "gwas_ssf_harmonised.tsv": ("effect_allele", "beta", "standard_error"),
+    "gwas_catalog_old_harmonised.tsv": ("hm_effect_allele", "hm_beta", "standard_error"),
+    "finngen_r9.tsv": ("alt", "beta", "sebeta"),
+    "pan_ukb.tsv": ("alt", "beta_EUR", "se_EUR"),
+    "bolt_lmm.tsv": ("ALLELE1", "BETA", "SE"),
+    "regenie.txt": ("ALLELE1", "BETA", "SE"),
+    "saige.tsv": ("Allele2", "BETA", "SE"),
+    "metal_stderr.tsv": ("Allele1", "Effect", "StdErr"),
+    "metal_samplesize.tsv": ("Allele1", "Zscore", None),
+    "plink1_assoc_logistic_padded.txt": ("A1", "STAT", None),
+    "plink2_glm_firth.tsv": ("A1", "Z_STAT", None),
+    "ldsc.sumstats": ("A1", "Z", None),
+    "pgc_daner.tsv": ("A1", "OR", "SE"),
+    "mungesumstats.tsv": ("A2", "BETA", "SE"),
+}
+
+
+@pytest.mark.parametrize("name", REAL)
+def test_real_files(real_data, name):
+    allele, effect, se = REAL[name]
+    path = real_data / "gwas" / "layouts" / name
+    named = {
+        "pan_ukb.tsv": {"beta": effect, "se": se},
+        "mungesumstats.tsv": {"effect_allele": allele},
+    }.get(name, {})
+    if named:
+        with pytest.raises(InputError, match="cannot tell"):
+            read_sumstats(SumstatsSource(str(path)), CHROMOSOMES)
+    result = read_sumstats(SumstatsSource(str(path), named), CHROMOSOMES)
+    table = pd.read_csv(path, sep=r"\s+" if name.endswith(".txt") else "\t").dropna(subset=effect)
+    z = table[effect].map(math.log if effect == "OR" else float) / (table[se] if se else 1)
+    assert column(result, "effect_allele") == table[allele].astype(str).str.upper().tolist()
+    # Where the effect is rounded, z follows p.
+    np.testing.assert_allclose(column(result, "z"), z, atol=0.03)
+
+
+def test_real_files_whose_z_is_best_told_by_p(real_data):
+    folder = real_data / "gwas" / "layouts"
+    ssgac = pd.read_csv(folder / "ssgac.tsv", sep="\t")
+    result = read_sumstats(SumstatsSource(str(folder / "ssgac.tsv")), CHROMOSOMES)
+    z = np.sign(ssgac["Beta"]) * norm.isf(ssgac["Pval"] / 2)
+    np.testing.assert_allclose(column(result, "z"), z, atol=1e-3)
+
+    vcf = pd.read_csv(folder / "gwas_vcf.vcf", sep="\t", comment="#", header=None)
+    effect, _, log_p = vcf[9].str.split(":", expand=True)[[0, 1, 2]].astype(float).T.to_numpy()
+    result = read_sumstats(SumstatsSource(str(folder / "gwas_vcf.vcf")), CHROMOSOMES)
+    assert column(result, "effect_allele") == vcf[4].tolist()
+    z = np.sign(effect) * norm.isf(10**-log_p / 2)
+    np.testing.assert_allclose(column(result, "z"), z, atol=0.03)
