@@ -26,6 +26,7 @@ class Interner:
         self._fields = fields
         self._distinct = pa.array([], pa.large_string())
         self._pending: list[pa.Array] = []
+        self._n_pending = 0
         self._codes: list[np.ndarray] = []
 
     def add(self, columns: dict[str, pa.Array]) -> None:
@@ -34,8 +35,9 @@ class Interner:
         encoded = joined.dictionary_encode()
         self._pending.append(encoded.dictionary.cast(pa.large_string()))
         self._codes.append(encoded.indices.to_numpy().copy())
+        self._n_pending += len(encoded.dictionary)
         # Merging costs as much as the rows already known, so it waits for as many new ones.
-        if sum(map(len, self._pending)) > max(_MERGE_AFTER, len(self._distinct)):
+        if self._n_pending > max(_MERGE_AFTER, len(self._distinct)):
             self._merge()
 
     def _merge(self) -> None:
@@ -44,7 +46,7 @@ class Interner:
         for index, batch in enumerate(self._pending, -len(self._pending)):
             self._codes[index][:] = number[at : at + len(batch)][self._codes[index]]
             at += len(batch)
-        self._distinct, self._pending = merged.dictionary, []
+        self._distinct, self._pending, self._n_pending = merged.dictionary, [], 0
 
     def finish(self) -> tuple[np.ndarray, dict[str, pa.Array]]:
         """Each row's number, and the distinct rows, with "" for a missing cell."""
