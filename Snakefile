@@ -1,4 +1,4 @@
-"""twasflow: which gene, in which tissue, causes a trait."""
+# twasflow: which gene, in which tissue, causes a trait.
 
 import time
 
@@ -30,9 +30,9 @@ rule tables:
 
 
 rule all:
+    default_target: True
     input:
         all_tables,
-    default_target: True
     localrule: True
 
 

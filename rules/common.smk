@@ -1,4 +1,4 @@
-"""Folders, and the look-ups from a job's wildcards to its part of the plan."""
+# Folders, and the look-ups from a job's wildcards to its part of the plan.
 
 import re
 

@@ -1,4 +1,4 @@
-"""FOCUS, mFABIO and the joint model over packs of blocks."""
+# FOCUS, mFABIO and the joint model over packs of blocks.
 
 FINE_MAP_MHC = plan.settings.fine_map_mhc
 
@@ -41,7 +41,11 @@ rule focus:
         runtime=scaled(10, 0.2),
     params:
         files=files,
-        settings=lambda w: settings(settings=plan.settings.focus, tissue=plan.analyses[w.analysis].trait.tissue, fine_map_mhc=FINE_MAP_MHC),
+        settings=lambda w: settings(
+            settings=plan.settings.focus,
+            tissue=plan.analyses[w.analysis].trait.tissue,
+            fine_map_mhc=FINE_MAP_MHC,
+        ),
     shell:
         step("focus")
 
@@ -62,7 +66,7 @@ rule mfabio:
         runtime=scaled(10, 0.05),
     params:
         files=files,
-        settings=settings(fine_map_mhc=FINE_MAP_MHC),
+        settings=lambda w: settings(fine_map_mhc=FINE_MAP_MHC),
     shell:
         step("mfabio")
 
@@ -83,7 +87,9 @@ rule joint:
         runtime=scaled(10, 0.05),
     params:
         files=files,
-        settings=lambda w: settings(own_ld=plan.analyses[w.analysis].study.is_cohort, fine_map_mhc=FINE_MAP_MHC),
+        settings=lambda w: settings(
+            own_ld=plan.analyses[w.analysis].study.is_cohort, fine_map_mhc=FINE_MAP_MHC
+        ),
     shell:
         step("joint")
 
@@ -104,6 +110,6 @@ rule priors:
         runtime=scaled(5, 0.02),
     params:
         files=files,
-        settings=settings(),
+        settings=lambda w: settings(),
     shell:
         step("priors")

@@ -1,4 +1,4 @@
-"""A reference's or cohort's people and variants."""
+# A reference's or cohort's people and variants.
 
 from twasflow.formats.genotypes import genotype_files
 
@@ -28,7 +28,9 @@ rule scan_genotypes:
         runtime=scaled(10, 0.02),
     params:
         files=files,
-        settings=lambda w: settings(source=plan.genotypes[w.genotypes].source, part=w.part, chromosomes=CHROMOSOMES),
+        settings=lambda w: settings(
+            source=plan.genotypes[w.genotypes].source, part=w.part, chromosomes=CHROMOSOMES
+        ),
         identity=lambda w: identity(part_files(w)),
     shell:
         step("scan_genotypes")

@@ -1,4 +1,4 @@
-"""Prediction models: imported once per file, then aligned to each set of genotypes."""
+# Prediction models: imported once per file, then aligned to each set of genotypes.
 
 from twasflow.formats.weights import panel_files
 
@@ -63,7 +63,11 @@ rule align_panel:
         runtime=scaled(10, 0.01),
     params:
         files=files,
-        settings=lambda w: settings(source=plan.panels[w.panel], build=plan.genotypes[w.genotypes].source.build, chromosomes=CHROMOSOMES),
+        settings=lambda w: settings(
+            source=plan.panels[w.panel],
+            build=plan.genotypes[w.genotypes].source.build,
+            chromosomes=CHROMOSOMES,
+        ),
         identity=lambda w: identity(given(plan.panels[w.panel].liftover)),
     shell:
         step("align_panel")
@@ -84,6 +88,6 @@ rule weights_used:
         runtime=scaled(10, 0.02),
     params:
         files=files,
-        settings=settings(),
+        settings=lambda w: settings(),
     shell:
         step("weights_used")

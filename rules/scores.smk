@@ -1,4 +1,4 @@
-"""A trait's z-scores on the genotypes' variants: from summary statistics, or from a cohort."""
+# A trait's z-scores on the genotypes' variants: from summary statistics, or from a cohort.
 
 
 def study_sources(wildcards):
@@ -33,7 +33,11 @@ rule sumstats:
         runtime=scaled(10, 0.01),
     params:
         files=files,
-        settings=lambda w: settings(source=plan.studies[w.study].trait.source, build=plan.studies[w.study].genotypes.source.build, chromosomes=CHROMOSOMES),
+        settings=lambda w: settings(
+            source=plan.studies[w.study].trait.source,
+            build=plan.studies[w.study].genotypes.source.build,
+            chromosomes=CHROMOSOMES,
+        ),
         identity=lambda w: identity(study_sources(w)),
     shell:
         step("sumstats")

@@ -1,10 +1,6 @@
-"""Genome-wide tables and FDR."""
+# Genome-wide tables and FDR.
 
-METHOD_TABLES = {
-    "focus": ["focus.pairs", "focus.genes"],
-    "mfabio": ["mfabio.pairs", "mfabio.genes"],
-    "joint": ["joint.pairs", "joint.genes", "tissues", "calls"],
-}
+from twasflow.settings import METHOD_TABLES
 
 
 def trait_tables(methods):
@@ -40,15 +36,9 @@ def trait_inputs(wildcards):
     }
 
 
-def with_mfabio(wanted):
-    """Snakemake tries the rule's twin when an input function raises."""
-
-    def inputs(wildcards):
-        if plan.runs("mfabio", plan.traits[wildcards.trait]) != wanted:
-            raise ValueError(f"mFABIO runs on binary cohort traits only: {wildcards.trait}")
-        return trait_inputs(wildcards)
-
-    return inputs
+def mfabio_inputs(wildcards):
+    inputs = trait_inputs(wildcards)
+    return {name: inputs[name] for name in ("models", "blocks", "z", "twas", "mfabio")}
 
 
 def all_tables(wildcards):
@@ -63,7 +53,7 @@ def all_tables(wildcards):
 rule trait_tables:
     """Gather a trait's blocks, and compute q-values over the whole genome."""
     input:
-        unpack(with_mfabio(False)),
+        unpack(trait_inputs),
     output:
         trait_tables([method for method in plan.settings.methods if method != "mfabio"]),
         summary=OUT + "/{trait}/summary.json",
@@ -76,17 +66,35 @@ rule trait_tables:
         runtime=scaled(10, 0.02),
     params:
         files=files,
-        settings=lambda w: settings(trait=w.trait, gwas_p=plan.settings.focus.gwas_p, fdr=plan.settings.fdr, fine_map_mhc=FINE_MAP_MHC),
+        settings=lambda w: settings(
+            trait=w.trait,
+            gwas_p=plan.settings.focus.gwas_p,
+            fdr=plan.settings.fdr,
+            fine_map_mhc=FINE_MAP_MHC,
+        ),
     shell:
         step("tables")
 
 
-use rule trait_tables as binary_trait_tables with:
+rule mfabio_tables:
+    """Gather mFABIO's blocks, and compute q-values over the whole genome."""
     input:
-        unpack(with_mfabio(True)),
+        unpack(mfabio_inputs),
     output:
-        trait_tables(plan.settings.methods),
-        summary=OUT + "/{trait}/summary.json",
+        pairs=OUT + "/{trait}/mfabio.pairs.tsv",
+        genes=OUT + "/{trait}/mfabio.genes.tsv",
+    log:
+        LOGS + "/mfabio_tables/{trait}.log",
+    benchmark:
+        BENCHMARKS + "/mfabio_tables/{trait}.tsv"
+    resources:
+        mem_mb=scaled(1000, 4),
+        runtime=scaled(10, 0.02),
+    params:
+        files=files,
+        settings=lambda w: settings(),
+    shell:
+        step("mfabio_tables")
 
 
 rule publish_gwas:
@@ -105,7 +113,7 @@ rule publish_gwas:
         runtime=scaled(5, 0.01),
     params:
         files=files,
-        settings=settings(),
+        settings=lambda w: settings(),
     shell:
         step("publish")
 
@@ -126,6 +134,6 @@ rule summary:
         runtime=scaled(5, 0.01),
     params:
         files=files,
-        settings=settings(),
+        settings=lambda w: settings(),
     shell:
         step("summary")

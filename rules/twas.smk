@@ -1,4 +1,4 @@
-"""TWAS over packs of blocks."""
+# TWAS over packs of blocks.
 
 
 def linearise_inputs(wildcards):
@@ -38,7 +38,7 @@ rule linearise:
         runtime=scaled(120, 0),
     params:
         files=files,
-        settings=settings(),
+        settings=lambda w: settings(),
     shell:
         step("linearise")
 
@@ -59,6 +59,6 @@ rule twas:
         runtime=scaled(10, 0.02),
     params:
         files=files,
-        settings=settings(),
+        settings=lambda w: settings(),
     shell:
         step("twas")

@@ -1,4 +1,4 @@
-"""Blocks, their windows and packs, and LD. None of it depends on a trait."""
+# Blocks, their windows and packs, and LD. None of it depends on a trait.
 
 
 def design_sources(wildcards):
@@ -61,7 +61,11 @@ rule windows:
         runtime=scaled(10, 0.02),
     params:
         files=files,
-        settings=lambda w: settings(build=plan.designs[w.design].genotypes.source.build, chromosomes=CHROMOSOMES, n_packs=plan.designs[w.design].n_packs),
+        settings=lambda w: settings(
+            build=plan.designs[w.design].genotypes.source.build,
+            chromosomes=CHROMOSOMES,
+            n_packs=plan.designs[w.design].n_packs,
+        ),
         identity=design_identity,
     shell:
         step("windows")

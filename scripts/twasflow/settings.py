@@ -2,6 +2,13 @@
 
 from dataclasses import dataclass, field
 
+# The fine-mapping methods, and the tables that each adds to a trait's results.
+METHOD_TABLES = {
+    "focus": ("focus.pairs", "focus.genes"),
+    "mfabio": ("mfabio.pairs", "mfabio.genes"),
+    "joint": ("joint.pairs", "joint.genes", "tissues", "calls"),
+}
+
 
 @dataclass(frozen=True)
 class GenotypeSource:

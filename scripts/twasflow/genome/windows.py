@@ -91,7 +91,9 @@ class WindowBuilder:
         chosen = chosen[np.argsort(models.genes[chosen], kind="stable")]
         weights = models.weights[models.weight_rows[chosen]]
         weighted = np.unique(weights.indices)
-        around = np.arange((start - MARGIN_BASES) // TILE_BASES, (stop + MARGIN_BASES) // TILE_BASES + 1)
+        around = np.arange(
+            (start - MARGIN_BASES) // TILE_BASES, (stop + MARGIN_BASES) // TILE_BASES + 1
+        )
         stretches = np.union1d(around, variants.positions[weighted] // TILE_BASES) * TILE_BASES
         rows = self._rows_between(stretches - FLANK_BASES, stretches + TILE_BASES + FLANK_BASES)
         informative = variants.minor_counts[rows] >= _LEAST_MINOR_COUNT

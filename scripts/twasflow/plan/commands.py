@@ -10,7 +10,9 @@ from twasflow.plan.keys import as_json
 def step(name: str) -> str:
     """The shell command of a rule that has the params `files` and `settings`."""
     python = shlex.quote(sys.executable).replace("{", "{{").replace("}", "}}")
-    return f"{python} -P -m twasflow.steps {name} {{log:q}} {{params.files:q}} {{params.settings:q}}"
+    return (
+        f"{python} -P -m twasflow.steps {name} {{log:q}} {{params.files:q}} {{params.settings:q}}"
+    )
 
 
 def files(wildcards: Any, input: Any, output: Any) -> str:

@@ -72,7 +72,8 @@ class Plan:
         self.designs: dict[str, Design] = {}
         self.studies: dict[str, Study] = {}
         self._panel_keys = {
-            name: [self._add_panel(file) for file in files] for name, files in settings.panels.items()
+            name: [self._add_panel(file) for file in files]
+            for name, files in settings.panels.items()
         }
         used = dict.fromkeys(trait.genotypes for trait in settings.traits.values())
         self._layouts = {name: self._add_genotypes(settings.genotypes[name]) for name in used}
@@ -93,7 +94,10 @@ class Plan:
         self.genotypes[genotypes.key] = genotypes
         n_blocks = n_packs = count_blocks(source.blocks, source.build, settings.chromosomes)
         if settings.jobs_per_step:
-            worthwhile = n_blocks // _LEAST_BLOCKS_PER_JOB, genotypes.size // _GENOTYPE_BYTES_PER_JOB
+            worthwhile = (
+                n_blocks // _LEAST_BLOCKS_PER_JOB,
+                genotypes.size // _GENOTYPE_BYTES_PER_JOB,
+            )
             n_packs = min(n_blocks, settings.jobs_per_step, max(2, *worthwhile))
         blocks = source.blocks
         if published_blocks(blocks, source.build):
@@ -109,9 +113,13 @@ class Plan:
         design = self.designs.setdefault(design_key, replace(layout, key=design_key, panels=panels))
         label = source.phenotype if isinstance(source, PhenotypeSource) else trait.name
         study_key = key(label, *shared, source)
-        study = self.studies.setdefault(study_key, Study(study_key, trait, genotypes, layout.n_packs))
+        study = self.studies.setdefault(
+            study_key, Study(study_key, trait, genotypes, layout.n_packs)
+        )
         analysis_key = key(trait.name, design_key, study_key, settings.fine_map_mhc)
-        return Analysis(analysis_key, trait, design, study, key("focus", settings.focus, trait.tissue))
+        return Analysis(
+            analysis_key, trait, design, study, key("focus", settings.focus, trait.tissue)
+        )
 
     def runs(self, method: str, analysis: Analysis) -> bool:
         return method in self.settings.methods and (method != "mfabio" or self._is_binary(analysis))
@@ -125,7 +133,11 @@ class Plan:
             from twasflow.formats.phenotypes import binary_phenotypes
 
             sources = [trait.source for trait in self.settings.traits.values()]
-            columns = {s.phenotype for s in sources if isinstance(s, PhenotypeSource) and s.path == source.path}
+            columns = {
+                s.phenotype
+                for s in sources
+                if isinstance(s, PhenotypeSource) and s.path == source.path
+            }
             self._binary[source.path] = binary_phenotypes(source.path, sorted(columns))
         return source.phenotype in self._binary[source.path]
 

@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import erf, expit
 
 # Prior variances of an effect on the scale of z. Each prior mixes over them.
 VARIANCES = np.array([10.0, 30.0, 100.0, 300.0, 1000.0, 3000.0, 10000.0])
+_EVIDENT_BAYES_FACTOR = 10
 
 
 @dataclass(frozen=True)
@@ -17,6 +19,10 @@ class Weighed:
     # For spreading a model's effect over its gene: scores and shrinkage in the gene's eigenbasis.
     rotated_score: np.ndarray
     shrinkage: np.ndarray
+
+    def evident_share(self) -> np.ndarray:
+        """Near one where the data point at the candidate, near zero where they only allow it."""
+        return expit(self.log_bayes - np.log(_EVIDENT_BAYES_FACTOR))
 
 
 class Candidates:
@@ -64,6 +70,11 @@ class Candidates:
         log_bayes = self._occam + own_mean * scores / 2
         log_bayes[:shared] += self._same_gene @ (self._spread * self._shrinkage * rotated**2) / 2
         return Weighed(log_bayes, own_mean, rotated, self._shrinkage)
+
+    def faint_chance(self) -> np.ndarray:
+        """By candidate and variance, the chance that a real effect would not be evident."""
+        signal = np.maximum(np.expm1(-2 * self._occam), 1e-9)
+        return erf(np.sqrt((np.log(_EVIDENT_BAYES_FACTOR) - self._occam) / signal))
 
     def mean(self, weighed: Weighed, posterior: np.ndarray) -> np.ndarray:
         """The effect's mean on every column, given its posterior over candidates and variances."""

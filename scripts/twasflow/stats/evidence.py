@@ -1,4 +1,8 @@
-"""A window's likelihood, z ~ N(R (b + u), noise R), with the ridge background u integrated out."""
+"""A window's likelihood, z ~ N(R (b + u), noise (R + nugget I)), with the ridge u integrated out.
+
+A reference's LD is nearly singular in directions where a GWAS is not. Without the nugget, large
+opposite effects on near twins would fit those directions, and the likelihood would have no bound.
+"""
 
 from dataclasses import dataclass
 
@@ -9,6 +13,10 @@ from twasflow.stats.twas import Predictions
 
 # An imputed variant with less variance than this says too little to stand as a candidate.
 _LEAST_IMPUTED_VARIANCE = 0.1
+_NUGGETS = np.geomspace(1e-4, 10, 100)
+# Real effects hardly reach directions with less variance than this, so they measure the nugget.
+_QUIET_EIGENVALUE = 0.2
+_ZERO_EIGENVALUE = 1e-5
 
 
 @dataclass(frozen=True)
@@ -17,8 +25,57 @@ class Likelihood:
 
     score: np.ndarray
     columns: np.ndarray
-    # Each row's variance under the ridge, by which `columns` was whitened.
+    # Each row's variance under the ridge and the nugget, by which `columns` was whitened.
     inflation: np.ndarray
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    """z in the eigenbasis of its LD: `coordinates` ~ N(F b, inflation)."""
+
+    eigenvalues: np.ndarray
+    coordinates: np.ndarray
+    nugget: float
+
+    def inflation(self, ridge: float) -> np.ndarray:
+        return 1 + ridge * self.eigenvalues + self.nugget / self.eigenvalues
+
+    def likelihood(self, factor: np.ndarray, ridge: float) -> Likelihood:
+        inflation = self.inflation(ridge)
+        columns = factor * (inflation**-0.5).astype(factor.dtype)[:, None]
+        whitened = (self.coordinates / np.sqrt(inflation)).astype(factor.dtype)
+        return Likelihood((whitened @ columns).astype(float), columns, inflation)
+
+    def log_background(self, ridge: float) -> float:
+        """The log likelihood with no effect but the ridge, up to a constant."""
+        inflation = self.inflation(ridge)
+        return float(-(self.coordinates**2 / inflation + np.log(inflation)).sum() / 2)
+
+
+def spectrum(
+    z: np.ndarray,
+    factor: np.ndarray,
+    eigenvalues: np.ndarray,
+    n_observed: int,
+    reference_people: int | None,
+) -> Spectrum:
+    """The nugget is fitted where the LD is a reference's, and next to nothing in a study's own."""
+    eigenvalues = np.maximum(eigenvalues, _ZERO_EIGENVALUE**2)
+    projection = (factor @ z.astype(factor.dtype)).astype(float)
+    real = eigenvalues > _ZERO_EIGENVALUE
+    coordinates = np.where(real, projection / eigenvalues, 0)
+    if reference_people is None:
+        return Spectrum(eigenvalues, coordinates, _NUGGETS[0])
+    energy = coordinates * projection
+    quiet = real & (eigenvalues < _QUIET_EIGENVALUE)
+    variances = eigenvalues[quiet] + _NUGGETS[:, None]
+    deviance = (energy[quiet] / variances + np.log(variances)).sum(axis=1)
+    n_outside = n_observed - int(real.sum())
+    if n_outside > 0:
+        deviance += max(z @ z - energy.sum(), 0) / _NUGGETS + n_outside * np.log(_NUGGETS)
+    # The noise that a strong signal adds is counted apart, so it is taken out here.
+    nugget = _NUGGETS[deviance.argmin()] / (1 + (z**2).max() / reference_people)
+    return Spectrum(eigenvalues, coordinates, max(nugget, _NUGGETS[0]))
 
 
 @dataclass(frozen=True)
@@ -29,38 +86,26 @@ class Evidence:
     variant_z: np.ndarray
     variant_factor: np.ndarray
     models: np.ndarray
-    model_z: np.ndarray
     model_factor: np.ndarray
-    eigenvalues: np.ndarray
-    # The factor times z: z along each eigenvector, times the root of its eigenvalue.
-    projection: np.ndarray
+    spectrum: Spectrum
+    # The size of the LD reference, or None where the LD is the study's own.
+    reference_people: int | None
 
-    def likelihood(self, ridge: float, with_variants: bool) -> Likelihood:
-        """Columns are the models, followed by the variants if those are wanted."""
-        z, factor = self.model_z, self.model_factor
-        if with_variants:
-            z = np.concatenate([z, self.variant_z])
-            factor = np.hstack([factor, self.variant_factor], dtype=self.variant_factor.dtype)
-        inflation = 1 + ridge * self.eigenvalues
-        background = (ridge * self.projection / inflation).astype(factor.dtype)
-        whitened = factor * (inflation**-0.5).astype(factor.dtype)[:, None]
-        return Likelihood(z - background @ factor, whitened, inflation)
-
-    def log_background(self, ridge: float) -> float:
-        """The log Bayes factor of the ridge background alone against nothing."""
-        inflation = 1 + ridge * self.eigenvalues
-        return float((ridge * self.projection**2 / inflation - np.log(inflation)).sum() / 2)
-
-    def ld_scores(self, n_people: int | None) -> np.ndarray:
-        """Each variant's sum of r squared, less what sampling `n_people` adds to it."""
+    def ld_scores(self) -> np.ndarray:
+        """Each variant's sum of r squared, less what the sampling of a reference adds to it."""
         factor = self.variant_factor
-        scores = (self.eigenvalues.astype(factor.dtype) @ (factor * factor)).astype(float)
-        if n_people is not None:
-            scores -= (len(scores) - scores) / max(n_people - 2, 1)
+        scores = (self.spectrum.eigenvalues.astype(factor.dtype) @ (factor * factor)).astype(float)
+        if self.reference_people is not None:
+            scores -= (len(scores) - scores) / max(self.reference_people - 2, 1)
         return np.maximum(scores, 1)
 
 
-def gather(completed: Completed, eigenvalues: np.ndarray, predictions: Predictions) -> Evidence:
+def gather(
+    completed: Completed,
+    eigenvalues: np.ndarray,
+    predictions: Predictions,
+    reference_people: int | None,
+) -> Evidence:
     """`eigenvalues` belong to the factor as it was before completion."""
     models = np.flatnonzero(~np.isnan(predictions.z))
     model_factor = predictions.factor[:, models]
@@ -71,9 +116,7 @@ def gather(completed: Completed, eigenvalues: np.ndarray, predictions: Predictio
         spread = np.sqrt(variance[variants])
         z, factor = z[variants] / spread, factor[:, variants] / spread
         eigenvalues, vectors = np.linalg.eigh(factor @ factor.T)
-        eigenvalues = np.maximum(eigenvalues, 0).astype(float)
         factor, model_factor = vectors.T @ factor, vectors.T @ model_factor
-    projection = (factor @ z.astype(factor.dtype)).astype(float)
-    return Evidence(
-        variants, z, factor, models, predictions.z[models], model_factor, eigenvalues, projection
-    )
+    n_observed = int(completed.observed.sum())
+    rotated = spectrum(z, factor, eigenvalues.astype(float), n_observed, reference_people)
+    return Evidence(variants, z, factor, models, model_factor, rotated, reference_people)

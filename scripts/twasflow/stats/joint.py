@@ -15,7 +15,6 @@ from twasflow.stats.single_effects import (
     Fit,
     ModelPosterior,
     inclusion,
-    presence,
     summarise,
 )
 
@@ -35,8 +34,6 @@ class Layout:
     positions: np.ndarray
     # Genes by (first, last) position of their weights.
     spans: np.ndarray
-    # The size of the LD reference, or None where the LD is the study's own.
-    reference_people: int | None
 
 
 @dataclass(frozen=True)
@@ -77,7 +74,9 @@ class Competition:
     def log_weights(self, others: Sequence[Effect]) -> np.ndarray:
         priors = self._priors
         missed = priors.missed_rates @ self.exposure(others)
-        variants = priors.variant_rate * priors.variant_sizes + missed[:, None] * priors.missed_sizes
+        variants = (
+            priors.variant_rate * priors.variant_sizes + missed[:, None] * priors.missed_sizes
+        )
         return np.vstack([self._log_model_weights, np.log(variants)])
 
     def expected_log_weight(self, effects: Sequence[Effect]) -> float:
@@ -92,38 +91,40 @@ def _without(effects: Sequence[Effect], index: int) -> list[Effect]:
 
 
 def fine_map(evidence: Evidence, layout: Layout, priors: Priors) -> JointResult:
-    ld_scores = evidence.ld_scores(layout.reference_people)
+    ld_scores = evidence.ld_scores()
     ridge = priors.ridge
     if np.isnan(ridge):
         # Nothing is learned yet. A local guess errs high, and the rounds come down from it.
         ridge = float(max(inflation(evidence.variant_z) - 1, 0) / np.median(ld_scores))
-    likelihood = evidence.likelihood(ridge, with_variants=True)
+    factor = evidence.variant_factor
+    columns = np.hstack([evidence.model_factor, factor], dtype=factor.dtype)
+    likelihood = evidence.spectrum.likelihood(columns, ridge)
     spread = SPREAD * np.minimum(1, 3 / np.bincount(layout.genes))[layout.genes]
     candidates = Candidates(likelihood.columns, layout.genes, spread)
     prior = Competition(layout, priors)
 
     def noise(signal: float) -> float:
-        if layout.reference_people is None:
+        if evidence.reference_people is None:
             return 1.0
-        return 1 + (signal + ridge * len(ld_scores)) / layout.reference_people
+        return 1 + (signal + ridge * len(ld_scores)) / evidence.reference_people
 
     fit = Engine(likelihood, candidates, prior, MAX_EFFECTS, noise).fit()
     n_models = len(layout.genes)
     variants = np.array([effect.probability[n_models:] for effect in fit.effects])
     fitted = sum(effect.fitted for effect in fit.effects) * np.sqrt(likelihood.inflation)
-    factor = evidence.variant_factor
     residual = evidence.variant_z - fitted.astype(factor.dtype) @ factor
     return JointResult(
         posterior=summarise(fit, candidates, layout.genes),
         variant_pip=inclusion(variants),
         variant_signals=variants[variants.sum(axis=1) > 0.5].argmax(axis=1),
-        converged=fit.converged and min(map(presence, fit.effects)) <= 0.5,
-        tally=_tally(fit, prior, layout, len(priors.tissue_rates), residual, ld_scores),
+        converged=fit.converged and fit.effects[-1].presence <= 0.5,
+        tally=_tally(fit, candidates, prior, layout, len(priors.tissue_rates), residual, ld_scores),
     )
 
 
 def _tally(
     fit: Fit,
+    candidates: Candidates,
     prior: Competition,
     layout: Layout,
     n_tissues: int,
@@ -145,17 +146,19 @@ def _tally(
     sums, home_sums, nothing = np.zeros(shape), np.zeros(shape), np.zeros(len(fit.effects))
     for index, effect in enumerate(fit.effects):
         top = max(effect.weighed.log_bayes.max(), 0)
-        bayes = np.exp(effect.weighed.log_bayes - top)
+        bayes = np.exp(effect.weighed.log_bayes - top) * effect.weighed.evident_share()
         shares = membership(_without(fit.effects, index))
         sums[index], home_sums[index] = shares @ bayes, (shares * home) @ bayes
         nothing[index] = np.exp(-top)
+    counted = membership(fit.effects) * home
     # LD score regression through an intercept of one, with weights against counting LD twice.
     weights = layout.home_variants / ld_scores / fit.noise**2
     return Tally(
         nothing=nothing,
         sums=sums,
         home_sums=home_sums,
-        candidates=membership(fit.effects) @ home,
+        faint=counted @ candidates.faint_chance(),
+        candidates=counted.sum(axis=1),
         excess=float(weights @ (residual**2 / fit.noise - 1)),
         ld_score=float(weights @ ld_scores),
     )

@@ -82,9 +82,8 @@ def _own_ld(
 def _sparse_fit(z: np.ndarray, ld: Ld) -> np.ndarray:
     """The posterior mean of the variants' effects, on the scale of z."""
     tested = ~np.isnan(z)
-    columns = ld.factor[:, tested]
-    candidates = Candidates(columns, np.zeros(0, dtype=int), np.zeros(0))
-    likelihood = Likelihood(z[tested], columns, np.ones(len(columns)))
+    likelihood = Likelihood(z[tested], ld.factor[:, tested], np.ones(len(ld.factor)))
+    candidates = Candidates(likelihood.columns, np.zeros(0, dtype=int), np.zeros(0))
     fit = Engine(likelihood, candidates, _AnyVariant(candidates.count), _MAX_EFFECTS).fit()
     effects = np.zeros(len(z))
     effects[tested] = sum(effect.mean for effect in fit.effects)

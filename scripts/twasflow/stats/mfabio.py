@@ -73,7 +73,7 @@ class MfabioResult:
 
 
 def engine_at(evidence: Evidence, genes: np.ndarray, ridge: float) -> tuple[Engine, Candidates]:
-    likelihood = evidence.likelihood(ridge, with_variants=False)
+    likelihood = evidence.spectrum.likelihood(evidence.model_factor, ridge)
     candidates = Candidates(likelihood.columns, genes, np.zeros(len(genes)))
     return Engine(likelihood, candidates, Hierarchy(genes), MAX_EFFECTS), candidates
 
@@ -85,7 +85,7 @@ def fine_map(evidence: Evidence, genes: np.ndarray) -> MfabioResult:
         engine, candidates = engine_at(evidence, genes, ridge)
         fit = engine.fit()
         posteriors.append(summarise(fit, candidates, genes))
-        log_weights.append(fit.bound + evidence.log_background(ridge) + log_prior)
+        log_weights.append(fit.bound + evidence.spectrum.log_background(ridge) + log_prior)
         converged.append(fit.converged)
     weights = np.exp(np.array(log_weights) - max(log_weights))
     weights /= weights.sum()

@@ -52,6 +52,8 @@ class Tally:
     nothing: np.ndarray
     sums: np.ndarray
     home_sums: np.ndarray
+    # The sums count evident effects only. The rest are expected at rate times this sum.
+    faint: np.ndarray
     candidates: np.ndarray
     # The ridge variance is the ratio of these two, each summed over blocks.
     excess: float
@@ -67,7 +69,7 @@ def starting_priors(n_tissues: int) -> Priors:
 
 def empty_tally(n_tissues: int) -> Tally:
     sums = np.zeros((0, *starting_priors(n_tissues).weights().shape))
-    return Tally(np.zeros(0), sums, sums, np.zeros(sums.shape[1]), 0.0, 0.0)
+    return Tally(np.zeros(0), sums, sums, sums.sum(axis=0), np.zeros(sums.shape[1]), 0.0, 0.0)
 
 
 def merge(tallies: Sequence[Tally]) -> Tally:
@@ -75,6 +77,7 @@ def merge(tallies: Sequence[Tally]) -> Tally:
         nothing=np.concatenate([tally.nothing for tally in tallies]),
         sums=np.concatenate([tally.sums for tally in tallies]),
         home_sums=np.concatenate([tally.home_sums for tally in tallies]),
+        faint=np.sum([tally.faint for tally in tallies], axis=0),
         candidates=np.sum([tally.candidates for tally in tallies], axis=0),
         excess=sum(tally.excess for tally in tallies),
         ld_score=sum(tally.ld_score for tally in tallies),
@@ -104,7 +107,8 @@ def learn(tally: Tally) -> Priors:
 
     for _ in range(_ITERATIONS):
         weights = priors.weights()
-        expected = weights * np.tensordot(1 / _totals(tally, weights), tally.home_sums, axes=1)
+        evident = np.tensordot(1 / _totals(tally, weights), tally.home_sums, axes=1)
+        expected = weights * (evident + tally.faint)
         genes, direct, missed = np.split(expected, [count, count + 1])
         pooled = float((genes.sum() + 1) / (models.sum() + 1 / PAIR_RATE))
         priors = Priors(

@@ -125,4 +125,6 @@ class Scorer:
         information = squares - (products[:, 2:] ** 2).sum(axis=1)
         # What the covariates explain whole has no information left but rounding error.
         information[information < 1e-4 * squares] = 0
-        return Scores(products[:, 0], information, (products[:, 1] / self._n_included + centres) / 2)
+        return Scores(
+            products[:, 0], information, (products[:, 1] / self._n_included + centres) / 2
+        )

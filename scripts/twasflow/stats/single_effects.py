@@ -5,6 +5,7 @@ Each effect is nothing, with weight 1, or one candidate, with weight rate times 
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -30,6 +31,16 @@ class Effect:
     fitted: np.ndarray
     # Its part of the bound, without the prior weight of its choice.
     own_bound: float
+
+    @cached_property
+    def presence(self) -> float:
+        """The chance of a signal against nothing.
+
+        Where rates are high, an effect too small to see is likelier than nothing in every window.
+        Such a one is not counted, or effects would be added without end.
+        """
+        signal = (self.posterior * self.weighed.evident_share()).sum()
+        return float(signal / (signal + max(1 - self.probability.sum(), 0)))
 
 
 class Prior(Protocol):
@@ -109,25 +120,21 @@ class Engine:
         noise, removals, converged = 1.0, 0, False
         for _ in range(_MAX_SWEEPS):
             previous, noise = noise, self._noise(effects)
-            if len(effects) < self._max_effects and min(map(presence, effects)) > 0.5:
+            if len(effects) < self._max_effects and all(e.presence > 0.5 for e in effects):
                 effects.append(self.update(effects, noise))
             settled = len(effects) == 1 and noise == previous and not start
             if not settled and self.sweep(effects, noise) > _TOLERANCE:
                 continue
-            spare = sum(presence(effect) <= 0.5 for effect in effects)
+            spare = sum(effect.presence <= 0.5 for effect in effects)
             if spare > 1 and removals < _MAX_REMOVALS:
-                effects = sorted(effects, key=presence, reverse=True)[: len(effects) - spare + 1]
+                effects = sorted(effects, key=lambda e: -e.presence)[: len(effects) - spare + 1]
                 removals += 1
                 self.sweep(effects, noise)
             elif spare or len(effects) == self._max_effects:
                 converged = True
                 break
-        effects.sort(key=lambda effect: (-round(presence(effect), 3), -_size(effect)))
+        effects.sort(key=lambda effect: (-round(effect.presence, 3), -_size(effect)))
         return Fit(effects, noise, converged, self.bound(effects, noise))
-
-
-def presence(effect: Effect) -> float:
-    return float(effect.probability.sum())
 
 
 def _size(effect: Effect) -> float:

@@ -30,14 +30,16 @@ def run(
         if (trait.window.mhc and not fine_map_mhc) or np.isnan(trait.scores.z).all():
             results.append((EffectsBlock.empty(trait.window.block), empty_tally(n_tissues)))
         else:
-            evidence = trait.evidence(np.ones(len(trait.window.models), dtype=bool))
-            results.append(fit_window(trait, evidence, current, reference_people))
+            evidence = trait.evidence(
+                np.ones(len(trait.window.models), dtype=bool), reference_people
+            )
+            results.append(fit_window(trait, evidence, current))
     write_records(tallies, (tally for _, tally in results))
     write_records(effects, (block for block, _ in results))
 
 
 def fit_window(
-    trait: TraitWindow, evidence: Evidence, priors: Priors, reference_people: int | None
+    trait: TraitWindow, evidence: Evidence, priors: Priors
 ) -> tuple[EffectsBlock, Tally]:
     window, tested = trait.window, evidence.models
     present, genes = np.unique(window.genes[tested], return_inverse=True)
@@ -49,7 +51,6 @@ def fit_window(
         home_variants=in_block,
         positions=window.positions[evidence.variants],
         spans=window.gene_spans()[present],
-        reference_people=reference_people,
     )
     result = fine_map(evidence, layout, priors)
     signals = result.variant_signals[in_block[result.variant_signals]]

@@ -107,10 +107,11 @@ class TraitWindow:
         weights = self.window.weights(chosen) * self.scores.scale[:, None]
         return predict(completed, self.ld.factor, weights, self.window.present[chosen])
 
-    def evidence(self, chosen: np.ndarray) -> Evidence:
+    def evidence(self, chosen: np.ndarray, reference_people: int | None = None) -> Evidence:
         """`evidence.models` indexes the models in the mask `chosen`."""
         completed = complete(self.scores.z, self.ld.factor, self.window.tiling)
-        return gather(completed, self.ld.eigenvalues, self.predict(completed, chosen))
+        predictions = self.predict(completed, chosen)
+        return gather(completed, self.ld.eigenvalues, predictions, reference_people)
 
 
 def read_windows(windows: str, ld: str) -> Iterable[tuple[Window, Ld]]:

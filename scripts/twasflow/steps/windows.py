@@ -51,7 +51,9 @@ def run(
     block_list = read_blocks(blocks, chromosomes)
     bounds = np.array([np.add([b.start, b.stop], _OFFSETS[b.chrom]) for b in block_list])
     annotation = read_genes(genes) if genes else None
-    table = unify_genes(pd.concat(map(pd.read_parquet, panel_models), ignore_index=True), annotation)
+    table = unify_genes(
+        pd.concat(map(pd.read_parquet, panel_models), ignore_index=True), annotation
+    )
     panels = [_read_weights(path, len(known.positions)) for path in panel_weights]
     inside, near = (
         sparse.vstack([weight_shares(panel, known.positions, edges) for panel in panels], "csr")
@@ -121,7 +123,9 @@ def _cis_rows(weights: sparse.csr_array, positions: np.ndarray) -> np.ndarray:
     some = np.diff(weights.indptr) > 0
     first = positions[weights.indices[weights.indptr[:-1][some]]]
     last = positions[weights.indices[weights.indptr[1:][some] - 1]]
-    rows[some] = np.searchsorted(positions, np.column_stack([first - MARGIN_BASES, last + MARGIN_BASES]))
+    rows[some] = np.searchsorted(
+        positions, np.column_stack([first - MARGIN_BASES, last + MARGIN_BASES])
+    )
     return rows
 
 

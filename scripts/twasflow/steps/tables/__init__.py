@@ -10,16 +10,15 @@ from twasflow.errors import InputError
 from twasflow.formats.results import write_result
 from twasflow.formats.store import read_json, read_qc, write_json
 from twasflow.qc import QcRow
+from twasflow.settings import METHOD_TABLES
 from twasflow.stats.fdr import inflation
 from twasflow.steps.priors import read_tally
 from twasflow.steps.records import EffectsBlock, FocusBlock, TwasBlock
 from twasflow.steps.tables.blocks import block_table
-from twasflow.steps.tables.calls import METHODS, call_table, summary_row
+from twasflow.steps.tables.calls import call_table, summary_row
 from twasflow.steps.tables.fine_mapping import effects_tables, focus_tables, tissue_table
 from twasflow.steps.tables.gather import gather, joined
 from twasflow.steps.tables.twas import imputed_table, twas_table
-
-_OPTIONAL = ["calls", "tissues", *(f"{m}.{kind}" for m in METHODS for kind in ("pairs", "genes"))]
 
 
 def run(
@@ -55,11 +54,15 @@ def run(
         )
     weighed = gather(focus, FocusBlock, block_list) if focus else []
     packs = {"mfabio": mfabio, "joint": joint}
-    effects = {name: gather(paths, EffectsBlock, block_list) for name, paths in packs.items() if paths}
+    effects = {
+        name: gather(paths, EffectsBlock, block_list) for name, paths in packs.items() if paths
+    }
     methods = {name: effects_tables(by_model, records) for name, records in effects.items()}
     if focus:
         methods["focus"] = focus_tables(by_model, weighed)
-    by_block = block_table(block_list, by_model, known["id"], tested, weighed, effects, fine_map_mhc)
+    by_block = block_table(
+        block_list, by_model, known["id"], tested, weighed, effects, fine_map_mhc
+    )
     filters = [row for path in qc for row in read_qc(path)]
     filters += _own_qc(trait, by_model, clean_z, len(outliers))
     tables = {
@@ -68,16 +71,17 @@ def run(
         "imputed": imputed_table(known, joined(tested, "imputed"), outliers, all_z),
         "qc": pd.DataFrame(map(dataclasses.asdict, filters)),
     }
-    for name, method in methods.items():
-        tables |= {f"{name}.pairs": method.pairs, f"{name}.genes": method.genes}
+    for name in methods.keys() - {"mfabio"}:
+        tables |= {f"{name}.pairs": methods[name].pairs, f"{name}.genes": methods[name].genes}
     if joint:
         tally = read_tally(joint, tallies)
         tables["tissues"] = tissue_table(read_json(tissues), methods["joint"].pairs, tally)
         tables["calls"] = call_table(methods, by_model, by_block, fdr)
     folder = Path(summary).parent
-    for name in _OPTIONAL:
-        # A table of a method that no longer runs would pass for part of these results.
-        (folder / f"{name}.tsv").unlink(missing_ok=True)
+    # A table of a method that no longer runs would pass for part of these results.
+    for method in METHOD_TABLES.keys() - methods.keys():
+        for name in METHOD_TABLES[method]:
+            (folder / f"{name}.tsv").unlink(missing_ok=True)
     for name, table in tables.items():
         write_result(folder / f"{name}.tsv", table)
     write_json(summary, {"trait": trait} | summary_row(methods, by_model, by_block, gwas_p, fdr))

@@ -3,10 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from twasflow.settings import METHOD_TABLES
 from twasflow.steps.tables.blocks import untested_genes
 from twasflow.steps.tables.fine_mapping import MethodTables
-
-METHODS = ("focus", "mfabio", "joint")
 
 
 def call_table(
@@ -50,7 +49,7 @@ def summary_row(
     if "focus" in methods:
         pairs = methods["focus"].pairs
         row["focus_credible_genes"] = pairs.loc[pairs["in_credible_set"], "gene"].nunique()
-    for name in METHODS:
+    for name in METHOD_TABLES:
         row[f"{name}_calls"] = row[f"{name}_supported"] = None
         if name in methods:
             called = methods[name].genes.loc[methods[name].genes["q"] <= fdr, "gene"]
