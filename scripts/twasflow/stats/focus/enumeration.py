@@ -1,6 +1,7 @@
 """Weigh every causal set of one size."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 
@@ -22,11 +23,14 @@ def all_sets(n_models: int, size: int) -> np.ndarray:
     return sets
 
 
+_few_sets = lru_cache(maxsize=256)(all_sets)
+
+
 def enumerate_sets(kernel: Kernel, tally: Tally) -> None:
     """Add all sets of the kernel's size to the tally. Models must be in order of gene."""
     n_models, size = kernel.n_models, kernel.size
     if size == 1 or math.comb(n_models, size) <= FEW_SETS:
-        sets = all_sets(n_models, size)
+        sets = _few_sets(n_models, size)
         tally.add(sets, kernel.log_weights(sets))
     elif size == 2:
         _add_completions(kernel, tally, all_sets(n_models, 0), 0)

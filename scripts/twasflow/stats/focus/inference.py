@@ -91,8 +91,8 @@ def _check(block: Block) -> None:
 def _even_out_copies(block: Block, tally: Tally) -> None:
     """Identical models have equal PIPs, so sampling noise must not tell them apart."""
     strength = np.abs(block.z)
-    model, other = np.nonzero(np.abs(block.correlation) > 1 - 1e-12)
-    same = np.abs(strength[model] - strength[other]) < 1e-9
+    model, other = np.nonzero(np.abs(block.correlation) > 1 - 1e-6)
+    same = np.abs(strength[model] - strength[other]) < 1e-7
     first = np.arange(len(strength))
     np.minimum.at(first, model[same], other[same])
     tally.by_model = np.bincount(first, tally.by_model)[first] / np.bincount(first)[first]

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-TIE = 1e-9
+TIE = 1e-6
 
 _NODES, _NODE_WEIGHTS = np.polynomial.legendre.leggauss(32)
 

@@ -1,0 +1,142 @@
+"""The FOCUS paper's standard simulation, on the LD of a PLINK 1 reference.
+
+python -m benchmarks.focus_paper --reference 1000G.EUR.2?.bed --blocks EUR.GRCh37.bed
+"""
+
+import argparse
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pgenlib
+
+from twasflow.formats.blocks import read_blocks
+from twasflow.genome.chromosomes import CHROMOSOMES
+from twasflow.stats.focus import fine_map
+
+N_GWAS = 50_000
+N_EQTL = 500
+EXPRESSION_H2 = 0.2
+TRAIT_H2 = 0.1
+BLOCKS_PER_TRAIT = 50
+GENES_PER_BLOCK = 4.4 / 0.54  # the paper's sets held 4.4 genes, which was 54% of a block's
+EQTL_REACH = 100_000
+
+# The share of the trait's variance that genotypes explain through expression.
+SIGNALS = {"genetic": TRAIT_H2, "total": TRAIT_H2 * EXPRESSION_H2, "null": 0.0}
+# Prior, and whether the intercept is fitted.
+FITS = [(1e-3, False), (1e-3, True), (0.1, False), (0.1, True)]
+
+
+@dataclass(frozen=True)
+class Region:
+    positions: np.ndarray
+    root: np.ndarray  # people x variants, with root' root = R
+
+
+@dataclass(frozen=True)
+class Genes:
+    """Rows are directions in the space of the reference's people, of length one."""
+
+    true: np.ndarray
+    predicted: np.ndarray
+    intercept_direction: np.ndarray
+    effects: np.ndarray
+
+
+def read_regions(beds: list[Path], blocks: Path) -> list[Region]:
+    regions = []
+    for bed in beds:
+        bim = pd.read_csv(bed.with_suffix(".bim"), sep=r"\s+", header=None, dtype={0: str})
+        n_people = len(bed.with_suffix(".fam").read_text().splitlines())
+        calls = np.empty((len(bim), n_people), dtype=np.int8)
+        with pgenlib.PgenReader(bytes(bed), raw_sample_ct=n_people) as reader:
+            reader.read_range(0, len(bim), calls)
+        usable = (calls >= 0).all(axis=1) & (calls != calls[:, :1]).any(axis=1)
+        for block in read_blocks(str(blocks), list(CHROMOSOMES)):
+            inside = (bim[0] == block.chrom) & bim[3].between(block.start, block.stop - 1) & usable
+            if inside.sum() >= 100:
+                root = calls[inside.to_numpy()].T.astype(float)
+                root -= root.mean(axis=0)
+                root /= np.linalg.norm(root, axis=0)
+                regions.append(Region(bim[3][inside].to_numpy(), root))
+    return regions
+
+
+def simulate_genes(region: Region, rng: np.random.Generator) -> Genes:
+    """One or two eQTLs a gene, GBLUP weights from a simulated panel, and causal effects."""
+    n_people, n_variants = region.root.shape
+    n_genes = 1 + rng.poisson(GENES_PER_BLOCK - 1)
+    eqtls = np.zeros((n_variants, n_genes))
+    for gene, start in enumerate(rng.choice(region.positions, n_genes)):
+        near = np.flatnonzero(np.abs(region.positions - start) <= EQTL_REACH)
+        causal = rng.choice(near, rng.integers(1, 3))
+        eqtls[causal, gene] = rng.normal(size=len(causal))
+    eqtls /= np.linalg.norm(region.root @ eqtls, axis=0)
+
+    panel = rng.normal(size=(N_EQTL, n_people)) @ region.root
+    noise_ratio = 1 / EXPRESSION_H2 - 1
+    expression = panel @ eqtls + np.sqrt(noise_ratio) * rng.normal(size=(N_EQTL, n_genes))
+    covariance = panel @ panel.T / n_variants + noise_ratio * np.eye(N_EQTL)
+    predicted = region.root @ (panel.T @ np.linalg.solve(covariance, expression))
+    predicted = (predicted / np.linalg.norm(predicted, axis=0)).T
+
+    effects = np.zeros(n_genes)
+    n_causal = np.clip(rng.poisson(1), 1, n_genes)
+    effects[:n_causal] = rng.normal(size=n_causal)
+    return Genes((region.root @ eqtls).T, predicted, predicted @ region.root.sum(axis=1), effects)
+
+
+def simulate_trait(regions: list[Region], rng: np.random.Generator) -> pd.DataFrame:
+    """For each signal and fit, the means over this trait's blocks."""
+    chosen = rng.choice(len(regions), BLOCKS_PER_TRAIT, replace=len(regions) < BLOCKS_PER_TRAIT)
+    blocks = [simulate_genes(regions[index], rng) for index in chosen]
+    variance = sum(np.square(genes.effects @ genes.true).sum() for genes in blocks)
+    n_causal = sum(np.count_nonzero(genes.effects) for genes in blocks)
+    totals: dict[tuple, np.ndarray] = defaultdict(lambda: np.zeros(4))
+    for genes in blocks:
+        noise = rng.normal(size=genes.true.shape[1])
+        for signal, explained in SIGNALS.items():
+            mean = np.sqrt(N_GWAS * explained / variance) * genes.effects @ genes.true
+            for prior, intercept in FITS:
+                result = fine_map(
+                    genes.predicted @ (mean + noise),
+                    genes.predicted @ genes.predicted.T,
+                    np.arange(len(genes.effects)),
+                    max_causal=5,
+                    prior=prior,
+                    prior_variance=40,
+                    level=0.9,
+                    intercept_direction=genes.intercept_direction if intercept else None,
+                    seed=0,
+                )
+                caught = result.in_credible_set[genes.effects != 0].sum() if explained else np.nan
+                per_block = [result.in_credible_set.sum(), result.null_in_set, result.null]
+                totals[signal, prior, intercept] += np.append(
+                    caught / n_causal, np.array(per_block) / len(blocks)
+                )
+    index = pd.MultiIndex.from_tuples(list(totals), names=["signal", "prior", "intercept"])
+    columns = ["causal_in_set", "genes_per_set", "null_in_set", "null_posterior"]
+    return pd.DataFrame(list(totals.values()), index=index, columns=columns)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--reference", type=Path, nargs="+", required=True, help=".bed files")
+    parser.add_argument("--blocks", type=Path, required=True)
+    parser.add_argument("--traits", type=int, default=20)
+    parser.add_argument("--seed", type=int, default=1)
+    options = parser.parse_args()
+
+    regions = read_regions(options.reference, options.blocks)
+    rng = np.random.default_rng(options.seed)
+    traits = pd.concat(simulate_trait(regions, rng) for _ in range(options.traits))
+    print(f"{options.traits} traits, each on {BLOCKS_PER_TRAIT} of {len(regions)} blocks")
+    summary = traits.groupby(level=traits.index.names, sort=False).agg(["mean", "sem"])
+    print(summary.round(3).to_string())
+
+
+if __name__ == "__main__":
+    main()
