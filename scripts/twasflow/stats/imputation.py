@@ -14,7 +14,7 @@ RIDGE = 0.1
 # the observed variants within a flank of that stretch, up to a count on each side.
 TILE_BASES = 250_000
 _TILE_VARIANTS = 256
-FLANK_BASES = 125_000
+FLANK_BASES = 250_000
 _FLANK_VARIANTS = 128
 # An outlier misses its prediction by this many standard deviations beyond any real effect.
 _OUTLIER_SIGMAS = 5.0

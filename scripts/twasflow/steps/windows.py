@@ -131,8 +131,8 @@ def _cis_rows(weights: sparse.csr_array, positions: np.ndarray) -> np.ndarray:
 
 def _place_untested(table: pd.DataFrame, bounds: np.ndarray) -> None:
     """A gene with no usable weight is counted in the block where its panel puts it."""
-    middle = table["chrom"].map(_OFFSETS).astype(float) + (table["start"] + table["stop"]) / 2
-    middle = middle.astype(float).groupby(table["gene"]).transform("min").to_numpy()
+    anchors = table["chrom"].map(_OFFSETS).astype(float) + table["anchor"].astype(float)
+    middle = anchors.groupby(table["gene"]).transform("min").to_numpy()
     block = np.searchsorted(bounds[:, 0], middle, side="right") - 1
     weighted = (table["status"] == "outside_blocks").groupby(table["gene"]).transform("any")
     placed = (table["home"] < 0) & ~weighted & (block >= 0) & (middle < bounds[block, 1])
