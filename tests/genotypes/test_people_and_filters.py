@@ -146,3 +146,14 @@ def test_input_past_a_limit_is_refused(write, module, limit, tmp_path, monkeypat
     with pytest.raises(InputError, match="past the limit of 10"):
         scan(tmp_path, write(tmp_path / "g", random_calls()))
     assert not (tmp_path / "variants.parquet").exists()
+
+
+def test_one_file_of_several_chromosomes_is_put_in_their_order(tmp_path):
+    calls = random_calls()
+    chroms = ["chrX", "chr10", "chr2", "chr3"] * 3
+    sites = [(chrom, *site[1:]) for chrom, site in zip(chroms, calls.sites, strict=True)]
+    calls.copies[3::4] = 0
+    path = files.write_vcf(tmp_path / "g", replace(calls, sites=sites))
+    scanned = scan(tmp_path, path, ["2", "3", "10", "X"])
+    assert scanned.variants["chrom"] == ["2"] * 3 + ["10"] * 3 + ["X"] * 3
+    assert_allclose(scanned.copies(), calls.copies[[2, 6, 10, 1, 5, 9, 0, 4, 8]])

@@ -107,7 +107,7 @@ class _Surveyor:
         measured = with_moments(variants.filter(taken), calls, len(columns))
         kept, qc = filter_variants(measured, self._source, len(columns), len(columns))
         if stride == 1:
-            refuse_if_empty(kept, qc, files.genotypes)
+            refuse_if_empty(qc, files.genotypes)
         return pa.concat_tables([kept.select(_COLUMNS), _unmeasured(variants.filter(~taken))])
 
 
@@ -136,7 +136,9 @@ def survey_genotypes(
             ids = {part: selection.ids for part, selection in surveyor.people.items()}
             people = shared_people(ids, source.name)
             steps = next(iter(surveyor.people.values())).qc
-            left_out = "".join(f"; left out {row.dropped:,} ({row.reason})" for row in steps)
+            left_out = "".join(
+                f"; left out {row.dropped:,} ({row.reason})" for row in steps if row.dropped
+            )
             report.note(f"{len(people):,} people{left_out}")
 
     extent = Extent.SOME_CHROMOSOMES if surveyor.whole else Extent.FRAGMENT

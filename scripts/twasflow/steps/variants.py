@@ -67,16 +67,18 @@ def run(*, source: GenotypeSource, parts: list[str], manifest: str, variants: st
                 reason = f"people with no genotypes on chromosome {scan.part}, mean-imputed there"
                 absent = len(people) - len(present)
                 rows.append(QcRow(source.name, "people on X", len(present), absent, reason))
-            measured = read_scanned_variants(path)
-            if len(present) < len(scan.people):
-                measured = with_moments(measured, open_calls(scan.file, present), len(present))
-            kept, filter_rows = filter_variants(measured, source, len(present), len(people))
-            refuse_if_empty(kept, filter_rows, source.parts[scan.part])
-            locators.append(_locate(kept, number))
-            n_kept, fix = sum(map(len, locators)), "Raise `min_maf` or `min_info`."
-            refuse_past(n_kept, MAX_VARIANTS_KEPT, "variants after filters", source.name, fix)
-            writer.write_table(kept.select(SCHEMA.names))
-            has_dosages |= pc.any(kept["fractional"]).as_py()
+            filter_rows = []
+            for measured in read_scanned_variants(path):
+                if len(present) < len(scan.people):
+                    measured = with_moments(measured, open_calls(scan.file, present), len(present))
+                kept, counts = filter_variants(measured, source, len(present), len(people))
+                filter_rows += counts
+                locators.append(_locate(kept, number))
+                n_kept, fix = sum(map(len, locators)), "Raise `min_maf` or `min_info`."
+                refuse_past(n_kept, MAX_VARIANTS_KEPT, "variants after filters", source.name, fix)
+                writer.write_table(kept.select(SCHEMA.names))
+                has_dosages |= bool(pc.any(kept["fractional"]).as_py())
+            refuse_if_empty(_summed(filter_rows), source.parts[scan.part])
             variant_rows += scan.variant_qc + filter_rows
             columns_file = named_after(manifest, f".columns.{scan.part}.npy")
             write_array(columns_file, columns)

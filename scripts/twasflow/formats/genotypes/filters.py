@@ -57,8 +57,8 @@ def filter_variants(
     return distinct, qc
 
 
-def refuse_if_empty(kept: pa.Table, rows: list[QcRow], path: str) -> None:
-    if not len(kept):
+def refuse_if_empty(rows: list[QcRow], path: str) -> None:
+    if not rows[-1].kept:
         causes = "; ".join(f"{row.dropped:,}: {row.reason}" for row in rows if row.dropped)
         raise InputError(
             f"{path}: no variant is left after the filters ({causes}). "

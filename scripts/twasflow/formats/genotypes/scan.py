@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,7 +12,11 @@ import pyarrow.parquet as pq
 
 from twasflow.formats.genotypes.records import CallFile
 from twasflow.formats.store import atomic, read_json, write_array, write_json
+from twasflow.genome.chromosomes import chromosome_number
 from twasflow.qc import QcRow
+
+# Small enough that reading one chromosome skips most of the others.
+_ROWS_PER_GROUP = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -42,13 +47,14 @@ def describe(file: CallFile, folder: Path) -> dict[str, str | int | None]:
 
 def write_scan(output: str, scan: Scan, variants: pa.Table) -> None:
     with atomic(named_after(output, ".parquet")) as partial:
-        pq.write_table(variants, partial)
+        pq.write_table(variants, partial, row_group_size=_ROWS_PER_GROUP)
     write_array(named_after(output, ".columns.npy"), scan.columns)
     write_json(named_after(output, ".people.json"), "\n".join(scan.people))
     write_json(
         output,
         {
             "part": scan.part,
+            "chromosomes": variants["chrom"].unique().to_pylist(),
             "file": describe(scan.file, Path(output).parent),
             "n_variants_in_file": scan.n_variants_in_file,
             "people_qc": [vars(row) for row in scan.people_qc],
@@ -79,5 +85,8 @@ def read_scan(output: str) -> Scan:
     )
 
 
-def read_scanned_variants(output: str) -> pa.Table:
-    return pq.ParquetFile(named_after(output, ".parquet")).read()
+def read_scanned_variants(output: str) -> Iterator[pa.Table]:
+    """One chromosome at a time, in order, so that a whole genome in one file fits in memory."""
+    path, present = named_after(output, ".parquet"), read_json(output)["chromosomes"]
+    for chrom in sorted(present, key=chromosome_number):
+        yield pq.read_table(path, filters=[("chrom", "=", chrom)], use_threads=False)
