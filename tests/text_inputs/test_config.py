@@ -215,7 +215,7 @@ def test_each_mistake_gives_one_line_that_names_it(load, sections, message):
     ],
 )
 def test_unsafe_trait_names(load, name):
-    with pytest.raises(InputError, match="no safe folder name|already uses"):
+    with pytest.raises(InputError, match=r"no safe folder name|already uses"):
         load(traits=f"{{'{name}': {{sumstats: gwas.tsv}}}}")
 
 

@@ -118,6 +118,8 @@ def test_a_trait_of_one_sex_loses_sex_as_a_covariate(read, table, kept, other, w
     [
         ("y", [1] * N, "one class only"),
         ("y", [0, 2] * (N // 2), "one class only"),
+        ("y", [2, 1, 1, *[0] * (N - 3)], "most people have 0"),
+        ("y", [-3, -1, *CASES[2:]], "negative codes"),
         ("y", [3.5] * N, "same value"),
         ("y", ["NA"] * N, "nobody is left"),
         ("y", ["secret", *CASES[1:]], "1 cells that are not numbers"),
@@ -139,7 +141,7 @@ def test_bad_tables_are_refused_without_anyones_data(read, table, column, cells,
 
 
 def test_wrong_names_are_refused(read, table):
-    with pytest.raises(InputError, match="no column 'ages'. Did you mean 'age'"):
+    with pytest.raises(InputError, match=r"no column 'ages'\. Did you mean 'age'"):
         read(table, ["ages"])
     with pytest.raises(InputError, match="sex is not 3"):
         read(table, where={"sex": "3"})

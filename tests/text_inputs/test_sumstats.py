@@ -202,6 +202,21 @@ def test_missing_and_mistaken_columns(read, header, columns, message):
         read(frame(header), columns)
 
 
+def test_effects_that_are_all_positive_need_the_users_word(read):
+    table = frame("SNP=rs A1=ea BETA=b SE=se").assign(BETA=np.abs(Z) * SE)
+    with pytest.raises(InputError, match=r"no sign.*columns: {beta: BETA}"):
+        read(table)
+    np.testing.assert_allclose(column(read(table, {"beta": "BETA"}), "z"), np.abs(Z))
+    with pytest.raises(InputError, match="odds ratio"):
+        read(frame("SNP=rs A1=ea OR=or SE=se"), {"beta": "OR"})
+
+
+def test_an_empty_id_column_beside_positions(read):
+    result = read(frame("CHR=chr BP=pos A1=ea Z=z").assign(SNP=""))
+    assert result.table["variant"].null_count == N
+    assert column(result, "pos") == POS.tolist()
+
+
 def test_a_damaged_file_is_never_read_in_part(read):
     text = frame(HEADERS["fastGWA"]).to_csv(index=False)
     for content, message in [

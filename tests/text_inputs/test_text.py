@@ -169,6 +169,7 @@ def test_numbers_missing_values_and_words_are_told_apart():
     assert numbers.unreadable.tolist() == [False] * 5 + [True]
     whole = parse_numbers(pa.array(["1,234", "1.234.567", "1e+05", "12.0"]), whole=True)
     assert whole.values.tolist() == [1234, 1234567, 100000, 12]
+    assert parse_numbers(pa.array(["12.000", "987"]), whole=True).values.tolist() == [12000, 987]
 
 
 def test_chromosome_spellings():

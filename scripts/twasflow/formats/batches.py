@@ -84,15 +84,10 @@ def _parse_regular(
         if separator.encode() + b' "' in data:
             return None
         cells = {name: pc.utf8_trim_whitespace(column) for name, column in cells.items()}
-    # Repeated headers, comments and empty rows can have the header's width.
+    # Repeated headers, comments and rules can have the header's width.
     first = cells["0"]
-    keep = pc.not_equal(first, header.names[0])
-    if (b"#" in data or b"--" in data) and pc.any(
-        pc.match_substring_regex(first, "^(#|--)")
-    ).as_py():
+    if pc.equal(first, header.names[0]).true_count or any(
+        pc.starts_with(first, mark).true_count for mark in ("#", "--")
+    ):
         return None
-    if keep.false_count:
-        if not header.names[0]:
-            return None
-        cells = {name: column.filter(keep) for name, column in cells.items()}
     return {name: cells[str(place)] for name, place in places.items()}

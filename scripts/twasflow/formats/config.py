@@ -16,6 +16,7 @@ from twasflow.formats.text import suggest
 from twasflow.formats.trait_sheet import COHORT_KEYS, SUMSTATS_KEYS, read_trait_sheet
 from twasflow.genome.chromosomes import CHROMOSOMES, normalise_chromosome
 from twasflow.settings import (
+    METHOD_TABLES,
     FocusSettings,
     GenotypeSource,
     PanelFile,
@@ -29,7 +30,6 @@ Entry = dict[str, Any]
 Built = TypeVar("Built")
 
 _BUILDS = {"GRCh37": "GRCh37", "GRCh38": "GRCh38", "hg19": "GRCh37", "hg38": "GRCh38"}
-_METHODS = ("focus", "mfabio", "joint")
 # What the output folder holds beside the traits' folders.
 RESERVED_NAMES = ("weights", "logs", "benchmarks", "summary.tsv", "index.html")
 _MAX_NAME_BYTES = 100
@@ -111,7 +111,7 @@ class _Builder:
             | self._each("cohorts", self._genotypes),
             panels=self._each("panels", self._panel),
             traits=self._each("traits", self._trait),
-            methods=[method for method in _METHODS if method in config["methods"]],
+            methods=[method for method in METHOD_TABLES if method in config["methods"]],
             fdr=config["fdr"],
             focus=FocusSettings(**config["focus"]),
             fine_map_mhc=config["fine_map_mhc"],

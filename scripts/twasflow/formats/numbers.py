@@ -45,23 +45,22 @@ def looks_grouped(cells: pa.Array) -> np.ndarray:
     return as_mask(pc.match_substring_regex(cells, GROUPED_NUMBER))
 
 
-def _cast(cells: pa.Array, kind: pa.DataType) -> np.ndarray | None:
+def _cast(cells: pa.Array) -> np.ndarray | None:
     try:
         # A cast that fails is slow, so the first cells are tried alone.
-        pc.cast(cells[:200], kind)
-        return pc.cast(cells, kind).to_numpy(zero_copy_only=False).astype(np.float64)
+        pc.cast(cells[:200], pa.float64())
+        return pc.cast(cells, pa.float64()).to_numpy(zero_copy_only=False, writable=True)
     except pa.ArrowInvalid:
         return None
 
 
 def parse_numbers(cells: pa.Array, whole: bool = False) -> Numbers:
     """A comma is a decimal mark, except that 1,234 and 1.234 are 1234 in `whole` numbers."""
-    kind = pa.int64() if whole else pa.float64()
-    values = _cast(cells, kind)
+    values = _cast(cells)
     if values is None:
         cells = without_missing(cells)
-        values = _cast(cells, kind)
-    if values is not None:
+        values = _cast(cells)
+    if values is not None and not (whole and looks_grouped(cells.filter(values < 1000)).any()):
         return Numbers(values, np.zeros(len(cells), bool))
     if whole and (grouped := looks_grouped(cells)).any():
         cells = pc.if_else(grouped, pc.replace_substring_regex(cells, r"[^\d-]", ""), cells)

@@ -61,6 +61,23 @@ def binary_values(cells: pa.Array, coding: Coding) -> np.ndarray:
     return np.select([codes == coding.case, codes == coding.control], [1.0, 0.0], np.nan)
 
 
+def refuse_doubtful_coding(cells: pa.Array, coding: Coding | None, label: str) -> None:
+    """Stop where a 0/1 trait seems to have further codes, which would change how it is read."""
+    values = parse_numbers(cells).values
+    if coding and coding.case == 2 and np.sum(values == 0) > 2 * np.sum(values > 0):
+        raise InputError(
+            f"{label} has 0, 1 and 2. In PLINK's coding 0 is missing, but here most people have 0. "
+            "Write controls as 0, cases as 1 and the rest as NA; or, for a count, add 1 to it."
+        )
+    codes = np.unique(values[np.isfinite(values) & (values != _PLINK_MISSING)])
+    has_two_answers = codes[codes >= 0].tolist() in ([0, 1], [1, 2])
+    if has_two_answers and codes[0] < 0 and np.all(codes % 1 == 0):
+        raise InputError(
+            f"{label} seems to be binary, with negative codes for missing answers. Write those as "
+            "NA; or, for a score, add a constant to it."
+        )
+
+
 def measurements(cells: pa.Array, label: str) -> np.ndarray:
     """A column of numbers, NaN where missing. `label` names the file and the column."""
     numbers = parse_numbers(cells)

@@ -89,6 +89,7 @@ def read_phenotype(source: PhenotypeSource, people: Sequence[str]) -> Phenotype:
     for name, wanted in source.where.items():
         require("where", coding.equals(table[name], wanted), f"{name} is not {wanted}")
     cells = table[source.phenotype]
+    coding.refuse_doubtful_coding(cells.filter(keep), binary, column(source.phenotype))
     if binary:
         values = coding.binary_values(cells, binary)
     else:

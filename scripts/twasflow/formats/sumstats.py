@@ -195,7 +195,7 @@ class _Reader:
     def finish(self, whole: bool) -> None:
         if not self.rows:
             raise no_rows(self.path)
-        self.check.refuse_faults(self.path, self.roles)
+        self.check.refuse_faults(self.source, self.roles)
         if whole and self.rows == self.dropped.total():
             causes = "; ".join(
                 f"{count:,}: {_REASONS[step]}" for step, count in self.dropped.items() if count

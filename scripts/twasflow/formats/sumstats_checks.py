@@ -5,6 +5,7 @@ from collections import Counter
 import numpy as np
 
 from twasflow.errors import InputError
+from twasflow.settings import SumstatsSource
 
 _ENOUGH_ROWS = 100
 # LD score regression's rule: under two thirds of the 90th percentile.
@@ -35,39 +36,46 @@ def refuse_if_only_significant(z: np.ndarray, path: str) -> None:
 class ColumnCheck:
     """Tallies whether the statistics' columns hold what their roles say."""
 
-    _FAULTS = (
-        ("z", "is never negative, so it has no sign", "a signed z or beta"),
-        (
-            "beta",
-            "is never negative, so it is an odds ratio or has no sign",
-            "it as odds_ratio, or a signed effect",
-        ),
-        ("odds_ratio", "is often negative, so it is no odds ratio", "it as beta"),
-        ("p", "is often outside 0 to 1, so it is no p-value", "it as log10_p, or another as p"),
-    )
-
     def __init__(self) -> None:
-        self._rows: Counter[str] = Counter()
-        self._negative: Counter[str] = Counter()
-        self._above_one: Counter[str] = Counter()
+        self._counts: Counter[tuple[str, str]] = Counter()
 
     def add(self, statistics: dict[str, np.ndarray]) -> None:
         for role, values in statistics.items():
-            self._rows[role] += int(np.count_nonzero(np.isfinite(values) & (values != 0)))
-            self._negative[role] += int(np.count_nonzero(values < 0))
-            self._above_one[role] += int(np.count_nonzero(values > 1))
+            for kind, rows in (
+                ("positive", values > 0),
+                ("negative", values < 0),
+                ("above one", values > 1),
+                ("near one", (values > 0.5) & (values < 2)),
+            ):
+                self._counts[role, kind] += int(np.count_nonzero(rows))
 
-    def refuse_faults(self, path: str, roles: dict[str, list[str]]) -> None:
-        for role, fault, fix in self._FAULTS:
-            if self._is_faulty(role):
-                raise InputError(
-                    f"{path}: the column {roles[role][0]!r}, read as {role}, {fault}. "
-                    f"In the trait's `columns:`, name {fix}."
-                )
+    def refuse_faults(self, source: SumstatsSource, roles: dict[str, list[str]]) -> None:
+        for role, (column, *_) in roles.items():
+            if fault := self._fault(role, column, named=role in source.columns):
+                raise InputError(f"{source.path}: the column {column!r}, read as {role}, {fault}")
 
-    def _is_faulty(self, role: str) -> bool:
-        rows, negative = self._rows[role], self._negative[role]
-        if role in ("z", "beta"):
-            return rows >= _ENOUGH_ROWS and not negative
-        impossible = negative + (self._above_one[role] if role == "p" else 0)
-        return impossible > max(2, rows / 50)
+    def _fault(self, role: str, column: str, named: bool) -> str | None:
+        positive, negative = self._counts[role, "positive"], self._counts[role, "negative"]
+        a_few = max(2, (positive + negative) / 50)
+        if role == "odds_ratio" and negative > a_few:
+            return (
+                f"is often negative, so it is no odds ratio. Write `columns: {{beta: {column}}}`."
+            )
+        if role == "p" and negative + self._counts[role, "above one"] > a_few:
+            return (
+                "is often outside 0 to 1, so it is no p-value. If it is minus log10 of one, write "
+                f"`columns: {{log10_p: {column}}}`."
+            )
+        if role not in ("z", "beta") or negative or positive < _ENOUGH_ROWS:
+            return None
+        if role == "beta" and self._counts[role, "near one"] > 0.6 * positive:
+            return (
+                "is never negative and lies around 1, as an odds ratio does. "
+                f"Write `columns: {{odds_ratio: {column}}}`."
+            )
+        if named:
+            return None
+        return (
+            "is never negative, so it may have no sign. Name a signed column or, if the effect "
+            f"allele is always the one that raises the trait, write `columns: {{{role}: {column}}}`."
+        )
