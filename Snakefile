@@ -21,6 +21,7 @@ include: "rules/scores.smk"
 include: "rules/twas.smk"
 include: "rules/fine_mapping.smk"
 include: "rules/tables.smk"
+include: "rules/report.smk"
 
 
 rule tables:
@@ -33,6 +34,7 @@ rule all:
     default_target: True
     input:
         all_tables,
+        all_reports,
     localrule: True
 
 
