@@ -77,5 +77,5 @@ class ColumnCheck:
             return None
         return (
             "is never negative, so it may have no sign. Name a signed column or, if the effect "
-            f"allele is always the one that raises the trait, write `columns: {{{role}: {column}}}`."
+            f"allele always raises the trait, write `columns: {{{role}: {column}}}`."
         )
