@@ -1,17 +1,21 @@
 # Folders, and the look-ups from a job's wildcards to its part of the plan.
 
 import re
+import sys
 
 from twasflow.plan.commands import files, settings, step
 from twasflow.plan.graph import JOINT_ROUNDS
-from twasflow.plan.keys import KEY_PATTERN, identity
+from twasflow.plan.keys import KEY_PATTERN
 from twasflow.plan.resources import scaled
+from twasflow.plan.stamps import Stamps
 
 OUT = launch.nearby(plan.settings.outdir)
 CACHE = launch.nearby(plan.settings.cachedir)
 LOGS = f"{OUT}/logs"
 BENCHMARKS = f"{OUT}/benchmarks"
 CHROMOSOMES = plan.settings.chromosomes
+PYTHON = sys.executable
+stamps = Stamps(plan)
 
 
 wildcard_constraints:
@@ -47,13 +51,28 @@ def of_packs(analysis, name):
     return [f"{CACHE}/traits/{analysis.key}/{name.format(pack=pack)}" for pack in packs]
 
 
-def given(*paths):
-    return [path for path in paths if path]
-
-
 def pack_ld(wildcards):
     design = plan.analyses[wildcards.analysis].design
     return {
         "windows": of_design(design, f"ld/{wildcards.pack}.windows.npy"),
         "ld": of_design(design, f"ld/{wildcards.pack}.ld.npy"),
     }
+
+
+rule stamp:
+    """Note that an input file or a setting has changed."""
+    output:
+        stamp=CACHE + "/stamps/{source,[^/]+}/{state,[0-9a-f]+}",
+    log:
+        LOGS + "/stamp/{source}.{state}.log",
+    benchmark:
+        BENCHMARKS + "/stamp/{source}.{state}.tsv"
+    localrule: True
+    resources:
+        mem_mb=scaled(100, 0),
+        runtime=scaled(5, 0),
+    params:
+        files=files,
+        settings=lambda w: settings(),
+    shell:
+        step("stamp")

@@ -1,12 +1,5 @@
 # A reference's or cohort's people and variants.
 
-from twasflow.formats.genotypes import genotype_files
-
-
-def part_files(wildcards):
-    source = plan.genotypes[wildcards.genotypes].source
-    return [*genotype_files(source.parts[wildcards.part]), *source.samples, *source.exclude]
-
 
 def scans(wildcards):
     genotypes = plan.genotypes[wildcards.genotypes]
@@ -16,7 +9,8 @@ def scans(wildcards):
 rule scan_genotypes:
     """Choose the people of one genotype file, and measure its variants among them."""
     input:
-        part_files,
+        lambda w: stamps.part_files(w.genotypes, w.part),
+        lambda w: stamps.part(w.genotypes, w.part),
     output:
         output=CACHE + "/genotypes/{genotypes}/scans/{part}.json",
     log:
@@ -31,7 +25,6 @@ rule scan_genotypes:
         settings=lambda w: settings(
             source=plan.genotypes[w.genotypes].source, part=w.part, chromosomes=CHROMOSOMES
         ),
-        identity=lambda w: identity(part_files(w)),
     shell:
         step("scan_genotypes")
 

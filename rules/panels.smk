@@ -1,18 +1,5 @@
 # Prediction models: imported once per file, then aligned to each set of genotypes.
 
-from twasflow.formats.weights import panel_files
-
-
-def panel_sources(wildcards):
-    source = plan.panels[wildcards.panel]
-    return given(source.weights, source.gene_map)
-
-
-def panel_identity(wildcards):
-    """Covers a FUSION panel's thousands of files, which as inputs would slow the job graph."""
-    weights = panel_files(plan.panels[wildcards.panel].weights, CHROMOSOMES)
-    return identity(weights + panel_sources(wildcards))
-
 
 def aligned_panel(wildcards):
     genotypes, panels = plan.weight_tables[wildcards.table]
@@ -26,7 +13,8 @@ def aligned_panel(wildcards):
 rule import_panel:
     """Read one file of prediction models."""
     input:
-        panel_sources,
+        lambda w: plan.panels[w.panel].weights,
+        lambda w: stamps.panel(w.panel),
     output:
         output=CACHE + "/panels/{panel}.npz",
     log:
@@ -39,7 +27,6 @@ rule import_panel:
     params:
         files=files,
         settings=lambda w: settings(source=plan.panels[w.panel], chromosomes=CHROMOSOMES),
-        identity=panel_identity,
     shell:
         step("import_panel")
 
@@ -47,7 +34,6 @@ rule import_panel:
 rule align_panel:
     """Put a panel's weights on the genotypes' variants and alleles."""
     input:
-        lambda w: given(plan.panels[w.panel].liftover),
         panel=rules.import_panel.output.output,
         variants=rules.variants.output.variants,
     output:
@@ -68,7 +54,6 @@ rule align_panel:
             build=plan.genotypes[w.genotypes].source.build,
             chromosomes=CHROMOSOMES,
         ),
-        identity=lambda w: identity(given(plan.panels[w.panel].liftover)),
     shell:
         step("align_panel")
 

@@ -2,8 +2,7 @@
 
 
 def study_sources(wildcards):
-    source = plan.studies[wildcards.study].trait.source
-    return given(source.path, getattr(source, "liftover", None))
+    return [*stamps.study_files(wildcards.study), stamps.study(wildcards.study)]
 
 
 def from_genotypes(name):
@@ -38,7 +37,6 @@ rule sumstats:
             build=plan.studies[w.study].genotypes.source.build,
             chromosomes=CHROMOSOMES,
         ),
-        identity=lambda w: identity(study_sources(w)),
     shell:
         step("sumstats")
 
@@ -63,7 +61,6 @@ rule null_model:
     params:
         files=files,
         settings=lambda w: settings(source=plan.studies[w.study].trait.source),
-        identity=lambda w: identity(study_sources(w)),
     shell:
         step("null_model")
 

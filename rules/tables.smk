@@ -45,6 +45,8 @@ def all_tables(wildcards):
     paths = [f"{OUT}/summary.tsv", *(f"{OUT}/weights/{name}.tsv.gz" for name in plan.weight_tables)]
     for name, analysis in plan.traits.items():
         methods = [method for method in METHOD_TABLES if plan.runs(method, analysis)]
+        # Snakemake makes a missing stamp only if a target asks for it.
+        paths += stamps.of_trait(name)
         paths += expand(trait_tables(methods), trait=name)
         paths += [f"{OUT}/{name}/gwas.tsv.gz"] if analysis.study.is_cohort else []
     return paths
@@ -53,6 +55,7 @@ def all_tables(wildcards):
 rule trait_tables:
     """Gather a trait's blocks, and compute q-values over the whole genome."""
     input:
+        lambda w: stamps.results(w.trait),
         unpack(trait_inputs),
     output:
         trait_tables([method for method in plan.settings.methods if method != "mfabio"]),
@@ -79,6 +82,7 @@ rule trait_tables:
 rule mfabio_tables:
     """Gather mFABIO's blocks, and compute q-values over the whole genome."""
     input:
+        lambda w: stamps.results(w.trait),
         unpack(mfabio_inputs),
     output:
         pairs=OUT + "/{trait}/mfabio.pairs.tsv",
@@ -100,6 +104,7 @@ rule mfabio_tables:
 rule publish_gwas:
     """Copy a cohort trait's GWAS to its results."""
     input:
+        lambda w: stamps.results(w.trait),
         cached=lambda w: of_study(plan.traits[w.trait].study, "gwas.tsv.gz"),
     output:
         published=OUT + "/{trait}/gwas.tsv.gz",

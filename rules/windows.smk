@@ -18,12 +18,6 @@ def design_inputs(wildcards):
     }
 
 
-def design_identity(wildcards):
-    """Downloaded blocks are fixed by their checksum."""
-    paths = design_sources(wildcards).values()
-    return identity(path for path in paths if not path.startswith(CACHE + "/blocks/"))
-
-
 rule download_blocks:
     """Fetch a published LDetect set. Local, as compute nodes often have no internet."""
     output:
@@ -46,6 +40,7 @@ rule download_blocks:
 rule windows:
     """Give each gene a home block and each block a window, and deal the blocks into packs."""
     input:
+        lambda w: stamps.design(w.design),
         unpack(design_inputs),
     output:
         models=CACHE + "/designs/{design}/models.parquet",
@@ -66,7 +61,6 @@ rule windows:
             chromosomes=CHROMOSOMES,
             n_packs=plan.designs[w.design].n_packs,
         ),
-        identity=design_identity,
     shell:
         step("windows")
 

@@ -1,7 +1,5 @@
 """How a rule calls its step."""
 
-import shlex
-import sys
 from typing import Any
 
 from twasflow.plan.keys import as_json
@@ -9,9 +7,10 @@ from twasflow.plan.keys import as_json
 
 def step(name: str) -> str:
     """The shell command of a rule that has the params `files` and `settings`."""
-    python = shlex.quote(sys.executable).replace("{", "{{").replace("}", "}}")
+    # Through a pipe, as a list of every block's files is longer than an argument may be.
     return (
-        f"{python} -P -m twasflow.steps {name} {{log:q}} {{params.files:q}} {{params.settings:q}}"
+        "printf '%s\\n' {params.files:q} {params.settings:q} | "
+        f"{{PYTHON:q}} -P -m twasflow.steps {name} {{log:q}}"
     )
 
 

@@ -1,6 +1,6 @@
-"""Run one step: python -m twasflow.steps STEP LOG JSON [JSON ...].
+"""Run one step: python -m twasflow.steps STEP LOG [JSON ...].
 
-The JSON objects together are the keyword arguments of the step's `run`.
+The JSON objects, given there or on lines of standard input, are the keywords of the step's `run`.
 """
 
 import dataclasses
@@ -41,4 +41,4 @@ def main(step: str, log: str, *parts: str) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+    sys.exit(main(sys.argv[1], sys.argv[2], *(sys.argv[3:] or sys.stdin)))

@@ -1,0 +1,75 @@
+"""Empty files whose names hold the state of a job's sources. A new name makes the job run again.
+
+Snakemake alone misses an older file put in a newer one's place, and what it knows of settings
+stays in one working directory, while a cache is shared.
+"""
+
+from functools import cache
+
+from twasflow.formats.genotypes import genotype_files
+from twasflow.formats.weights import panel_files
+from twasflow.plan.graph import Plan
+from twasflow.plan.keys import digest, identity, key
+from twasflow.plan.launch import nearby
+
+
+def given(*paths: str | None) -> list[str]:
+    return [path for path in paths if path]
+
+
+class Stamps:
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._folder = f"{nearby(plan.settings.cachedir)}/stamps"
+        # A FUSION panel has thousands of files.
+        self.panel_files = cache(self._panel_files)
+        self.panel = cache(self._panel)
+
+    def part_files(self, genotypes: str, part: str) -> list[str]:
+        source = self._plan.genotypes[genotypes].source
+        return [*genotype_files(source.parts[part]), *source.samples, *source.exclude]
+
+    def _panel_files(self, panel: str) -> list[str]:
+        source = self._plan.panels[panel]
+        weights = panel_files(source.weights, self._plan.settings.chromosomes)
+        return weights + given(source.gene_map, source.liftover)
+
+    def design_files(self, design: str) -> list[str]:
+        """Without downloaded blocks, which their checksum fixes."""
+        settings, blocks = self._plan.settings, self._plan.designs[design].blocks
+        downloaded = blocks.startswith(f"{settings.cachedir}/blocks/")
+        return given(None if downloaded else blocks, settings.genes)
+
+    def study_files(self, study: str) -> list[str]:
+        source = self._plan.studies[study].trait.source
+        return given(source.path, getattr(source, "liftover", None))
+
+    def part(self, genotypes: str, part: str) -> str:
+        state = identity(self.part_files(genotypes, part))
+        return f"{self._folder}/genotypes.{genotypes}.{part}/{state}"
+
+    def _panel(self, panel: str) -> str:
+        return f"{self._folder}/panel.{panel}/{identity(self.panel_files(panel))}"
+
+    def design(self, design: str) -> str:
+        return f"{self._folder}/design.{design}/{identity(self.design_files(design))}"
+
+    def study(self, study: str) -> str:
+        return f"{self._folder}/study.{study}/{identity(self.study_files(study))}"
+
+    def results(self, trait: str) -> str:
+        """Results keep their names whatever the settings, so their stamp covers the settings."""
+        settings, analysis = self._plan.settings, self._plan.traits[trait]
+        state = digest(analysis.key, analysis.focus_key, settings.methods, settings.fdr)
+        return f"{self._folder}/results.{key(trait, settings.outdir)}/{state}"
+
+    def of_trait(self, trait: str) -> list[str]:
+        analysis = self._plan.traits[trait]
+        design, genotypes = analysis.design, analysis.design.genotypes
+        return [
+            *(self.part(genotypes.key, part) for part in genotypes.source.parts),
+            *map(self.panel, design.panels),
+            self.design(design.key),
+            self.study(analysis.study.key),
+            self.results(trait),
+        ]
