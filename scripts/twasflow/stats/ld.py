@@ -3,7 +3,7 @@
 With few people the factor is far smaller than R, and its rows diagonalise any ridge background.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +13,8 @@ _SMALLEST_EIGENVALUE = 1e-8
 _PEOPLE_PER_CHUNK = 4096
 # Dosages are held in 16 bits, at PLINK 2's own resolution.
 DOSAGE_STEPS = 16384
+# With fewer people than this, loading a compiled kernel takes longer than it saves.
+_LEAST_PEOPLE_FOR_KERNELS = 10_000
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,49 @@ def filled(genotypes: np.ndarray, means: np.ndarray, dtype: type = np.float32) -
 def people_chunks(n_people: int) -> Iterator[slice]:
     for start in range(0, n_people, _PEOPLE_PER_CHUNK):
         yield slice(start, start + _PEOPLE_PER_CHUNK)
+
+
+def suits_kernels(dtype: np.dtype, n_people: int) -> bool:
+    return dtype == np.int8 and n_people >= _LEAST_PEOPLE_FOR_KERNELS
+
+
+def padded(rows: np.ndarray, multiple: int) -> np.ndarray:
+    return np.pad(rows, [(0, -len(rows) % multiple), (0, 0)])
+
+
+def _bits(mask: np.ndarray) -> np.ndarray:
+    packed = np.packbits(mask, axis=1)
+    return np.pad(packed, [(0, 0), (0, -packed.shape[1] % 64)]).view(np.uint64)
+
+
+def call_covariance(parts: Iterable[np.ndarray], means: np.ndarray) -> np.ndarray:
+    """X'X of centred hard calls, from exact counts of bits.
+
+    A variant less one is a row of -1, 0 and 1, plus its mean less one times its row of gaps.
+    """
+    from twasflow.stats.call_kernels import TILE, ternary_products
+
+    homozygous, doubled, gaps, gapped = [], [], [], []
+    for part in parts:
+        # The code for a missing call is odd.
+        homozygous.append(_bits(part & 1 == 0))
+        doubled.append(_bits(part == 2))
+        gapped.append(part.min(axis=1) < 0)
+        gaps.append(_bits(part[gapped[-1]] < 0))
+    n_people, count = part.shape[1], len(means)
+    everyone = _bits(np.ones((1, n_people), dtype=bool))
+    nonzero = padded(np.vstack([everyone, *homozygous, *gaps]), TILE)
+    positive = padded(np.vstack([everyone, *doubled, *gaps]), TILE)
+    products = np.zeros((len(nonzero), len(nonzero)))
+    ternary_products(nonzero, positive, products)
+    rows = np.flatnonzero(np.concatenate(gapped))
+    gap_rows, fills = slice(1 + count, 1 + count + len(rows)), means[rows] - 1
+    products[1 + rows] += products[gap_rows] * fills[:, None]
+    products[:, 1 + rows] += products[:, gap_rows] * fills
+    sums = products[0, 1 : 1 + count]
+    covariance = products[1 : 1 + count, 1 : 1 + count]
+    covariance -= np.outer(sums / n_people, sums)
+    return covariance
 
 
 def cross_products(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import log_ndtr, ndtri
 
-from twasflow.stats.ld import filled, people_chunks
+from twasflow.stats.ld import filled, padded, people_chunks, suits_kernels
 
 _MAX_ITERATIONS = 100
 
@@ -102,29 +102,46 @@ def fit_null(
 
 
 class Scorer:
-    """Scores groups of variants in one matrix product per slice of people."""
+    """Scores groups of variants in one pass over the people."""
 
     def __init__(self, null: NullModel) -> None:
         self._weights = null.root_weights**2
         self._n_included = np.count_nonzero(null.included)
-        self._targets = np.column_stack(
-            [null.residuals, null.included, null.basis * null.root_weights[:, None]]
-        )
+        targets = np.vstack([null.residuals, null.included, null.basis.T * null.root_weights])
+        self._targets = np.ascontiguousarray(padded(targets, 2))
 
     def score(self, genotypes: np.ndarray, means: np.ndarray) -> Scores:
-        products = np.zeros((len(genotypes), self._targets.shape[1]))
-        squares = np.zeros(len(genotypes))
         # A whole-number centre keeps float32 from cancelling at alleles that are nearly fixed.
         centres = np.rint(means).astype(np.float32)
-        for people in people_chunks(genotypes.shape[1]):
-            values = filled(genotypes[:, people], means)
-            values -= centres[:, None]
-            products += values @ self._targets[people]
-            values *= values
-            squares += values @ self._weights[people]
+        compiled = suits_kernels(genotypes.dtype, genotypes.shape[1])
+        add_up = self._compiled_sums if compiled else self._sums
+        squares, products = add_up(genotypes, means, centres)
         information = squares - (products[:, 2:] ** 2).sum(axis=1)
         # What the covariates explain whole has no information left but rounding error.
         information[information < 1e-4 * squares] = 0
         return Scores(
             products[:, 0], information, (products[:, 1] / self._n_included + centres) / 2
         )
+
+    def _sums(
+        self, genotypes: np.ndarray, means: np.ndarray, centres: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        squares, products = np.zeros(len(means)), np.zeros((len(means), len(self._targets)))
+        for people in people_chunks(genotypes.shape[1]):
+            values = filled(genotypes[:, people], means)
+            values -= centres[:, None]
+            products += values @ self._targets[:, people].T
+            values *= values
+            squares += values @ self._weights[people]
+        return squares, products
+
+    def _compiled_sums(
+        self, calls: np.ndarray, means: np.ndarray, centres: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        from twasflow.stats.call_kernels import TILE, weighted_sums
+
+        squares = np.zeros(len(means))
+        products = padded(np.zeros((len(means), len(self._targets))), TILE)
+        fills = (means - centres).astype(np.float32)
+        weighted_sums(calls, centres, fills, self._weights, self._targets, squares, products)
+        return squares, products[: len(means)]

@@ -8,7 +8,16 @@ import numpy as np
 from twasflow.formats.genotypes import Genotypes
 from twasflow.formats.store import read_records, write_records
 from twasflow.genome.window import Window
-from twasflow.stats.ld import Ld, compact, filled, from_genotypes, thin
+from twasflow.stats.ld import (
+    Ld,
+    call_covariance,
+    compact,
+    filled,
+    from_covariance,
+    from_genotypes,
+    suits_kernels,
+    thin,
+)
 
 # Unweighted variants are thinned until the LD factor has no more entries than this.
 LD_ENTRIES = 4000**2
@@ -22,20 +31,32 @@ def groups_of(count: int, n_people: int) -> Iterator[slice]:
     return (slice(start, start + size) for start in range(0, count, size))
 
 
+def stream(genotypes: Genotypes, groups: list[np.ndarray]) -> Iterator[np.ndarray]:
+    """Each group's genotypes overwrite the last's: fresh memory costs more than reading."""
+    buffer = np.empty((max(map(len, groups), default=0), genotypes.n_people), genotypes.dtype)
+    return (genotypes.read(group, buffer) for group in groups)
+
+
 def read_window(genotypes: Genotypes, window: Window) -> list[np.ndarray]:
-    groups = groups_of(len(window.variants), genotypes.n_people)
-    return [compact(genotypes.read(window.variants[group])) for group in groups]
+    return [compact(genotypes.read(group)) for group in _groups(genotypes, window)]
+
+
+def _groups(genotypes: Genotypes, window: Window) -> list[np.ndarray]:
+    return [window.variants[part] for part in groups_of(len(window.variants), genotypes.n_people)]
+
+
+def window_ld(genotypes: Genotypes, window: Window) -> Ld:
+    if suits_kernels(genotypes.dtype, genotypes.n_people):
+        calls = stream(genotypes, _groups(genotypes, window))
+        return from_covariance(call_covariance(calls, window.means))
+    return from_genotypes(read_window(genotypes, window), window.means)
 
 
 def run(*, manifest: str, packs: str, pack: int, windows: str, ld: str) -> None:
     genotypes = Genotypes(manifest)
     planned = read_records(Path(packs) / f"{pack}.npy", Window)
     thinned = [_thinned(genotypes, window) for window in planned]
-
-    def compute(window: Window) -> Ld:
-        return from_genotypes(read_window(genotypes, window), window.means)
-
-    write_records(ld, map(compute, thinned))
+    write_records(ld, (window_ld(genotypes, window) for window in thinned))
     write_records(windows, thinned)
 
 

@@ -6,7 +6,7 @@ import pyarrow.parquet as pq
 from twasflow.formats.genotypes import Genotypes
 from twasflow.formats.store import read_records, write_records
 from twasflow.stats.probit import NullModel, Scorer
-from twasflow.steps.ld import groups_of
+from twasflow.steps.ld import groups_of, stream
 
 
 def run(*, manifest: str, variants: str, null: str, pack: int, n_packs: int, scores: str) -> None:
@@ -17,5 +17,6 @@ def run(*, manifest: str, variants: str, null: str, pack: int, n_packs: int, sco
     # The groups are cut before they are dealt out, so that packing cannot change a rounding.
     groups = list(groups_of(len(all_means), genotypes.n_people))
     own = groups[len(groups) * pack // n_packs : len(groups) * (pack + 1) // n_packs]
-    rows = (np.arange(*group.indices(len(all_means))) for group in own)
-    write_records(scores, (scorer.score(genotypes.read(r), all_means[r]) for r in rows))
+    rows = [np.arange(*group.indices(len(all_means))) for group in own]
+    means = (all_means[group] for group in own)
+    write_records(scores, map(scorer.score, stream(genotypes, rows), means))

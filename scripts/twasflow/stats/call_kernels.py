@@ -1,0 +1,108 @@
+"""Compiled loops over hard calls. Importing numba takes time, so only large cohorts do it."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+import numpy as np
+from llvmlite.binding import get_host_cpu_name
+from numba.extending import intrinsic
+
+# Rows are taken four at a time, so that each value loaded is used four times.
+TILE = 4
+# Slices of people that keep a tile in the first-level cache.
+_WORDS_PER_SLICE = 512
+_PEOPLE_PER_SLICE = 1024
+
+
+def _compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+    # Unlike nodes that compile at the same moment must not write to the same cache file.
+    function.__qualname__ += "_" + get_host_cpu_name()
+    reordered_sums = {"reassoc", "contract"}
+    try:
+        return numba.njit(cache=True, fastmath=reordered_sums)(function)
+    except RuntimeError:  # Neither the installation nor the home folder can be written to.
+        return numba.njit(fastmath=reordered_sums)(function)
+
+
+@intrinsic
+def _ones(typing_context: Any, word: Any) -> Any:
+    return numba.int64(word), lambda context, builder, signature, args: builder.ctpop(args[0])
+
+
+@_compiled
+def ternary_products(nonzero: np.ndarray, positive: np.ndarray, products: np.ndarray) -> None:
+    """Add up the dot products of rows of -1, 0 and 1, given as bit planes."""
+    for start in range(0, nonzero.shape[1], _WORDS_PER_SLICE):
+        words = slice(start, start + _WORDS_PER_SLICE)
+        for j in range(0, len(nonzero), TILE):
+            n0, n1 = nonzero[j, words], nonzero[j + 1, words]
+            n2, n3 = nonzero[j + 2, words], nonzero[j + 3, words]
+            p0, p1 = positive[j, words], positive[j + 1, words]
+            p2, p3 = positive[j + 2, words], positive[j + 3, words]
+            for i in range(j, len(nonzero)):
+                n, p = nonzero[i, words], positive[i, words]
+                s0 = s1 = s2 = s3 = 0
+                for w in range(len(n)):
+                    b0, b1, b2, b3 = n[w] & n0[w], n[w] & n1[w], n[w] & n2[w], n[w] & n3[w]
+                    s0 += _ones(b0) - 2 * _ones(b0 & (p[w] ^ p0[w]))
+                    s1 += _ones(b1) - 2 * _ones(b1 & (p[w] ^ p1[w]))
+                    s2 += _ones(b2) - 2 * _ones(b2 & (p[w] ^ p2[w]))
+                    s3 += _ones(b3) - 2 * _ones(b3 & (p[w] ^ p3[w]))
+                products[i, j] += s0
+                products[i, j + 1] += s1
+                products[i, j + 2] += s2
+                products[i, j + 3] += s3
+    for i in range(len(products)):
+        for j in range(i):
+            products[j, i] = products[i, j]
+
+
+@_compiled
+def weighted_sums(
+    calls: np.ndarray,
+    centres: np.ndarray,
+    fills: np.ndarray,
+    weights: np.ndarray,
+    targets: np.ndarray,
+    squares: np.ndarray,
+    products: np.ndarray,
+) -> None:
+    """Add the centred calls' weighted squares, and their products with the rows of `targets`.
+
+    A missing call counts as its variant's entry in `fills`. `products` is whole tiles both ways.
+    """
+    values = np.zeros((TILE, _PEOPLE_PER_SLICE), np.float32)
+    for start in range(0, calls.shape[1], _PEOPLE_PER_SLICE):
+        people = slice(start, start + _PEOPLE_PER_SLICE)
+        weight = weights[people]
+        for i in range(0, len(calls), TILE):
+            for row in range(i, min(i + TILE, len(calls))):
+                own, centred = calls[row, people], values[row - i]
+                centre, fill, square = centres[row], fills[row], np.float32(0)
+                for p in range(len(own)):
+                    value = fill if own[p] < 0 else np.float32(own[p]) - centre
+                    centred[p] = value
+                    square += value * value * weight[p]
+                squares[row] += square
+            v0, v1, v2, v3 = values[0], values[1], values[2], values[3]
+            for j in range(0, len(targets), 2):
+                t, u = targets[j, people], targets[j + 1, people]
+                t0 = t1 = t2 = t3 = u0 = u1 = u2 = u3 = np.float32(0)
+                for p in range(len(t)):
+                    t0 += v0[p] * t[p]
+                    t1 += v1[p] * t[p]
+                    t2 += v2[p] * t[p]
+                    t3 += v3[p] * t[p]
+                    u0 += v0[p] * u[p]
+                    u1 += v1[p] * u[p]
+                    u2 += v2[p] * u[p]
+                    u3 += v3[p] * u[p]
+                products[i, j] += t0
+                products[i + 1, j] += t1
+                products[i + 2, j] += t2
+                products[i + 3, j] += t3
+                products[i, j + 1] += u0
+                products[i + 1, j + 1] += u1
+                products[i + 2, j + 1] += u2
+                products[i + 3, j + 1] += u3
