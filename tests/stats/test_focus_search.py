@@ -27,7 +27,11 @@ def test_the_search_is_within_a_hundredth_of_enumeration(kind):
 
 
 def test_a_mode_two_swaps_away_from_all_others_is_found():
-    assert search_error(hard_block("decoys", 3, 72), largest_set=4) < 0.01
+    assert search_error(hard_block("decoys", 7, 72), largest_set=4) < 0.01
+
+
+def test_the_search_widens_where_many_unrelated_sets_explain_the_signal():
+    assert search_error(hard_block("low_rank", 2, 300), largest_set=3) < 0.004
 
 
 def test_a_generous_prior_spreads_the_mass_over_unrelated_sets():
