@@ -2,15 +2,15 @@
 
 import time
 
-from twasflow.plan import launch
+from twasflow.plan import launch, preflight, recovery
+from twasflow.plan.failures import Failures
 
-if not config:
+if not workflow.configfiles and "traits" not in config:
 
     configfile: launch.default_config()
 
 
 plan = launch.make_plan(config, workflow.configfiles)
-STARTED = time.time()
 
 
 include: "rules/common.smk"
@@ -38,5 +38,26 @@ rule all:
     localrule: True
 
 
+started, failures = time.time(), Failures()
+logger.addFilter(failures)
+
+# Every cluster job reads this file too.
+if workflow.is_main_process:
+    recovery.clear_stale_locks(CACHE, OUT)
+    # An error in an input function comes with a traceback, so their reading is done first.
+    with launch.plain_errors():
+        all_tables(None)
+
+
+onstart:
+    keep_going = workflow.execution_settings.keep_going
+    preflight.check_before(plan, workflow.dag.needrun_jobs(), keep_going)
+
+
+onsuccess:
+    recovery.remove_partial_files(workflow.dag.finished_jobs, started)
+
+
 onerror:
-    launch.report_errors(LOGS, STARTED)
+    recovery.remove_partial_files(workflow.dag.finished_jobs, started)
+    failures.report()

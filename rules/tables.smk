@@ -1,5 +1,6 @@
 # Genome-wide tables and FDR.
 
+from twasflow.plan.record import trait_settings, trait_sources
 from twasflow.settings import METHOD_TABLES
 
 
@@ -41,15 +42,19 @@ def mfabio_inputs(wildcards):
     return {name: inputs[name] for name in ("models", "blocks", "z", "twas", "mfabio")}
 
 
+def tables_of(name):
+    analysis = plan.traits[name]
+    methods = [method for method in METHOD_TABLES if plan.runs(method, analysis)]
+    gwas = [f"{OUT}/{name}/gwas.tsv.gz"] if analysis.study.is_cohort else []
+    return expand(trait_tables(methods), trait=name) + gwas
+
+
 def all_tables(wildcards):
     paths = [f"{OUT}/summary.tsv", *(f"{OUT}/weights/{name}.tsv.gz" for name in plan.weight_tables)]
-    for name, analysis in plan.traits.items():
-        methods = [method for method in METHOD_TABLES if plan.runs(method, analysis)]
+    for name in plan.traits:
         # Snakemake makes a missing stamp only if a target asks for it.
-        paths += stamps.of_trait(name)
-        paths += expand(trait_tables(methods), trait=name)
-        paths += [f"{OUT}/{name}/gwas.tsv.gz"] if analysis.study.is_cohort else []
-    return paths
+        paths += [*stamps.of_trait(name), *tables_of(name), f"{OUT}/{name}/run.json"]
+    return list(dict.fromkeys(paths))
 
 
 rule trait_tables:
@@ -121,6 +126,29 @@ rule publish_gwas:
         settings=lambda w: settings(),
     shell:
         step("publish")
+
+
+rule record:
+    """Record the versions, settings and input files behind a trait's tables."""
+    input:
+        lambda w: stamps.of_trait(w.trait) + tables_of(w.trait),
+    output:
+        record=OUT + "/{trait}/run.json",
+    log:
+        LOGS + "/record/{trait}.log",
+    benchmark:
+        BENCHMARKS + "/record/{trait}.tsv"
+    localrule: True
+    resources:
+        mem_mb=scaled(200, 0),
+        runtime=scaled(5, 0.01),
+    params:
+        files=files,
+        settings=lambda w: settings(
+            settings=trait_settings(plan, w.trait), sources=trait_sources(plan, stamps, w.trait)
+        ),
+    shell:
+        step("record")
 
 
 rule summary:

@@ -21,11 +21,12 @@ class Stamps:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
         self._folder = f"{nearby(plan.settings.cachedir)}/stamps"
-        # A FUSION panel has thousands of files.
+        # Traits share these, and a FUSION panel has thousands of files.
+        self.part_files = cache(self._part_files)
         self.panel_files = cache(self._panel_files)
-        self.panel = cache(self._panel)
+        self.panel_identity = cache(lambda panel: identity(self.panel_files(panel)))
 
-    def part_files(self, genotypes: str, part: str) -> list[str]:
+    def _part_files(self, genotypes: str, part: str) -> list[str]:
         source = self._plan.genotypes[genotypes].source
         return [*genotype_files(source.parts[part]), *source.samples, *source.exclude]
 
@@ -48,8 +49,8 @@ class Stamps:
         state = identity(self.part_files(genotypes, part))
         return f"{self._folder}/genotypes.{genotypes}.{part}/{state}"
 
-    def _panel(self, panel: str) -> str:
-        return f"{self._folder}/panel.{panel}/{identity(self.panel_files(panel))}"
+    def panel(self, panel: str) -> str:
+        return f"{self._folder}/panel.{panel}/{self.panel_identity(panel)}"
 
     def design(self, design: str) -> str:
         return f"{self._folder}/design.{design}/{identity(self.design_files(design))}"
