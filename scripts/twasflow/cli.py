@@ -1,0 +1,167 @@
+"""The twasflow command."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from twasflow import __version__, folders
+from twasflow.errors import ERROR_MARK, InputError
+from twasflow.locations import WORKFLOW_ROOT
+from twasflow.settings import Settings
+
+# More than this is for the user to ask for: the machine may be a shared login node.
+_MOST_DEFAULT_CORES = 8
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = _parser()
+    options, others = parser.parse_known_args(arguments)
+    if others and options.command not in (_run, _demo):
+        parser.error(f"unrecognised arguments: {' '.join(others)}")
+    options.others = others
+    try:
+        return options.command(options)
+    except (InputError, OSError) as error:
+        print(f"{ERROR_MARK}{error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="twasflow", description="Which gene, in which tissue, causes a trait."
+    )
+    parser.add_argument("--version", action="version", version=f"twasflow {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    added = {}
+    for command in (_init, _check, _run, _plot, _demo):
+        about = command.__doc__
+        added[command] = commands.add_parser(
+            command.__name__.lstrip("_"), help=about, description=about, allow_abbrev=False
+        )
+        added[command].set_defaults(command=command)
+    for command in (_init, _demo):
+        added[command].add_argument("folder", metavar="DIR", type=Path)
+    added[_check].add_argument("config", nargs="?", type=Path, help="the same as --configfile")
+    added[_plot].add_argument("trait", metavar="TRAIT")
+    added[_plot].add_argument("gene", metavar="GENE", help="a symbol or an id")
+    added[_plot].add_argument("-o", "--output", type=Path, help="a .pdf, .svg or .png file")
+    for command in (_check, _plot):
+        added[command].add_argument(
+            "--configfile", nargs="+", default=[], type=Path, help="default: config.yaml"
+        )
+        added[command].add_argument(
+            "-d", "--directory", default=Path(), type=Path, help="the working directory"
+        )
+    return parser
+
+
+def _init(options: argparse.Namespace) -> int:
+    """Write a commented config and a Slurm profile into a folder."""
+    for path, written in folders.start_analysis(options.folder).items():
+        print(f"Wrote {path}" if written else f"Kept {path}, which was there")
+    print("Edit config.yaml. Then, in that folder: twasflow check && twasflow run")
+    return 0
+
+
+def _check(options: argparse.Namespace) -> int:
+    """Try the inputs in seconds, and list every problem."""
+    from twasflow.check import check_inputs
+
+    config_files = [*filter(None, [options.config]), *options.configfile]
+    report = check_inputs(_enter_analysis(options.directory, config_files))
+    print(report.text(), end="")
+    return 1 if report.problems else 0
+
+
+def _run(options: argparse.Namespace) -> int:
+    """Run the workflow. All arguments go to Snakemake: --configfile, --cores, --profile, -n."""
+    # Snakemake takes this process's place, so that signals reach it.
+    os.execv(sys.executable, snakemake_command(options.others))
+
+
+def _plot(options: argparse.Namespace) -> int:
+    """Draw the locus of one gene, from a finished run."""
+    from twasflow.plan.graph import Plan
+    from twasflow.steps.plot import plot_gene
+
+    output = options.output and options.output.absolute()
+    plan = Plan(_enter_analysis(options.directory, options.configfile))
+    print(plot_gene(plan, options.trait, options.gene, output))
+    return 0
+
+
+def _demo(options: argparse.Namespace) -> int:
+    """Simulate a small study in a folder and analyse it. Other arguments go to Snakemake."""
+    import subprocess
+
+    folders.start_demo(options.folder)
+    arguments = [*options.others, "--directory", str(options.folder)]
+    status = subprocess.call(snakemake_command(arguments))
+    reports = sorted(options.folder.glob("results/*/report.html"))
+    if status == 0 and reports:
+        print(f"\nThe simulated causal genes are in {options.folder / 'truth.tsv'}. The reports:")
+        print(*(f"  {report.absolute()}" for report in reports), sep="\n")
+    return status
+
+
+def snakemake_command(arguments: Sequence[str]) -> list[str]:
+    command = [sys.executable, "-P", "-m", "snakemake"]
+    parser = argparse.ArgumentParser(prog="twasflow run", add_help=False, allow_abbrev=False)
+    parser.add_argument("--profile", action="append", default=[])
+    options, others = parser.parse_known_args(arguments)
+    for profile in options.profile:
+        command += ["--profile", _found_profile(profile, others)]
+    chosen = ("-j", "--jobs", "-e", "--executor", "--workflow-profile")
+    if not (
+        options.profile
+        or "SNAKEMAKE_PROFILE" in os.environ
+        or any(argument.startswith(chosen) for argument in others)
+    ):
+        # Of two --cores, Snakemake takes the later.
+        command += ["--cores", str(min(_usable_cores(), _MOST_DEFAULT_CORES))]
+    return [*command, "--snakefile", str(WORKFLOW_ROOT / "Snakefile"), *others]
+
+
+def _usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def _found_profile(name: str, arguments: Sequence[str]) -> str:
+    """The user's own profile of that name wins over the packaged one."""
+    from snakemake.cli import get_profile_dir
+
+    parser = argparse.ArgumentParser(prog="twasflow run", add_help=False, allow_abbrev=False)
+    parser.add_argument("-d", "--directory", default=Path(), type=Path)
+    in_analysis = parser.parse_known_args(arguments)[0].directory / name
+    candidates = map(str, (in_analysis, name, WORKFLOW_ROOT / "profiles" / name))
+    return next(filter(get_profile_dir, candidates), name)
+
+
+def _enter_analysis(directory: Path, config_files: Sequence[Path]) -> Settings:
+    """Find and merge the config files as Snakemake does."""
+    from snakemake.common.configfile import load_configfile
+    from snakemake.utils import update_config
+    from snakemake_interface_common.exceptions import WorkflowError
+
+    from twasflow.formats.config import load_settings
+    from twasflow.formats.config_yaml import read_spellings
+    from twasflow.plan.launch import default_config
+
+    paths = [path.absolute() for path in config_files]
+    os.chdir(directory)
+    paths = paths or [Path(default_config())]
+    # Names the line of a fault in the YAML, which Snakemake's reader does not.
+    read_spellings(paths)
+    config: dict = {}
+    for path in paths:
+        try:
+            update_config(config, load_configfile(str(path)))
+        except WorkflowError as error:
+            raise InputError(f"{path}: {error}") from None
+    return load_settings(config, Path.cwd(), paths)
