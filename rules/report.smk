@@ -2,4 +2,67 @@
 
 
 def all_reports(wildcards):
-    return []
+    names = ("report.html", "figures")
+    return [f"{OUT}/index.html", *(f"{OUT}/{t}/{name}" for t in plan.traits for name in names)]
+
+
+def report_inputs(wildcards):
+    inputs = trait_inputs(wildcards)
+    return {name: inputs[name] for name in ("models", "variants", "z", "twas")}
+
+
+def report_settings(wildcards):
+    analysis = plan.traits[wildcards.trait]
+    return settings(
+        methods=[method for method in METHOD_TABLES if plan.runs(method, analysis)],
+        fdr=plan.settings.fdr,
+        build=analysis.design.genotypes.source.build,
+    )
+
+
+rule trait_report:
+    """Draw a trait's figures and write its page."""
+    input:
+        lambda w: tables_of(w.trait),
+        unpack(report_inputs),
+        summary=OUT + "/{trait}/summary.json",
+        record=OUT + "/{trait}/run.json",
+    output:
+        report=OUT + "/{trait}/report.html",
+        figures=directory(OUT + "/{trait}/figures"),
+    log:
+        LOGS + "/trait_report/{trait}.log",
+    benchmark:
+        BENCHMARKS + "/trait_report/{trait}.tsv"
+    # After every table that is ready to be made, so that a failure here holds up none.
+    priority: -1
+    resources:
+        mem_mb=scaled(1500, 2),
+        runtime=scaled(15, 0.02),
+    params:
+        files=files,
+        settings=report_settings,
+    shell:
+        step("report")
+
+
+rule index:
+    """List the traits, each with a link to its report."""
+    input:
+        rows=expand(OUT + "/{trait}/summary.json", trait=plan.traits),
+    output:
+        page=OUT + "/index.html",
+    log:
+        LOGS + "/index/index.log",
+    benchmark:
+        BENCHMARKS + "/index/index.tsv"
+    priority: -1
+    localrule: True
+    resources:
+        mem_mb=scaled(500, 1),
+        runtime=scaled(5, 0.01),
+    params:
+        files=files,
+        settings=lambda w: settings(fdr=plan.settings.fdr),
+    shell:
+        step("index")
