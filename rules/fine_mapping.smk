@@ -37,8 +37,8 @@ rule focus:
     benchmark:
         BENCHMARKS + "/focus/{analysis}.{focus}.{pack}.tsv"
     resources:
-        mem_mb=scaled(1200, 2),
-        runtime=scaled(10, 0.2),
+        mem_mb=memory(costs.focus),
+        runtime=minutes(costs.focus),
     params:
         files=files,
         settings=lambda w: settings(
@@ -62,8 +62,8 @@ rule mfabio:
     benchmark:
         BENCHMARKS + "/mfabio/{analysis}.{pack}.tsv"
     resources:
-        mem_mb=scaled(1000, 1),
-        runtime=scaled(10, 0.05),
+        mem_mb=memory(costs.from_ld),
+        runtime=minutes(costs.from_ld),
     params:
         files=files,
         settings=lambda w: settings(fine_map_mhc=FINE_MAP_MHC),
@@ -83,12 +83,14 @@ rule joint:
     benchmark:
         BENCHMARKS + "/joint/{analysis}.{round}.{pack}.tsv"
     resources:
-        mem_mb=scaled(1000, 1),
-        runtime=scaled(10, 0.05),
+        mem_mb=memory(costs.from_ld),
+        runtime=minutes(costs.from_ld),
     params:
         files=files,
         settings=lambda w: settings(
-            own_ld=plan.analyses[w.analysis].study.is_cohort, fine_map_mhc=FINE_MAP_MHC
+            final=int(w.round) == JOINT_ROUNDS,
+            own_ld=plan.analyses[w.analysis].study.is_cohort,
+            fine_map_mhc=FINE_MAP_MHC,
         ),
     shell:
         step("joint")

@@ -3,11 +3,16 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import erf, expit
+from scipy.special import erf
 
 # Prior variances of an effect on the scale of z. Each prior mixes over them.
 VARIANCES = np.array([10.0, 30.0, 100.0, 300.0, 1000.0, 3000.0, 10000.0])
-_EVIDENT_BAYES_FACTOR = 10
+_EVIDENT_BAYES_FACTOR = 100
+
+
+def by_variance(values: np.ndarray) -> np.ndarray:
+    """Repeat for each variance. Candidates run along memory, which makes sums over them fast."""
+    return np.tile(values, (len(VARIANCES), 1)).T
 
 
 @dataclass(frozen=True)
@@ -22,7 +27,7 @@ class Weighed:
 
     def evident_share(self) -> np.ndarray:
         """Near one where the data point at the candidate, near zero where they only allow it."""
-        return expit(self.log_bayes - np.log(_EVIDENT_BAYES_FACTOR))
+        return 1 / (1 + _EVIDENT_BAYES_FACTOR * np.exp(-np.minimum(self.log_bayes, 50)))
 
 
 class Candidates:
@@ -53,7 +58,7 @@ class Candidates:
         self._noise = noise
         self._gene_information = self._eigenvalues[:, None] / noise
         self._shrinkage = 1 / (1 + self._spread * self._gene_information)
-        information = np.repeat(self._information[:, None] / noise, len(VARIANCES), axis=1)
+        information = by_variance(self._information / noise)
         information[:shared] = self._rotation**2 @ (self._gene_information * self._shrinkage)
         self._variance = VARIANCES / (1 + VARIANCES * information)
         self._occam = np.log(self._variance / VARIANCES) / 2
@@ -63,11 +68,13 @@ class Candidates:
         if noise != self._noise:
             self._set_noise(noise)
         shared = self._shared
-        scores = np.repeat(score[:, None] / noise, len(VARIANCES), axis=1)
+        scores = by_variance(score / noise)
         rotated = self._rotation.T @ scores[:shared, :1]
         scores[:shared] = self._rotation @ (self._shrinkage * rotated)
         own_mean = self._variance * scores
-        log_bayes = self._occam + own_mean * scores / 2
+        log_bayes = np.multiply(scores, own_mean, out=scores)
+        log_bayes *= 0.5
+        log_bayes += self._occam
         log_bayes[:shared] += self._same_gene @ (self._spread * self._shrinkage * rotated**2) / 2
         return Weighed(log_bayes, own_mean, rotated, self._shrinkage)
 

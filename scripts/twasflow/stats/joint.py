@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from twasflow.stats.candidates import VARIANCES, Candidates
+from twasflow.stats.challenge import challenge
 from twasflow.stats.evidence import Evidence
 from twasflow.stats.fdr import inflation
 from twasflow.stats.priors import CIS_MARGINS, Priors, Tally
@@ -39,7 +40,6 @@ class Layout:
 @dataclass(frozen=True)
 class JointResult:
     posterior: ModelPosterior
-    variant_pip: np.ndarray
     # For each effect that is more likely a variant than a gene or nothing, its best variant.
     variant_signals: np.ndarray
     converged: bool
@@ -60,24 +60,23 @@ class Competition:
                 for margin in CIS_MARGINS
             ]
         )
-        self._cis_shares = inside / np.maximum(inside.sum(axis=2, keepdims=True), 1)
+        self._cis_shares = np.hstack(inside / np.maximum(inside.sum(axis=2, keepdims=True), 1))
         rates = priors.tissue_rates[layout.tissues]
-        self._log_model_weights = np.log(rates[:, None] * priors.gene_sizes)
+        self._log_model_weights = np.log(np.outer(priors.gene_sizes, rates))
 
     def exposure(self, effects: Sequence[Effect]) -> np.ndarray:
         """By margin and variant: the PIPs of the genes around, each shared among its variants."""
         by_gene = np.zeros((len(effects), self._gene_count))
         for row, effect in zip(by_gene, effects, strict=True):
             row += np.bincount(self._genes, effect.probability[: len(self._genes)], len(row))
-        return inclusion(by_gene) @ self._cis_shares
+        return (inclusion(by_gene) @ self._cis_shares).reshape(len(CIS_MARGINS), -1)
 
     def log_weights(self, others: Sequence[Effect]) -> np.ndarray:
         priors = self._priors
         missed = priors.missed_rates @ self.exposure(others)
-        variants = (
-            priors.variant_rate * priors.variant_sizes + missed[:, None] * priors.missed_sizes
-        )
-        return np.vstack([self._log_model_weights, np.log(variants)])
+        variants = np.outer(priors.missed_sizes, missed)
+        variants += priors.variant_rate * priors.variant_sizes[:, None]
+        return np.hstack([self._log_model_weights, np.log(variants, out=variants)]).T
 
     def expected_log_weight(self, effects: Sequence[Effect]) -> float:
         return sum(
@@ -90,7 +89,8 @@ def _without(effects: Sequence[Effect], index: int) -> list[Effect]:
     return [*effects[:index], *effects[index + 1 :]]
 
 
-def fine_map(evidence: Evidence, layout: Layout, priors: Priors) -> JointResult:
+def fine_map(evidence: Evidence, layout: Layout, priors: Priors, final: bool) -> JointResult:
+    """Only the final round, whose PIPs are reported, looks beyond the first optimum."""
     ld_scores = evidence.ld_scores()
     ridge = priors.ridge
     if np.isnan(ridge):
@@ -108,14 +108,18 @@ def fine_map(evidence: Evidence, layout: Layout, priors: Priors) -> JointResult:
             return 1.0
         return 1 + (signal + ridge * len(ld_scores)) / evidence.reference_people
 
-    fit = Engine(likelihood, candidates, prior, MAX_EFFECTS, noise).fit()
+    engine = Engine(likelihood, candidates, prior, MAX_EFFECTS, noise)
+    fit = engine.fit()
+    if final and layout.home_models.any():
+        fit, posterior = challenge(engine, candidates, fit, layout.genes, layout.home_models)
+    else:
+        posterior = summarise(fit, candidates, layout.genes)
     n_models = len(layout.genes)
     variants = np.array([effect.probability[n_models:] for effect in fit.effects])
     fitted = sum(effect.fitted for effect in fit.effects) * np.sqrt(likelihood.inflation)
     residual = evidence.variant_z - fitted.astype(factor.dtype) @ factor
     return JointResult(
-        posterior=summarise(fit, candidates, layout.genes),
-        variant_pip=inclusion(variants),
+        posterior=posterior,
         variant_signals=variants[variants.sum(axis=1) > 0.5].argmax(axis=1),
         converged=fit.converged and fit.effects[-1].presence <= 0.5,
         tally=_tally(fit, candidates, prior, layout, len(priors.tissue_rates), residual, ld_scores),

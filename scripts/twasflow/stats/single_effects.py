@@ -3,6 +3,7 @@
 Each effect is nothing, with weight 1, or one candidate, with weight rate times Bayes factor.
 """
 
+import copy
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,8 +14,9 @@ import numpy as np
 from twasflow.stats.candidates import Candidates, Weighed
 from twasflow.stats.evidence import Likelihood
 
-_TOLERANCE = 1e-4
-_MAX_SWEEPS = 500
+_TOLERANCE = 1e-3
+_NOISE_TOLERANCE = 0.005
+_MAX_SWEEPS = 300
 # Adding and removing a spare effect can alternate for ever; after this many removals it stays.
 _MAX_REMOVALS = 3
 CREDIBLE_LEVEL = 0.95
@@ -74,6 +76,13 @@ class Engine:
         self._prior = prior
         self._max_effects = max_effects
         self._noise_given_signal = noise_given_signal
+        self._barred = np.zeros(0, dtype=int)
+
+    def variation(self, noise: float, barred: np.ndarray) -> "Engine":
+        """With a fixed noise, so that bounds compare, and with some candidates ruled out."""
+        varied = copy.copy(self)
+        varied._noise_given_signal, varied._barred = lambda _: noise, barred
+        return varied
 
     def update(self, others: Sequence[Effect], noise: float) -> Effect:
         """The best effect given the others."""
@@ -83,11 +92,13 @@ class Engine:
         weighed = self._candidates.weigh(score, noise)
         log_weights = self._prior.log_weights(others)
         log_odds = weighed.log_bayes + log_weights
+        log_odds[self._barred] = -np.inf
         top = max(log_odds.max(), 0.0)
         # The floor keeps out denormal numbers, which are slow.
-        posterior = np.exp(np.maximum(log_odds - top, -60))
+        log_odds -= top
+        posterior = np.exp(np.maximum(log_odds, -60, out=log_odds), out=log_odds)
         total = posterior.sum() + np.exp(-top)
-        posterior /= total
+        posterior *= 1 / total
         mean = self._candidates.mean(weighed, posterior)
         own_bound = top + np.log(total) - (posterior * log_weights).sum() - mean @ score / noise
         fitted = columns @ np.where(np.abs(mean) < 1e-20, 0, mean).astype(columns.dtype)
@@ -110,16 +121,18 @@ class Engine:
         own = sum(effect.own_bound for effect in effects)
         return float(explained / noise + own + self._prior.expected_log_weight(effects))
 
-    def _noise(self, effects: Sequence[Effect]) -> float:
+    def _noise(self, effects: Sequence[Effect], current: float) -> float:
         fitted = sum(effect.fitted for effect in effects)
-        return round(self._noise_given_signal(float(fitted**2 @ self._likelihood.inflation)), 3)
+        noise = self._noise_given_signal(float(fitted**2 @ self._likelihood.inflation))
+        return noise if abs(noise / current - 1) > _NOISE_TOLERANCE else current
 
     def fit(self, start: Sequence[Effect] = ()) -> Fit:
         """Keep exactly one spare effect: one that is more likely nothing than something."""
-        effects = list(start) or [self.update([], 1.0)]
-        noise, removals, converged = 1.0, 0, False
+        noise = self._noise_given_signal(0.0)
+        effects = list(start) or [self.update([], noise)]
+        removals, converged = 0, False
         for _ in range(_MAX_SWEEPS):
-            previous, noise = noise, self._noise(effects)
+            previous, noise = noise, self._noise(effects, noise)
             if len(effects) < self._max_effects and all(e.presence > 0.5 for e in effects):
                 effects.append(self.update(effects, noise))
             settled = len(effects) == 1 and noise == previous and not start
@@ -143,7 +156,7 @@ def _size(effect: Effect) -> float:
 
 def inclusion(probabilities: np.ndarray) -> np.ndarray:
     """The chance that at least one effect (a row) picks each column."""
-    return 1 - np.prod(1 - np.minimum(probabilities, 1), axis=0)
+    return -np.expm1(np.log1p(-np.minimum(probabilities, 1 - 1e-16)).sum(axis=0))
 
 
 def credible_set(effect: Effect) -> np.ndarray:

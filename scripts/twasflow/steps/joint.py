@@ -17,6 +17,7 @@ def run(
     tissues: str,
     manifest: str,
     own_ld: bool,
+    final: bool,
     fine_map_mhc: bool,
     effects: str,
     tallies: str,
@@ -33,13 +34,13 @@ def run(
             evidence = trait.evidence(
                 np.ones(len(trait.window.models), dtype=bool), reference_people
             )
-            results.append(fit_window(trait, evidence, current))
+            results.append(fit_window(trait, evidence, current, final))
     write_records(tallies, (tally for _, tally in results))
     write_records(effects, (block for block, _ in results))
 
 
 def fit_window(
-    trait: TraitWindow, evidence: Evidence, priors: Priors
+    trait: TraitWindow, evidence: Evidence, priors: Priors, final: bool
 ) -> tuple[EffectsBlock, Tally]:
     window, tested = trait.window, evidence.models
     present, genes = np.unique(window.genes[tested], return_inverse=True)
@@ -52,7 +53,7 @@ def fit_window(
         positions=window.positions[evidence.variants],
         spans=window.gene_spans()[present],
     )
-    result = fine_map(evidence, layout, priors)
+    result = fine_map(evidence, layout, priors, final)
     signals = result.variant_signals[in_block[result.variant_signals]]
     block = EffectsBlock(
         block=window.block,
