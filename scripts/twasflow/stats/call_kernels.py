@@ -25,16 +25,29 @@ def _compiled(function: Callable[..., Any]) -> Callable[..., Any]:
         return numba.njit(fastmath=reordered_sums)(function)
 
 
-@intrinsic
-def _ones(typing_context: Any, word: Any) -> Any:
+def _population_count(typing_context: Any, word: Any) -> Any:
     return numba.int64(word), lambda context, builder, signature, args: builder.ctpop(args[0])
 
 
+_ones: Any = intrinsic(_population_count)
+
+
 @_compiled
-def ternary_products(nonzero: np.ndarray, positive: np.ndarray, products: np.ndarray) -> None:
-    """Add up the dot products of rows of -1, 0 and 1, given as bit planes."""
+def take_people(calls: np.ndarray, people: np.ndarray, taken: np.ndarray) -> None:
+    for row in range(len(calls)):
+        source, target = calls[row], taken[row]
+        for place in range(len(people)):
+            target[place] = source[people[place]]
+
+
+@_compiled
+def ternary_products(
+    nonzero: np.ndarray, positive: np.ndarray, weights: np.ndarray, products: np.ndarray
+) -> None:
+    """Add up the dot products of rows of -1, 0 and 1, given as bit planes with a weight a word."""
     for start in range(0, nonzero.shape[1], _WORDS_PER_SLICE):
         words = slice(start, start + _WORDS_PER_SLICE)
+        weight = weights[words]
         for j in range(0, len(nonzero), TILE):
             n0, n1 = nonzero[j, words], nonzero[j + 1, words]
             n2, n3 = nonzero[j + 2, words], nonzero[j + 3, words]
@@ -45,10 +58,10 @@ def ternary_products(nonzero: np.ndarray, positive: np.ndarray, products: np.nda
                 s0 = s1 = s2 = s3 = 0
                 for w in range(len(n)):
                     b0, b1, b2, b3 = n[w] & n0[w], n[w] & n1[w], n[w] & n2[w], n[w] & n3[w]
-                    s0 += _ones(b0) - 2 * _ones(b0 & (p[w] ^ p0[w]))
-                    s1 += _ones(b1) - 2 * _ones(b1 & (p[w] ^ p1[w]))
-                    s2 += _ones(b2) - 2 * _ones(b2 & (p[w] ^ p2[w]))
-                    s3 += _ones(b3) - 2 * _ones(b3 & (p[w] ^ p3[w]))
+                    s0 += weight[w] * (_ones(b0) - 2 * _ones(b0 & (p[w] ^ p0[w])))
+                    s1 += weight[w] * (_ones(b1) - 2 * _ones(b1 & (p[w] ^ p1[w])))
+                    s2 += weight[w] * (_ones(b2) - 2 * _ones(b2 & (p[w] ^ p2[w])))
+                    s3 += weight[w] * (_ones(b3) - 2 * _ones(b3 & (p[w] ^ p3[w])))
                 products[i, j] += s0
                 products[i, j + 1] += s1
                 products[i, j + 2] += s2

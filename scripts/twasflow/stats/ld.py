@@ -3,7 +3,7 @@
 With few people the factor is far smaller than R, and its rows diagonalise any ridge background.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -56,41 +56,6 @@ def suits_kernels(dtype: np.dtype, n_people: int) -> bool:
 
 def padded(rows: np.ndarray, multiple: int) -> np.ndarray:
     return np.pad(rows, [(0, -len(rows) % multiple), (0, 0)])
-
-
-def _bits(mask: np.ndarray) -> np.ndarray:
-    packed = np.packbits(mask, axis=1)
-    return np.pad(packed, [(0, 0), (0, -packed.shape[1] % 64)]).view(np.uint64)
-
-
-def call_covariance(parts: Iterable[np.ndarray], means: np.ndarray) -> np.ndarray:
-    """X'X of centred hard calls, from exact counts of bits.
-
-    A variant less one is a row of -1, 0 and 1, plus its mean less one times its row of gaps.
-    """
-    from twasflow.stats.call_kernels import TILE, ternary_products
-
-    homozygous, doubled, gaps, gapped = [], [], [], []
-    for part in parts:
-        # The code for a missing call is odd.
-        homozygous.append(_bits(part & 1 == 0))
-        doubled.append(_bits(part == 2))
-        gapped.append(part.min(axis=1) < 0)
-        gaps.append(_bits(part[gapped[-1]] < 0))
-    n_people, count = part.shape[1], len(means)
-    everyone = _bits(np.ones((1, n_people), dtype=bool))
-    nonzero = padded(np.vstack([everyone, *homozygous, *gaps]), TILE)
-    positive = padded(np.vstack([everyone, *doubled, *gaps]), TILE)
-    products = np.zeros((len(nonzero), len(nonzero)))
-    ternary_products(nonzero, positive, products)
-    rows = np.flatnonzero(np.concatenate(gapped))
-    gap_rows, fills = slice(1 + count, 1 + count + len(rows)), means[rows] - 1
-    products[1 + rows] += products[gap_rows] * fills[:, None]
-    products[:, 1 + rows] += products[:, gap_rows] * fills
-    sums = products[0, 1 : 1 + count]
-    covariance = products[1 : 1 + count, 1 : 1 + count]
-    covariance -= np.outer(sums / n_people, sums)
-    return covariance
 
 
 def cross_products(
@@ -162,7 +127,7 @@ def thin(unit_rows: np.ndarray, must_keep: np.ndarray, limit: int) -> np.ndarray
             tagging[row, : len(earlier)] = earlier[::-1]
     for threshold in (0.995, 0.98, 0.95, 0.9, 0.8, 0.6, 0.4, 0.2, 0.1):
         kept = must_keep.copy()
-        for row in np.flatnonzero(~must_keep):
+        for row in np.flatnonzero(~must_keep).tolist():
             before = kept[max(0, row - reach) : row][::-1]
             kept[row] = not (tagging[row, : len(before)][before] > threshold).any()
         if kept.sum() <= limit:

@@ -1,4 +1,4 @@
-"""mFABIO's priors: a Dirichlet hierarchy over genes and tissues, and a ridge of its own per block."""
+"""mFABIO's priors: a Dirichlet hierarchy over genes and tissues, and a ridge for each block."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import log_ndtr, ndtri
+from scipy.special import erfcx, ndtri
 
 from twasflow.stats.ld import filled, padded, people_chunks, suits_kernels
 
@@ -49,11 +49,9 @@ def design_matrix(covariates: np.ndarray) -> np.ndarray:
     return np.column_stack([np.ones(len(covariates)), standardised])
 
 
-def _probit_terms(cases: np.ndarray, predictor: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    log_density = -(predictor**2) / 2 - np.log(2 * np.pi) / 2
-    if_case = np.exp(log_density - log_ndtr(predictor))
-    if_control = np.exp(log_density - log_ndtr(-predictor))
-    return np.where(cases, if_case, -if_control), if_case * if_control
+def _mills(predictor: np.ndarray) -> np.ndarray:
+    """The normal density over its distribution function."""
+    return np.sqrt(2 / np.pi) / erfcx(-predictor / np.sqrt(2))
 
 
 def _fit_probit(
@@ -63,14 +61,17 @@ def _fit_probit(
     if start is None:
         start = np.zeros(design.shape[1])
         start[0] = ndtri(cases.mean())
-    coefficients = start.copy()
+    coefficients, signs = start.copy(), np.where(cases, 1.0, -1.0)
     for _ in range(_MAX_ITERATIONS):
-        residuals, weights = _probit_terms(cases, design @ coefficients + offset)
-        gradient = residuals @ design
-        step = np.linalg.lstsq((design.T * weights) @ design, gradient, rcond=1e-13)[0]
+        agreement = signs * (design @ coefficients + offset)
+        pull = _mills(agreement)
+        gradient = (signs * pull) @ design
+        # Newton's steps, as Fisher scoring can cycle where a few outcomes are very unlikely.
+        curvature = (design.T * (pull * (pull + agreement))) @ design
+        step = np.linalg.lstsq(curvature, gradient, rcond=1e-13)[0]
         # The gain left, not the step: a covariate level with no cases has no finite coefficient.
         if gradient @ step < 1e-9:
-            return coefficients, residuals, weights
+            return coefficients, signs * pull, pull * _mills(-agreement)
         coefficients += step / max(1, np.abs(design @ step).max() / 3)
     raise ArithmeticError("the probit null model did not converge")
 
@@ -111,17 +112,22 @@ class Scorer:
         self._targets = np.ascontiguousarray(padded(targets, 2))
 
     def score(self, genotypes: np.ndarray, means: np.ndarray) -> Scores:
-        # A whole-number centre keeps float32 from cancelling at alleles that are nearly fixed.
-        centres = np.rint(means).astype(np.float32)
-        compiled = suits_kernels(genotypes.dtype, genotypes.shape[1])
-        add_up = self._compiled_sums if compiled else self._sums
-        squares, products = add_up(genotypes, means, centres)
+        squares, products = self._add_up(genotypes, means)
         information = squares - (products[:, 2:] ** 2).sum(axis=1)
         # What the covariates explain whole has no information left but rounding error.
         information[information < 1e-4 * squares] = 0
-        return Scores(
-            products[:, 0], information, (products[:, 1] / self._n_included + centres) / 2
-        )
+        frequency = (products[:, 1] / self._n_included + np.rint(means)) / 2
+        return Scores(products[:, 0], information, frequency)
+
+    def loadings(self, genotypes: np.ndarray, means: np.ndarray) -> np.ndarray:
+        """The weighted genotypes' coordinates in the null model's basis."""
+        return self._add_up(genotypes, means)[1][:, 2:]
+
+    def _add_up(self, genotypes: np.ndarray, means: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        # A whole-number centre keeps float32 from cancelling at alleles that are nearly fixed.
+        centres = np.rint(means).astype(np.float32)
+        compiled = suits_kernels(genotypes.dtype, genotypes.shape[1])
+        return (self._compiled_sums if compiled else self._sums)(genotypes, means, centres)
 
     def _sums(
         self, genotypes: np.ndarray, means: np.ndarray, centres: np.ndarray

@@ -14,6 +14,16 @@ from twasflow.stats.probit import Outcome, Scores
 LEAST_MINOR_COUNT = 10
 
 
+def _smallest_group(people: Outcome) -> int:
+    if not people.binary:
+        return len(people.rows)
+    return int(min(people.values.sum(), (1 - people.values).sum()))
+
+
+def common_enough(frequency: np.ndarray, people: Outcome) -> np.ndarray:
+    return 2 * _smallest_group(people) * np.minimum(frequency, 1 - frequency) >= LEAST_MINOR_COUNT
+
+
 def run(
     *,
     scores: list[str],
@@ -28,10 +38,8 @@ def run(
     (people,) = read_records(outcome, Outcome)
     parts = [part for path in scores for part in read_records(path, Scores)]
     score, precision, frequency = np.hstack([[p.score, p.information, p.frequency] for p in parts])
-    n_cases = int(people.values.sum()) if people.binary else 0
-    n_people = len(people.rows)
-    fewest = min(n_cases, n_people - n_cases) if people.binary else n_people
-    common = 2 * fewest * np.minimum(frequency, 1 - frequency) >= LEAST_MINOR_COUNT
+    n_people, fewest = len(people.rows), _smallest_group(people)
+    common = common_enough(frequency, people)
     tested = common & (precision > 0)
     group = "the smaller of cases and controls" if people.binary else "the people"
     too_rare = f"under {LEAST_MINOR_COUNT} copies of the minor allele expected among {group}"

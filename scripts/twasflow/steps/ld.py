@@ -1,6 +1,7 @@
 """Compute the LD of one pack's windows. No trait is involved, so it is done once."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,6 @@ from twasflow.formats.store import read_records, write_records
 from twasflow.genome.window import Window
 from twasflow.stats.ld import (
     Ld,
-    call_covariance,
     compact,
     filled,
     from_covariance,
@@ -37,19 +37,33 @@ def stream(genotypes: Genotypes, groups: list[np.ndarray]) -> Iterator[np.ndarra
     return (genotypes.read(group, buffer) for group in groups)
 
 
-def read_window(genotypes: Genotypes, window: Window) -> list[np.ndarray]:
-    return [compact(genotypes.read(group)) for group in _groups(genotypes, window)]
+class WindowGenotypes:
+    """A window's genotypes in groups of variants, to be gone through any number of times.
 
+    A large cohort's hard calls are read anew each time. Dosages are slow to read, and are held.
+    """
 
-def _groups(genotypes: Genotypes, window: Window) -> list[np.ndarray]:
-    return [window.variants[part] for part in groups_of(len(window.variants), genotypes.n_people)]
+    def __init__(self, genotypes: Genotypes, window: Window) -> None:
+        self._genotypes = genotypes
+        parts = groups_of(len(window.variants), genotypes.n_people)
+        self._groups = [window.variants[part] for part in parts]
+        self.suit_kernels = suits_kernels(genotypes.dtype, genotypes.n_people)
+
+    @cached_property
+    def _held(self) -> list[np.ndarray]:
+        return [compact(self._genotypes.read(group)) for group in self._groups]
+
+    def __iter__(self) -> Iterator[np.ndarray]:
+        return stream(self._genotypes, self._groups) if self.suit_kernels else iter(self._held)
 
 
 def window_ld(genotypes: Genotypes, window: Window) -> Ld:
-    if suits_kernels(genotypes.dtype, genotypes.n_people):
-        calls = stream(genotypes, _groups(genotypes, window))
-        return from_covariance(call_covariance(calls, window.means))
-    return from_genotypes(read_window(genotypes, window), window.means)
+    parts = WindowGenotypes(genotypes, window)
+    if not parts.suit_kernels:
+        return from_genotypes(list(parts), window.means)
+    from twasflow.stats.call_ld import covariance
+
+    return from_covariance(covariance(parts, window.means))
 
 
 def run(*, manifest: str, packs: str, pack: int, windows: str, ld: str) -> None:

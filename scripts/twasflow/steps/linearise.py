@@ -1,14 +1,14 @@
-"""A cohort trait's z-scores and LD in one pack's windows: at the null, and at its fitted effects."""
-
-from functools import cache, partial
+"""A cohort trait's z-scores and LD in one pack's windows, at the null and at its fitted effects."""
 
 import numpy as np
 
 from twasflow.formats.genotypes import Genotypes
 from twasflow.formats.store import read_records, record_writer
-from twasflow.stats.linearisation import CohortWindow, at_fit, at_null
+from twasflow.genome.window import Window
+from twasflow.stats.ld import Ld
+from twasflow.stats.linearisation import CohortWindow, Linearised, linearise
 from twasflow.stats.probit import NullModel, Outcome
-from twasflow.steps.ld import read_window
+from twasflow.steps.ld import WindowGenotypes
 from twasflow.steps.records import WindowScores, read_windows
 
 
@@ -30,10 +30,27 @@ def run(
     (people,) = read_records(outcome, Outcome)
     with record_writer(null_scores) as write_null, record_writer(fitted_scores) as write_fitted:
         for window, stored in read_windows(windows, ld):
-            read = cache(partial(read_window, genotypes, window))
-            cohort = CohortWindow(stored, window.means, window.sds, read)
-            first = at_null(cohort, model, all_z[window.variants], all_information[window.variants])
-            last = at_fit(cohort, model, people, first) if people.binary else first
-            for write, result in ((write_null, first), (write_fitted, last)):
-                scale = np.sqrt(result.information) / window.sds
-                write(WindowScores.of(result.z, scale, result.ld, result.converged))
+            scores = all_z[window.variants], all_information[window.variants]
+            first, last = linearise_window(genotypes, window, stored, model, people, *scores)
+            write_null(first)
+            write_fitted(last)
+
+
+def linearise_window(
+    genotypes: Genotypes,
+    window: Window,
+    stored: Ld,
+    null: NullModel,
+    people: Outcome,
+    z: np.ndarray,
+    information: np.ndarray,
+    leniency: float = 1.0,
+) -> list[WindowScores]:
+    parts = WindowGenotypes(genotypes, window)
+    weights = window.weights(np.ones(len(window.models), dtype=bool))
+    cohort = CohortWindow(stored, window.means, window.sds, weights, parts, parts.suit_kernels)
+    results = linearise(cohort, null, people, Linearised(z, information, None), leniency)
+    return [
+        WindowScores.of(each.z, np.sqrt(each.information) / window.sds, each.ld, each.converged)
+        for each in results
+    ]

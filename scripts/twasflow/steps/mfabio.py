@@ -9,10 +9,10 @@ from twasflow.steps.records import EffectsBlock, TraitWindow, read_trait_windows
 
 def run(*, windows: str, ld: str, scores: str, fine_map_mhc: bool, effects: str) -> None:
     traits = read_trait_windows(windows, ld, scores)
-    write_records(effects, (_fine_map(trait, fine_map_mhc) for trait in traits))
+    write_records(effects, (fit_window(trait, fine_map_mhc) for trait in traits))
 
 
-def _fine_map(trait: TraitWindow, fine_map_mhc: bool) -> EffectsBlock:
+def fit_window(trait: TraitWindow, fine_map_mhc: bool) -> EffectsBlock:
     window = trait.window
     if not window.home.any() or (window.mhc and not fine_map_mhc):
         return EffectsBlock.empty(window.block)

@@ -1,0 +1,199 @@
+"""CPU time and memory for one block of a biobank, beside the mFABIO authors' R package.
+
+python -m benchmarks.mfabio_block [--people 84300 337198] [--peer R_LIBRARY_FOLDER]
+
+Each step runs on one core in a process of its own, twice. The second run is the work per block.
+What the first takes beyond that is paid once per job. The peer runs at the last size only.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmarks import cohort_blocks as blocks
+from twasflow.formats.store import read_records, write_records
+from twasflow.plan.keys import as_json
+from twasflow.settings import GenotypeSource, PhenotypeSource
+from twasflow.simulate.plink import Sample, write_sample
+from twasflow.steps.records import EffectsBlock, WindowScores
+
+ONE_CORE = {**os.environ, "OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+CAUSAL_Z = 10
+# Each trait's share of cases and number of covariates. The peer takes no covariates.
+TRAITS = {"plain": (0.5, 0), "covariates": (0.5, 12), "rare": (1 / 51, 12)}
+PER_BLOCK = ("scores", "linearise", "mfabio")
+
+# The peak is read from /proc: getrusage would count the parent's memory from before the exec.
+TIMED_STEP = """
+import sys, time
+from twasflow.steps.__main__ import main
+ends = []
+for _ in range(2):
+    assert main(*sys.argv[1:]) == 0, open(sys.argv[2]).read()
+    ends.append(time.process_time())
+peak = next(line for line in open("/proc/self/status") if line.startswith("VmHWM"))
+print(ends[0], ends[1] - ends[0], peak.split()[1])
+"""
+TIMED_PRODUCT = """
+import sys, time, numpy
+people, variants = map(int, sys.argv[1:])
+values = numpy.ones((variants, 4096), dtype="float32")
+product = values @ values.T
+start = time.process_time()
+for _ in range(12):
+    numpy.matmul(values, values.T, out=product)
+print((time.process_time() - start) * people / (12 * 4096))
+"""
+TIMED_PEER = """
+a <- commandArgs(TRUE); library(mFABIO, lib.loc = a[1]); setwd(a[2])
+y <- scan("y.txt", quiet = TRUE); W <- as.matrix(read.delim("weights.tsv", check.names = FALSE))
+X <- matrix(0, length(y), nrow(W)); calls <- file("calls.int8", "rb")
+for (j in seq_len(nrow(W))) X[, j] <- readBin(calls, "integer", length(y), size = 1)
+G <- X %*% W
+spent <- system.time(capture.output(run_mfabio(G, y, X, verbose = FALSE)))
+peak <- grep("VmHWM", readLines("/proc/self/status"), value = TRUE)
+cat(spent[[1]] + spent[[2]], gsub("[^0-9]", "", peak))
+"""
+
+
+@dataclass(frozen=True)
+class Cost:
+    cold: float
+    warm: float
+    megabytes: float
+
+
+def measured(*command: object) -> list[float]:
+    arguments = [str(part) for part in command]
+    done = subprocess.run(arguments, env=ONE_CORE, stdout=subprocess.PIPE, check=True)
+    return [float(word) for word in done.stdout.split()]
+
+
+def run_step(folder: Path, step: str, files: str, **values: object) -> Cost:
+    """`files` are the step's arguments that name a file, each as argument=file or one word."""
+    names = [word.split("=") for word in files.split()]
+    arguments = as_json({name[0]: str(folder / name[-1]) for name in names} | values)
+    cold, warm, peak = measured(sys.executable, "-c", TIMED_STEP, step, folder / "log", arguments)
+    return Cost(cold, warm, peak / 1024)
+
+
+def prepare_cohort(folder: Path, sample: Sample, weights: np.ndarray) -> dict[str, Cost]:
+    source = GenotypeSource("cohort", {"all": str(sample.prefix)}, "GRCh37", "EUR")
+    costs = {
+        "scan": run_step(
+            folder, "scan_genotypes", "output=s.json", source=source, part="all", chromosomes=["22"]
+        ),
+        "variants": run_step(
+            folder, "variants", "manifest variants qc", source=source, parts=[f"{folder}/s.json"]
+        ),
+    }
+    known = pd.read_parquet(folder / "variants")
+    window = blocks.make_window(2 * known["frequency"].to_numpy(), known["sd"].to_numpy(), weights)
+    write_records(folder / "packs" / "0.npy", [window])
+    return costs | {"ld": run_step(folder, "ld", "manifest packs windows ld", pack=0)}
+
+
+def analyse_trait(folder: Path, source: PhenotypeSource) -> dict[str, Cost]:
+    linearised = "windows ld z information manifest outcome null null_scores fitted_scores"
+    steps = {
+        "null_model": ("manifest outcome null qc", {"source": source}),
+        "scores": ("manifest variants null scores", {"pack": 0, "n_packs": 1}),
+        "gwas": (
+            "variants outcome z information gwas qc",
+            {"scores": [f"{folder}/scores"], "label": "y"},
+        ),
+        "linearise": (linearised, {}),
+        "mfabio": ("windows ld scores=fitted_scores effects", {"fine_map_mhc": False}),
+    }
+    return {name: run_step(folder, name, files, **rest) for name, (files, rest) in steps.items()}
+
+
+def write_trait(
+    path: Path, sample: Sample, expression: np.ndarray, name: str, rng: np.random.Generator
+) -> PhenotypeSource:
+    case_share, n_covariates = TRAITS[name]
+    covariates = rng.normal(size=(sample.people, n_covariates))
+    predictor = blocks.effect_for(CAUSAL_Z, sample.people, case_share) * expression
+    # Two matter, as age and sex do.
+    predictor += 0.3 * covariates[:, :2].sum(axis=1)
+    table = pd.DataFrame(covariates.round(3)).add_prefix("c")
+    names = list(table)
+    table.insert(0, "IID", sample.ids)
+    table["y"] = blocks.draw_outcome(predictor, case_share, rng).values.astype(int)
+    table.to_csv(path, sep="\t", index=False)
+    return PhenotypeSource(str(path), "y", names)
+
+
+def run_peer(library: str, folder: Path, sample: Sample, per_allele: np.ndarray) -> list[float]:
+    pairs = range(per_allele.shape[1])
+    names = [f"t{pair % blocks.TISSUES}-g{pair // blocks.TISSUES}" for pair in pairs]
+    pd.DataFrame(per_allele, columns=names).to_csv(folder / "weights.tsv", sep="\t", index=False)
+    np.savetxt(folder / "y.txt", pd.read_csv(folder / "plain.tsv", sep="\t")["y"], fmt="%d")
+    with open(folder / "calls.int8", "wb") as calls:
+        for row in range(len(per_allele)):
+            calls.write(sample.read(np.array([row])).tobytes())
+    (folder / "peer.R").write_text(TIMED_PEER)
+    return measured("Rscript", folder / "peer.R", library, folder)
+
+
+def show(title: str, costs: dict[str, Cost]) -> None:
+    print(title)
+    for name, cost in costs.items():
+        print(
+            f"  {name:12}{cost.warm:7.2f} s, as a job {cost.cold:6.2f} s {cost.megabytes:6.0f} MB"
+        )
+
+
+def measure(folder: Path, n_people: int, n_variants: int, n_pairs: int, peer: str | None) -> None:
+    rng = np.random.default_rng(1)
+    population = blocks.population(n_variants, rng)
+    weights = blocks.random_weights(n_variants, n_pairs, rng)
+    sample = Sample(folder / "cohort", n_people)
+    write_sample(sample, population, rng)
+    cohort = prepare_cohort(folder, sample, weights)
+    show(f"\n{n_people:,} people, {n_variants:,} variants, {n_pairs} pairs", cohort)
+    per_allele = weights / pd.read_parquet(folder / "variants")["sd"].to_numpy()[:, None]
+    eqtls = np.flatnonzero(weights[:, 0])
+    expression = blocks.standardise(per_allele[eqtls, 0] @ sample.read(eqtls))
+    further = {}
+    for name in TRAITS:
+        source = write_trait(folder / f"{name}.tsv", sample, expression, name, rng)
+        costs = analyse_trait(folder, source)
+        (scores,) = read_records(folder / "fitted_scores", WindowScores)
+        (effects,) = read_records(folder / "effects", EffectsBlock)
+        ld = "its own" if scores.factor.size else "the stored"
+        show(f"{name}: on {ld} LD, the causal gene's PIP is {effects.gene_pip[0]:.3f}", costs)
+        further[name] = sum(costs[step].warm for step in PER_BLOCK)
+    (product,) = measured(sys.executable, "-c", TIMED_PRODUCT, n_people, n_variants)
+    print(f"one float32 X'X takes {product:.2f} s")
+    if peer:
+        peer_seconds, peak = run_peer(peer, folder, sample, per_allele)
+        print(f"the R package takes {peer_seconds:.1f} s and {peak / 1024:.0f} MB")
+    for name, seconds in further.items():
+        first = seconds + cohort["scan"].warm + cohort["ld"].warm
+        line = (
+            f"{name:12}first {first:.2f} s, further {seconds:.2f} s = {seconds / product:.2f} X'X"
+        )
+        if peer:
+            line += f"; {peer_seconds / first:.0f} and {peer_seconds / seconds:.0f} times the peer"
+        print(line)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--people", type=int, nargs="+", default=[84_300, 337_198])
+    parser.add_argument("--variants", type=int, default=1430)
+    parser.add_argument("--pairs", type=int, default=83)
+    parser.add_argument("--peer", help="the R library folder where mFABIO is installed")
+    options = parser.parse_args()
+    for size in options.people:
+        with tempfile.TemporaryDirectory() as scratch:
+            library = options.peer if size == options.people[-1] else None
+            measure(Path(scratch), size, options.variants, options.pairs, library)
