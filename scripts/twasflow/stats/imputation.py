@@ -9,18 +9,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import lapack
 
-RIDGE = 0.1
+from twasflow.stats.outliers import RIDGE, any_suspect_among_last, contradictions
+
 # A tile is a stretch of the genome, cut further where it holds many variants. Its neighbours are
 # the observed variants within a flank of that stretch, up to a count on each side.
 TILE_BASES = 250_000
 _TILE_VARIANTS = 256
 FLANK_BASES = 250_000
 _FLANK_VARIANTS = 128
-# An outlier misses its prediction by this many standard deviations beyond any real effect.
-_OUTLIER_SIGMAS = 5.0
-_RESIDUAL_FLOOR = 0.05
-# Two variants whose misfits differ by less than this share cannot be told apart.
-_TIE = 0.1
 
 
 @dataclass(frozen=True)
@@ -59,9 +55,10 @@ def complete(
     outliers = np.zeros(len(z), dtype=bool)
     if observed.all() and check_with_people is None:
         return Completed(z, factor, observed, outliers)
-    columns = np.ascontiguousarray(factor.T)
+    # Only observed columns are neighbours, so the missing ones can be overwritten in place.
+    columns = factor.T.copy()
     new_z = np.where(observed, z, 0.0)
-    new_columns = columns * observed[:, None]
+    lost = ~observed
     usable = np.flatnonzero(observed & tiling.informative)
     for tile in np.unique(tiling.tiles[tiling.tiles >= 0]):
         core = np.flatnonzero(tiling.tiles == tile)
@@ -71,22 +68,27 @@ def complete(
         near = _neighbours(core, usable, tiling.positions)
         if not len(near):
             continue
+        # A variant with a tile of its own is judged there, with neighbours on both sides.
+        tiles = tiling.tiles[near]
+        judged = (tiles == tile) | (tiles < 0)
+        near, n_others = np.concatenate([near[~judged], near[judged]]), int((~judged).sum())
         near_columns = columns[near]
-        ridged = (near_columns @ near_columns.T).astype(np.float64)
-        ridged[np.diag_indices(len(near))] += RIDGE
-        lower, _ = lapack.dpotrf(ridged.T, lower=True, overwrite_a=True)
+        lower = _ridged_cholesky(near_columns)
         if len(missing):
             shares, _ = lapack.dpotrs(lower, near_columns @ columns[missing].T, lower=True)
             new_z[missing] = z[near] @ shares
-            new_columns[missing] = shares.T.astype(columns.dtype) @ near_columns
-        if check_with_people is not None:
-            found = near[_contradictions(z[near], lower, check_with_people)]
-            # A variant with a tile of its own is judged there, with neighbours on both sides.
-            outliers[found[np.isin(tiling.tiles[found], (tile, -1))]] = True
+            columns[missing] = shares.T.astype(columns.dtype) @ near_columns
+            lost[missing] = False
+        if check_with_people and any_suspect_among_last(
+            z[near], lower, n_others, check_with_people
+        ):
+            found = contradictions(z[near], lower, check_with_people)
+            outliers[near[n_others:]] |= found[n_others:]
     if outliers.any():
         again = complete(np.where(outliers, np.nan, z), factor, tiling)
         return Completed(again.z, again.factor, again.observed, outliers)
-    return Completed(new_z, new_columns.T, observed, outliers)
+    columns[lost] = 0
+    return Completed(new_z, columns.T, observed, outliers)
 
 
 def _neighbours(core: np.ndarray, usable: np.ndarray, positions: np.ndarray) -> np.ndarray:
@@ -96,31 +98,7 @@ def _neighbours(core: np.ndarray, usable: np.ndarray, positions: np.ndarray) -> 
     return near[(offsets >= -FLANK_BASES) & (offsets < TILE_BASES + FLANK_BASES)]
 
 
-def _contradictions(z: np.ndarray, lower: np.ndarray, n_people: int) -> np.ndarray:
-    """Remove the worst misfit, again and again, until the rest agree with each other."""
-    inverse, _ = lapack.dtrtri(lower, lower=True)
-    diagonal = np.einsum("ij,ij->j", inverse, inverse)
-    scores = inverse.T @ (inverse @ z)
-    removed = np.zeros(len(z), dtype=bool)
-    downdates: list[np.ndarray] = []
-    while True:
-        left = np.flatnonzero(~removed)
-        residual = scores[left] / diagonal[left]
-        unexplained = np.maximum(1 / diagonal[left] - RIDGE, 0)
-        predicted = z[left] - residual
-        # A variant with a real effect b misses its prediction by b times the unexplained share.
-        allowed = unexplained * np.maximum(np.abs(z[left]), np.abs(predicted))
-        noise = 1 + np.minimum(z[left] ** 2, predicted**2) / n_people
-        spread = np.sqrt((unexplained + _RESIDUAL_FLOOR) * noise)
-        suspect = np.abs(residual) - allowed > _OUTLIER_SIGMAS * spread
-        if not suspect.any():
-            return removed
-        misfit = np.where(suspect, residual**2 * diagonal[left], 0)
-        worst = left[misfit >= (1 - _TIE) * misfit.max()]
-        for index in worst:
-            column = inverse.T @ inverse[:, index] - sum(d * d[index] for d in downdates)
-            downdate = column / np.sqrt(column[index])
-            scores -= column * (scores[index] / column[index])
-            diagonal -= downdate**2
-            downdates.append(downdate)
-        removed[worst] = True
+def _ridged_cholesky(columns: np.ndarray) -> np.ndarray:
+    ridged = (columns @ columns.T).astype(np.float64)
+    ridged.flat[:: len(columns) + 1] += RIDGE
+    return lapack.dpotrf(ridged.T, lower=True, overwrite_a=True)[0]

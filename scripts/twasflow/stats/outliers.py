@@ -1,0 +1,63 @@
+"""Find z-scores that contradict the LD, by predicting each from all its neighbours.
+
+`lower` is always the Cholesky factor of the neighbours' R + RIDGE I.
+"""
+
+import numpy as np
+from scipy.linalg import lapack
+
+RIDGE = 0.1
+# An outlier misses its prediction by this many standard deviations beyond any real effect.
+_SIGMAS = 5.0
+# Variants that are twins in a reference still differ a little in a GWAS.
+_RESIDUAL_FLOOR = 0.05
+# Two variants whose misfits differ by less than this share cannot be told apart.
+_TIE = 0.1
+
+
+def any_suspect_among_last(z: np.ndarray, lower: np.ndarray, first: int, n_people: int) -> bool:
+    """Whether any variant from `first` on misfits. It inverts only that corner of the factor."""
+    if first == len(z):
+        return False
+    corner, _ = lapack.dtrtri(lower[first:, first:], lower=True)
+    precision = np.einsum("ij,ij->j", corner, corner)
+    scores = lapack.dpotrs(lower, z, lower=True)[0][first:]
+    return bool(_suspect(z[first:], scores, precision, _noise(z, n_people)).any())
+
+
+def contradictions(z: np.ndarray, lower: np.ndarray, n_people: int) -> np.ndarray:
+    """Remove the worst misfit, again and again, until the rest agree. Returns a mask."""
+    inverse, _ = lapack.dpotri(lower, lower=True)
+    inverse += np.tril(inverse, -1).T
+    precision, scores = inverse.diagonal().copy(), inverse @ z
+    removed = np.zeros(len(z), dtype=bool)
+    downdates = np.empty_like(inverse)
+    count = 0
+    while count < len(z):
+        left = np.flatnonzero(~removed)
+        suspect = _suspect(z[left], scores[left], precision[left], _noise(z[left], n_people))
+        if not suspect.any():
+            break
+        # What the deviance falls by without that variant.
+        misfit = np.where(suspect, scores[left] ** 2 / precision[left], 0)
+        for index in left[misfit >= (1 - _TIE) * misfit.max()]:
+            column = inverse[index] - downdates[:count, index] @ downdates[:count]
+            downdates[count] = column / np.sqrt(column[index])
+            scores -= column * (scores[index] / column[index])
+            precision -= downdates[count] ** 2
+            removed[index] = True
+            count += 1
+    return removed
+
+
+def _noise(z: np.ndarray, n_people: int) -> float:
+    """A reference fits many neighbours by chance, and a strong signal magnifies its errors."""
+    return float(1 + (len(z) / 2 + 2 * (z**2).max()) / n_people)
+
+
+def _suspect(z: np.ndarray, scores: np.ndarray, precision: np.ndarray, noise: float) -> np.ndarray:
+    residual = scores / precision
+    unexplained = np.maximum(1 / precision - RIDGE, 0)
+    # A variant with a real effect b misses its prediction by b times the unexplained share.
+    allowed = unexplained * np.maximum(np.abs(z), np.abs(z - residual))
+    return np.abs(residual) - allowed > _SIGMAS * np.sqrt((unexplained + _RESIDUAL_FLOOR) * noise)
