@@ -11,8 +11,10 @@ from numba.extending import intrinsic
 # Rows are taken four at a time, so that each value loaded is used four times.
 TILE = 4
 # Slices of people that keep a tile in the first-level cache.
-_WORDS_PER_SLICE = 512
+_WORDS_PER_SLICE = 256
 _PEOPLE_PER_SLICE = 1024
+# A band of such slices stays in the second-level cache.
+_ROWS_PER_BAND = 64
 
 
 def _compiled(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -45,15 +47,17 @@ def ternary_products(
     nonzero: np.ndarray, positive: np.ndarray, weights: np.ndarray, products: np.ndarray
 ) -> None:
     """Add up the dot products of rows of -1, 0 and 1, given as bit planes with a weight a word."""
-    for start in range(0, nonzero.shape[1], _WORDS_PER_SLICE):
-        words = slice(start, start + _WORDS_PER_SLICE)
+    count, width = nonzero.shape
+    for part, band in np.ndindex(-(-width // _WORDS_PER_SLICE), -(-count // _ROWS_PER_BAND)):
+        words = slice(part * _WORDS_PER_SLICE, (part + 1) * _WORDS_PER_SLICE)
+        first, stop = band * _ROWS_PER_BAND, min((band + 1) * _ROWS_PER_BAND, count)
         weight = weights[words]
-        for j in range(0, len(nonzero), TILE):
+        for j in range(0, stop, TILE):
             n0, n1 = nonzero[j, words], nonzero[j + 1, words]
             n2, n3 = nonzero[j + 2, words], nonzero[j + 3, words]
             p0, p1 = positive[j, words], positive[j + 1, words]
             p2, p3 = positive[j + 2, words], positive[j + 3, words]
-            for i in range(j, len(nonzero)):
+            for i in range(max(j, first), stop):
                 n, p = nonzero[i, words], positive[i, words]
                 s0 = s1 = s2 = s3 = 0
                 for w in range(len(n)):
@@ -83,9 +87,13 @@ def weighted_sums(
 ) -> None:
     """Add the centred calls' weighted squares, and their products with the rows of `targets`.
 
-    A missing call counts as its variant's entry in `fills`. `products` is whole tiles both ways.
+    A missing call counts as its variant's entry in `fills`. `targets` has an even number of
+    rows, and `products` has whole tiles.
     """
-    values = np.zeros((TILE, _PEOPLE_PER_SLICE), np.float32)
+    spare = np.zeros(TILE * _PEOPLE_PER_SLICE + 16, np.float32)
+    # On whole cache lines, as `targets` is.
+    skipped = (64 - np.int64(spare.ctypes.data) % 64) // 4
+    values = spare[skipped : skipped + TILE * _PEOPLE_PER_SLICE].reshape(TILE, -1)
     for start in range(0, calls.shape[1], _PEOPLE_PER_SLICE):
         people = slice(start, start + _PEOPLE_PER_SLICE)
         weight = weights[people]
@@ -102,7 +110,7 @@ def weighted_sums(
             for j in range(0, len(targets), 2):
                 t, u = targets[j, people], targets[j + 1, people]
                 t0 = t1 = t2 = t3 = u0 = u1 = u2 = u3 = np.float32(0)
-                for p in range(len(t)):
+                for p in range(len(weight)):
                     t0 += v0[p] * t[p]
                     t1 += v1[p] * t[p]
                     t2 += v2[p] * t[p]

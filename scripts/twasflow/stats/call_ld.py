@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from twasflow.stats.call_kernels import TILE, take_people, ternary_products
+from twasflow.stats.ld import aligned_stack
 from twasflow.stats.probit import NullModel, Scorer
 
 _WORD = 64
@@ -14,8 +15,7 @@ _WEIGHT_LEVELS = 1 << 20
 
 def _bits(mask: np.ndarray) -> np.ndarray:
     packed = np.packbits(mask, axis=1)
-    # Rows of whole cache lines.
-    return np.pad(packed, [(0, 0), (0, -packed.shape[1] % 64)]).view(np.uint64)
+    return np.pad(packed, [(0, 0), (0, -packed.shape[1] % 8)]).view(np.uint64)
 
 
 def covariance(
@@ -35,10 +35,9 @@ def covariance(
     everyone = _bits(np.ones((1, part.shape[1]), dtype=bool))
     rows = np.flatnonzero(np.concatenate(gapped))
     count = 1 + len(means)
-    filler = everyone.repeat(-(count + len(rows)) % TILE, axis=0)
-    nonzero = np.vstack([everyone, *homozygous, *gaps, filler])
-    positive = np.vstack([everyone, *doubled, *gaps, filler])
-    weights = np.ones(everyone.size, dtype=np.int32)
+    nonzero = aligned_stack([everyone, *homozygous, *gaps], TILE)
+    positive = aligned_stack([everyone, *doubled, *gaps], TILE)
+    weights = np.ones(nonzero.shape[1], dtype=np.int32)
     if word_weights is not None:
         weights[: len(word_weights)] = word_weights
     products = np.zeros((len(nonzero), len(nonzero)))

@@ -11,6 +11,7 @@ import numpy as np
 # Directions with less variance than this are rounding error.
 _SMALLEST_EIGENVALUE = 1e-8
 _PEOPLE_PER_CHUNK = 4096
+_CACHE_LINE = 64
 # Dosages are held in 16 bits, at PLINK 2's own resolution.
 DOSAGE_STEPS = 16384
 # With fewer people than this, loading a compiled kernel takes longer than it saves.
@@ -54,8 +55,16 @@ def suits_kernels(dtype: np.dtype, n_people: int) -> bool:
     return dtype == np.int8 and n_people >= _LEAST_PEOPLE_FOR_KERNELS
 
 
-def padded(rows: np.ndarray, multiple: int) -> np.ndarray:
-    return np.pad(rows, [(0, -len(rows) % multiple), (0, 0)])
+def aligned_stack(parts: list[np.ndarray], row_multiple: int) -> np.ndarray:
+    """Stack rows on whole cache lines, padded with zeros. Loads that span two lines are slow."""
+    count, width, dtype = sum(map(len, parts)), parts[0].shape[1], parts[0].dtype
+    line = _CACHE_LINE // dtype.itemsize
+    shape = count + -count % row_multiple, width + -width % line
+    spare = np.zeros(shape[0] * shape[1] + line, dtype)
+    skipped = -spare.ctypes.data % _CACHE_LINE // dtype.itemsize
+    stack = spare[skipped : skipped - line].reshape(shape)
+    np.concatenate(parts, out=stack[:count, :width])
+    return stack
 
 
 def cross_products(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import erfcx, ndtri
 
-from twasflow.stats.ld import filled, padded, people_chunks, suits_kernels
+from twasflow.stats.ld import aligned_stack, filled, people_chunks, suits_kernels
 
 _MAX_ITERATIONS = 100
 
@@ -108,8 +108,8 @@ class Scorer:
     def __init__(self, null: NullModel) -> None:
         self._weights = null.root_weights**2
         self._n_included = np.count_nonzero(null.included)
-        targets = np.vstack([null.residuals, null.included, null.basis.T * null.root_weights])
-        self._targets = np.ascontiguousarray(padded(targets, 2))
+        rows = [null.residuals[None], null.included[None], null.basis.T * null.root_weights]
+        self._targets = aligned_stack(rows, row_multiple=2)
 
     def score(self, genotypes: np.ndarray, means: np.ndarray) -> Scores:
         squares, products = self._add_up(genotypes, means)
@@ -133,10 +133,11 @@ class Scorer:
         self, genotypes: np.ndarray, means: np.ndarray, centres: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         squares, products = np.zeros(len(means)), np.zeros((len(means), len(self._targets)))
+        targets = self._targets[:, : genotypes.shape[1]]
         for people in people_chunks(genotypes.shape[1]):
             values = filled(genotypes[:, people], means)
             values -= centres[:, None]
-            products += values @ self._targets[:, people].T
+            products += values @ targets[:, people].T
             values *= values
             squares += values @ self._weights[people]
         return squares, products
@@ -147,7 +148,7 @@ class Scorer:
         from twasflow.stats.call_kernels import TILE, weighted_sums
 
         squares = np.zeros(len(means))
-        products = padded(np.zeros((len(means), len(self._targets))), TILE)
+        products = np.zeros((len(means) + -len(means) % TILE, len(self._targets)))
         fills = (means - centres).astype(np.float32)
         weighted_sums(calls, centres, fills, self._weights, self._targets, squares, products)
         return squares, products[: len(means)]
