@@ -1,0 +1,1 @@
+"""The whole workflow, timed on a generated genome beside FUSION."""

@@ -1,0 +1,97 @@
+"""The input files of a summary-statistics study and of a cohort, and their configs."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from scipy.special import ndtr
+
+from benchmarks.genome.genome import Genome, draw_effects, write_panels_and_blocks
+from twasflow.simulate.founders import standardise
+from twasflow.simulate.mosaic import draw
+from twasflow.simulate.plink import Sample, write_sample
+from twasflow.simulate.tables import write_table
+from twasflow.simulate.traits import Causes, draw_phenotype, effect_for_z, genetic_values
+
+TRAITS = ("first", "further")
+REFERENCE_PEOPLE, GWAS_LD_PEOPLE, GWAS_PEOPLE = 500, 2000, 400_000
+MISSING_SHARE = 0.1
+CASE_SHARE = 0.2
+# An effect reaches this many variants in full, and fades out over as many again.
+_REACH, _CHUNK = 400, 200
+
+
+def write_sumstats_study(genome: Genome, folder: Path, rng: np.random.Generator) -> dict[str, Any]:
+    write_panels_and_blocks(genome, folder)
+    for chrom in genome.chromosomes:
+        sample = Sample(folder / f"reference.{chrom}", REFERENCE_PEOPLE)
+        write_sample(sample, genome.population_of(chrom), rng)
+    effects = np.array([draw_effects(genome, rng) for _ in TRAITS])
+    for trait, z in zip(TRAITS, _draw_z(genome, effects, rng), strict=True):
+        _write_gwas(genome, z, folder / f"{trait}.tsv.gz", rng)
+    reference = {"genotypes": "reference.{chrom}", "build": "GRCh37", "blocks": "blocks.bed"}
+    traits = {trait: {"sumstats": f"{trait}.tsv.gz"} for trait in TRAITS}
+    return _config(genome) | {"references": {"reference": reference}, "traits": traits}
+
+
+def write_cohort_study(
+    genome: Genome, people: int, folder: Path, rng: np.random.Generator
+) -> dict[str, Any]:
+    """`genome` has one chromosome."""
+    write_panels_and_blocks(genome, folder)
+    sample = Sample(folder / "cohort", people)
+    write_sample(sample, genome.population_of(genome.chromosomes[0]), rng)
+    per_z = effect_for_z(1, people, CASE_SHARE) / genome.population.founders.sd
+    causes = [Causes(pd.DataFrame(), per_z * draw_effects(genome, rng)) for _ in TRAITS]
+    table = pd.DataFrame(rng.normal(size=(people, 10)).round(3)).add_prefix("pc")
+    table = table.assign(age=rng.integers(40, 70, people), sex=rng.integers(1, 3, people))
+    cohort = {"genotypes": "cohort", "build": "GRCh37", "blocks": "blocks.bed"}
+    settings = cohort | {"phenotypes": "phenotypes.tsv", "covariates": list(table)}
+    for trait, values in zip(TRAITS, genetic_values(sample, causes), strict=True):
+        table[trait] = draw_phenotype(values + 0.04 * table["age"].to_numpy(), CASE_SHARE, rng)
+    table.insert(0, "IID", sample.ids)
+    write_table(folder / "phenotypes.tsv", table)
+    traits = {trait: {"cohort": "cohort"} for trait in TRAITS}
+    return _config(genome) | {"cohorts": {"cohort": settings}, "traits": traits}
+
+
+def _config(genome: Genome) -> dict[str, Any]:
+    chromosomes = [int(chrom) for chrom in genome.chromosomes]
+    return {"chromosomes": chromosomes, "panels": {"eqtl": {"weights": "weights/{tissue}.tsv"}}}
+
+
+def _draw_z(genome: Genome, effects: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """z = R b + noise, by trait, with R from people who are not the reference's."""
+    rows = draw(genome.population, GWAS_LD_PEOPLE, rng).astype(np.float32)
+    for start in range(0, len(rows), _CHUNK):
+        rows[start : start + _CHUNK] = standardise(rows[start : start + _CHUNK])
+    rows /= np.float32(GWAS_LD_PEOPLE**0.5)
+    by_chromosome = effects.reshape(-1, len(rows)).T.astype(np.float32)
+    z = rows @ rng.standard_normal((GWAS_LD_PEOPLE, by_chromosome.shape[1]), dtype=np.float32)
+    for start in range(0, len(rows), _CHUNK):
+        trait = rows[start : start + _CHUNK].T @ by_chromosome[start : start + _CHUNK]
+        near = slice(max(0, start - 2 * _REACH), min(len(rows), start + _CHUNK + 2 * _REACH))
+        distance = np.abs(np.arange(near.start, near.stop) - start - _CHUNK / 2) - _CHUNK / 2
+        # Far off, the sample's correlations are chance, which a large GWAS would not have.
+        z[near] += np.clip(2 - distance / _REACH, 0, 1)[:, None] * (rows[near] @ trait)
+    return z.T.reshape(effects.shape).astype(float)
+
+
+def _write_gwas(genome: Genome, z: np.ndarray, path: Path, rng: np.random.Generator) -> None:
+    founders, copies = genome.population.founders, len(genome.chromosomes)
+    error = np.tile(1 / founders.sd, copies) / GWAS_PEOPLE**0.5
+    names = {"chrom": "chromosome", "pos": "base_pair_location", "id": "rsid"}
+    table = genome.variants.rename(columns=names).assign(
+        beta=(z * error).astype(np.float32),
+        standard_error=error.astype(np.float32),
+        effect_allele_frequency=np.tile(founders.mean / 2, copies).round(4),
+        p_value=np.maximum(2 * ndtr(-np.abs(z)), 1e-300),
+        n=GWAS_PEOPLE,
+    )
+    plain = path.with_suffix("")
+    write_table(plain, table[rng.random(len(table)) >= MISSING_SHARE])
+    with pa.output_stream(path) as stream:
+        stream.write(plain.read_bytes())
+    plain.unlink()
