@@ -4,9 +4,10 @@ import re
 import sys
 
 from twasflow.plan.commands import files, settings, step
+from twasflow.plan.costs import Costs
 from twasflow.plan.graph import JOINT_ROUNDS
 from twasflow.plan.keys import KEY_PATTERN
-from twasflow.plan.resources import scaled
+from twasflow.plan.resources import memory, minutes, scaled
 from twasflow.plan.stamps import Stamps
 
 OUT = launch.nearby(plan.settings.outdir)
@@ -16,6 +17,7 @@ BENCHMARKS = f"{OUT}/benchmarks"
 CHROMOSOMES = plan.settings.chromosomes
 PYTHON = sys.executable
 stamps = Stamps(plan)
+costs = Costs(plan, stamps)
 
 
 wildcard_constraints:

@@ -18,8 +18,8 @@ rule scan_genotypes:
     benchmark:
         BENCHMARKS + "/scan_genotypes/{genotypes}.{part}.tsv"
     resources:
-        mem_mb=scaled(1500, 0.02),
-        runtime=scaled(10, 0.02),
+        mem_mb=memory(costs.scan_genotypes),
+        runtime=minutes(costs.scan_genotypes),
     params:
         files=files,
         settings=lambda w: settings(
@@ -42,8 +42,8 @@ rule variants:
     benchmark:
         BENCHMARKS + "/variants/{genotypes}.tsv"
     resources:
-        mem_mb=scaled(3000, 0),
-        runtime=scaled(30, 0),
+        mem_mb=memory(costs.variants),
+        runtime=minutes(costs.variants),
     params:
         files=files,
         settings=lambda w: settings(source=plan.genotypes[w.genotypes].source),

@@ -22,8 +22,8 @@ rule import_panel:
     benchmark:
         BENCHMARKS + "/import_panel/{panel}.tsv"
     resources:
-        mem_mb=scaled(1500, 4),
-        runtime=scaled(20, 0.01),
+        mem_mb=memory(costs.import_panel),
+        runtime=minutes(costs.import_panel),
     params:
         files=files,
         settings=lambda w: settings(source=plan.panels[w.panel], chromosomes=CHROMOSOMES),

@@ -28,8 +28,8 @@ rule sumstats:
         BENCHMARKS + "/sumstats/{study}.tsv"
     priority: 10
     resources:
-        mem_mb=scaled(1500, 2),
-        runtime=scaled(10, 0.01),
+        mem_mb=memory(costs.sumstats),
+        runtime=minutes(costs.sumstats),
     params:
         files=files,
         settings=lambda w: settings(
@@ -56,8 +56,8 @@ rule null_model:
         BENCHMARKS + "/null_model/{study}.tsv"
     priority: 10
     resources:
-        mem_mb=scaled(2000, 0.2),
-        runtime=scaled(10, 0.01),
+        mem_mb=memory(costs.null_model),
+        runtime=minutes(costs.null_model),
     params:
         files=files,
         settings=lambda w: settings(source=plan.studies[w.study].trait.source),
@@ -78,8 +78,8 @@ rule scores:
     benchmark:
         BENCHMARKS + "/scores/{study}.{pack}.tsv"
     resources:
-        mem_mb=scaled(1000, 3),
-        runtime=scaled(60, 0),
+        mem_mb=memory(costs.scores),
+        runtime=minutes(costs.scores),
     params:
         files=files,
         settings=lambda w: settings(pack=int(w.pack), n_packs=plan.studies[w.study].n_packs),

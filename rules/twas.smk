@@ -34,8 +34,8 @@ rule linearise:
     benchmark:
         BENCHMARKS + "/linearise/{analysis}.{pack}.tsv"
     resources:
-        mem_mb=scaled(3000, 0),
-        runtime=scaled(120, 0),
+        mem_mb=memory(costs.linearise),
+        runtime=minutes(costs.linearise),
     params:
         files=files,
         settings=lambda w: settings(),
@@ -55,8 +55,8 @@ rule twas:
     benchmark:
         BENCHMARKS + "/twas/{analysis}.{pack}.tsv"
     resources:
-        mem_mb=scaled(1000, 1),
-        runtime=scaled(10, 0.02),
+        mem_mb=memory(costs.from_ld),
+        runtime=minutes(costs.from_ld),
     params:
         files=files,
         settings=lambda w: settings(),

@@ -78,8 +78,8 @@ rule ld:
     benchmark:
         BENCHMARKS + "/ld/{design}.{pack}.tsv"
     resources:
-        mem_mb=scaled(3000, 0),
-        runtime=scaled(120, 0),
+        mem_mb=memory(costs.ld),
+        runtime=minutes(costs.ld),
     params:
         files=files,
         settings=lambda w: settings(pack=int(w.pack)),

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from twasflow.errors import InputError
 from twasflow.qc import QcRow
 
 Record = TypeVar("Record")
@@ -75,6 +76,13 @@ def write_records(path: str | Path, records: Iterable[Any]) -> None:
 def read_records(path: str | Path, kind: type[Record]) -> Iterator[Record]:
     count = len(dataclasses.fields(kind))  # type: ignore[arg-type]
     with open(path, "rb") as stream:
-        while np.load(stream):
-            values = [np.load(stream) for _ in range(count)]
+
+        def load() -> np.ndarray:
+            try:
+                return np.load(stream)
+            except (EOFError, ValueError) as error:
+                raise InputError(f"{path} is damaged. Delete it and run again.") from error
+
+        while load():
+            values = [load() for _ in range(count)]
             yield kind(*(value.item() if value.ndim == 0 else value for value in values))

@@ -1,11 +1,35 @@
-"""Memory and time for a job, from the size of its inputs, growing with each attempt."""
+"""A job's memory and time as Snakemake asks for them, doubling with each attempt."""
 
+import os
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
+Resource = Callable[[Any, Any, int], int]
 
-def scaled(base: float, per_input_mb: float) -> Callable[[Any, Any, int], int]:
-    def need(wildcards: Any, input: Any, attempt: int) -> int:
-        return int((base + per_input_mb * input.size_mb) * 2 ** (attempt - 1))
 
-    return need
+@dataclass(frozen=True)
+class Cost:
+    mb: float
+    minutes: float
+
+
+def megabytes(*paths: Any) -> float:
+    """A file that is yet to be made counts as empty: Snakemake asks again when a job is due."""
+    return sum(os.path.getsize(path) for path in map(str, paths) if os.path.isfile(path)) / 1e6
+
+
+def _growing(need: Callable[[Any, Any], float]) -> Resource:
+    return lambda wildcards, input, attempt: int(need(wildcards, input) * 2 ** (attempt - 1))
+
+
+def scaled(base: float, per_input_mb: float) -> Resource:
+    return _growing(lambda _, input: base + per_input_mb * megabytes(*input))
+
+
+def memory(cost: Callable[[Any, Any], Cost]) -> Resource:
+    return _growing(lambda wildcards, input: cost(wildcards, input).mb)
+
+
+def minutes(cost: Callable[[Any, Any], Cost]) -> Resource:
+    return _growing(lambda wildcards, input: cost(wildcards, input).minutes)

@@ -46,6 +46,8 @@ def main(step: str, log: str, *parts: str) -> int:
         message = f"{step} failed: {error}."
         if error.errno in _NO_ROOM:
             message += " If the disk or your quota is full, make room and run again."
+        elif error.errno == errno.ENOENT:
+            message += " If the file is lost from the cache, delete its folder and run again."
     except MemoryError:
         message = f"{step} ran out of memory. Run fewer jobs at once, or raise its mem_mb."
     except Exception:

@@ -13,12 +13,7 @@ PerBlock = TypeVar("PerBlock", TwasBlock, FocusBlock, EffectsBlock)
 
 
 def gather(paths: list[str], kind: type[PerBlock], blocks: pd.DataFrame) -> list[PerBlock]:
-    found = []
-    for path in paths:
-        try:
-            found += list(read_records(path, kind))
-        except (EOFError, ValueError) as error:
-            raise InputError(f"{path} is damaged. Delete it and run again.") from error
+    found = [record for path in paths for record in read_records(path, kind)]
     found.sort(key=lambda record: record.block)
     if [record.block for record in found] != np.flatnonzero(blocks["has_window"]).tolist():
         raise InputError(
