@@ -50,7 +50,8 @@ def _save_with_matplotlib(figure: Figure, path: Path) -> None:
                 style |= {"linewidth": mark.width, "linestyle": "--" if mark.dashed else "-"}
                 axes.add_collection(LineCollection(list(mark.ends.reshape(-1, 2, 2)), **style))
             case Dots():
-                axes.scatter(*mark.centres.T, s=mark.diameter**2, linewidths=0, **style)
+                x, y = mark.centres.T
+                axes.scatter(x, y, s=mark.diameter**2, linewidths=0, **style)
             case Boxes():
                 corners = [
                     [(x, y), (x + w, y), (x + w, y + h), (x, y + h)] for x, y, w, h in mark.boxes

@@ -77,9 +77,9 @@ class GenePanels:
         if self.results.main_method:
             called = f"called ({METHOD_NAMES[self.results.main_method]} q ≤ {self.results.fdr:g})"
         notes = [
-            f"Orange genes are {called}. A line in b spans the gene's weights and up to 100 kb more.",
-            "Dark dots in c are each gene's best model, whose predicted expression the correlations "
-            "compare. Dashed: Bonferroni.",
+            f"Orange genes are {called}. A line in b spans a gene's weights, plus up to 100 kb.",
+            "A dark dot in c is the gene's best model; the correlations are of these models' "
+            "predicted expression. Dashed in c: Bonferroni.",
         ]
         if self.methods:
             notes.append("A blank PIP: no model, or one that the method did not weigh.")
@@ -119,7 +119,7 @@ class GenePanels:
         figure.add(Text(self.tissue_left, top, title, bold=True))
         colour_key(figure, self.tissue_left, top + 16, colours.PIP, "0", "1")
         steps = np.minimum(np.floor(self.by_tissue.to_numpy() * 10), 9)
-        names = [shorten(name, 210, 10) for name in self.by_tissue]
+        names = [shorten(name, 260, 10) for name in self.by_tissue]
         x = self.tissue_left + self.row * np.arange(len(names))
         self._cells(figure, x, y, self.row, steps, colours.PIP)
         return _column_names(figure, x + self.row / 2, bottom, names, 10)

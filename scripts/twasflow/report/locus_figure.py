@@ -12,7 +12,7 @@ from twasflow.stats.fdr import minus_log10_p
 
 _LEFT, _KEY_WIDTH, _LEAST_WIDTH = 66, 170, 860
 _GENOME_WIDE = -np.log10(5e-8)
-_LANE = 14
+_LANE = 15
 
 
 def locus_figure(results: Results, locus: Locus, build: str, wanted: str | None = None) -> Figure:
@@ -95,20 +95,18 @@ def _gene_track(
         colour = colours.CALLED if gene.called else colours.INK
         entries.append((gene.anchor, *span, shorten(gene.symbol, 120, 10, bold), colour, bold))
     for gene in locus.untested.itertuples():
-        name = f"{shorten(gene.symbol, 120, 10)} (not tested)"
-        entries.append((*[gene.anchor] * 3, name, colours.MUTED, gene.gene == wanted))
+        name = f"{shorten(gene.symbol, 80, 10)} (not tested)"
+        span = (gene.anchor, gene.anchor)
+        entries.append((gene.anchor, *span, name, colours.MUTED, gene.gene == wanted))
     entries = [entry for entry in entries if locus.start <= entry[0] <= locus.stop]
     if not entries:
         return top + 12
     x, first, last = across(np.clip([e[:3] for e in entries], locus.start, locus.stop) / 1e6).T
-    first, last = np.minimum(first, x - 3), np.maximum(last, x + 3)
     widths = np.array([text_width(name, 10, bold) for *_, name, _, bold in entries])
-    y = top + 18 + _LANE * lanes(first, last + widths + 8)
+    y = top + 18 + _LANE * lanes(np.minimum(first, x - 3), np.maximum(last, x + widths) + 10)
     for at, (*_, name, colour, bold) in enumerate(entries):
         if bold:
-            figure.lines(first[at], y[at], last[at], y[at], colour=colour, width=1.2)
-        figure.boxes(x[at] - 1.5, y[at] - 4.5, 3, 9, colour=colour)
-        if last[at] + 2 + widths[at] > figure.width:
-            name = shorten(name, figure.width - last[at] - 2, 10, bold)
-        figure.add(Text(last[at] + 2, y[at], name, 10, colour=colour, bold=bold))
+            figure.lines(first[at], y[at] + 6, last[at], y[at] + 6, colour=colour)
+        figure.boxes(x[at] - 1.5, y[at] - 4, 3, 10, colour=colour)
+        figure.add(Text(x[at] + 4, y[at], name, 10, colour=colour, bold=bold))
     return y.max() + 12

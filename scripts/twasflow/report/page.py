@@ -2,10 +2,9 @@
 
 import base64
 import gzip
-import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import jinja2
@@ -19,10 +18,11 @@ from twasflow.report.results import METHOD_NAMES, Results
 from twasflow.report.wording import Caution
 from twasflow.stats.fdr import inflation
 
-# Loci past this size are links to their files, which keeps the page under 25 MB.
-MOST_LOCUS_BYTES = 17_000_000
+# Loci that would take the page past this size are links to their files.
+MOST_BYTES = 24_000_000
 _MOST_CANDIDATES = 2000
 _MOST_PAIRS = 12
+_STRONGEST = 5
 _LOW_COVERAGE = 0.8
 
 _TEMPLATES = jinja2.Environment(
@@ -89,15 +89,18 @@ class Page:
         ]
         calls = self._gene_rows(results.calls)
         candidates = self._gene_rows(results.candidates.head(_MOST_CANDIDATES))
-        every = [caution for row in calls + candidates + flagged for caution in row["cautions"]]
+        strongest = [] if results.loci else self._gene_rows(results.genes.head(_STRONGEST))
+        rows = calls + candidates + strongest + flagged
+        every = [caution for row in rows for caution in row["cautions"]]
         statuses = results.models["status"].value_counts()
-        return _TEMPLATES.get_template("report.html").render(
+        fill = partial(
+            _TEMPLATES.get_template("report.html").render,
             results=results,
             summary=summary,
             figures=self.figures,
             calls=calls,
             candidates=candidates,
-            loci=list(self._loci()),
+            strongest=strongest,
             flagged=flagged,
             meanings={caution.name: caution.meaning for caution in every if caution.meaning},
             most_labels=MOST_LABELS,
@@ -108,6 +111,8 @@ class Page:
             qc=_records(results.qc),
             run={name: list(_flattened(part)) for name, part in run.items()},
         )
+        room = MOST_BYTES - len(fill(loci=list(self._loci(0))).encode())
+        return fill(loci=list(self._loci(room)))
 
     @cached_property
     def _cautions(self) -> dict[str, list[Caution]]:
@@ -125,12 +130,12 @@ class Page:
             row["locus"] = locus_name(row["block"])
             row["cautions"] = list(self._cautions[row["block"]])
             if row["coverage"] < _LOW_COVERAGE:
-                row["cautions"].append(wording.caution("low_coverage", f"{row['coverage']:.0%}"))
+                row["cautions"].append(wording.caution("partly_covered", f"{row['coverage']:.0%}"))
             if row["n_variants"] == 1:
                 row["cautions"].append(wording.caution("one_variant"))
         return rows
 
-    def _loci(self) -> Iterator[LocusEntry]:
+    def _loci(self, room: int) -> Iterator[LocusEntry]:
         calls, candidates = map(_symbols_by_block, (self.results.calls, self.results.candidates))
         used = 0
         for block in _records(self.results.blocks.loc[self.results.loci]):
@@ -142,10 +147,9 @@ class Page:
                 calls=calls.get(name, []),
                 candidates=candidates.get(name, []),
                 cautions=self._cautions[name],
-                packed=self._packed.get(name) if used <= MOST_LOCUS_BYTES else None,
+                packed=self._packed.get(name) if used <= room else None,
                 drawn=name in self._packed,
             )
-        logging.info("The %d loci take %.1f MB.", len(self._packed), used / 1e6)
 
 
 def index_page(summaries: list[dict[str, Any]], fdr: float) -> str:

@@ -28,8 +28,8 @@ _CAUTIONS = {
     "no_variants": ("no variants", "The genotypes have no variant in the block."),
     "no_gwas_variants": ("no GWAS variants", "The GWAS has no variant in the block."),
     "no_models": ("no models", "No model could be tested, so no gene can be found here."),
-    "low_coverage": (
-        "low coverage",
+    "partly_covered": (
+        "partly covered",
         "The GWAS covers under 80% of the best model's prediction, so its z is approximate.",
     ),
     "one_variant": (

@@ -32,7 +32,7 @@ def plot_gene(plan: Plan, trait: str, gene: str, output: Path | None) -> Path:
     z = f"{cache}/{'cohorts' if study.is_cohort else 'sumstats'}/{study.key}/z.npy"
     twas = [f"{cache}/traits/{analysis.key}/twas/{pack}.npy" for pack in range(design.n_packs)]
     tables = ["twas", *(table for method in methods for table in METHOD_TABLES[method])]
-    for path in [*(folder / f"{table}.tsv" for table in tables), models, variants, z, *twas]:
+    for path in [*(f"{folder}/{table}.tsv" for table in tables), models, variants, z, *twas]:
         if not Path(path).is_file():
             raise InputError(f"{path} is missing. Run the workflow with this config first.")
     results = read_trait(folder, methods, plan.settings.fdr, models)
