@@ -28,6 +28,8 @@ def write_sumstats_study(genome: Genome, folder: Path, rng: np.random.Generator)
     for chrom in genome.chromosomes:
         sample = Sample(folder / f"reference.{chrom}", REFERENCE_PEOPLE)
         write_sample(sample, genome.population_of(chrom), rng)
+        # Every chromosome has the first one's people.
+        Path(f"{sample.prefix}.fam").write_text((folder / "reference.1.fam").read_text())
     effects = np.array([draw_effects(genome, rng) for _ in TRAITS])
     for trait, z in zip(TRAITS, _draw_z(genome, effects, rng), strict=True):
         _write_gwas(genome, z, folder / f"{trait}.tsv.gz", rng)
