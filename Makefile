@@ -44,8 +44,8 @@ pins: install-dev
 	$(PIN) $(ARGS) --extra dev -c envs/requirements.txt -o envs/requirements-dev.txt
 
 $(BIN)/python:
-	$(or $(PYTHON),$(error twasflow needs Python 3.11 or later: make PYTHON=/path/to/python)) -m venv .venv \
-		|| { rm -f $@; exit 1; }
+	$(if $(PYTHON),,$(error twasflow needs Python 3.11 or later: make PYTHON=/path/to/python))
+	@$(PYTHON) -m venv .venv || { rm -f $@; exit 1; }
 
 .venv/.installed: envs/requirements.txt pyproject.toml | $(BIN)/python
 	@echo "Installing into .venv"
