@@ -4,7 +4,7 @@ import logging
 import shutil
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -61,6 +61,7 @@ class InputWriter:
     def __init__(self, layout: Layout, design: Design) -> None:
         self.layout = layout
         self.design = design
+        self.expression = cache(self._simulate_expression)
 
     def write(self, runs: Sequence[tuple[Scenario, str]]) -> None:
         self._check_design()
@@ -92,14 +93,13 @@ class InputWriter:
         write_json(self._design_path, asdict(design))
         return make_population(founders)
 
-    @cached_property
-    def expression(self) -> Expression:
+    def _simulate_expression(self, even: bool) -> Expression:
         founders, rng = self.population.founders, stream(self.layout.seed, "expression")
         blocks = read_blocks(self.layout.blocks, self.design.chromosomes)
         genes = place_genes(founders, GENES_PER_BLOCK * len(blocks), rng)
         if not self.layout.genes.exists():
             write_table(self.layout.genes, genes[ANNOTATION_COLUMNS])
-        return simulate_expression(founders, genes, TISSUES, rng)
+        return simulate_expression(founders, genes, TISSUES, rng, even)
 
     @property
     def _design_path(self) -> Path:
@@ -140,7 +140,8 @@ class InputWriter:
             return
         log.info("Training the panel %s", design.name)
         rng = stream(self.layout.seed, "panel", design.study)
-        panel = train_panel(self.population, self.expression, design.tissues, design.training, rng)
+        expression = self.expression(design.even_eqtls)
+        panel = train_panel(self.population, expression, design.tissues, design.training, rng)
         write_table(self.layout.models(design), panel.models)
         write_table(self.layout.weights(design), panel.weights)
 
@@ -152,10 +153,10 @@ class InputWriter:
         log.info("Drawing the traits of %s", traits.name)
         architecture = traits.architecture(self.design.people, self.design.causal_pairs)
         eligible = np.isin(TISSUES, CAUSAL_TISSUES)
-        founders = self.population.founders
+        founders, expression = self.population.founders, self.expression(traits.even_eqtls)
         streams = {name: stream(self.layout.seed, name) for name in self.layout.trait_names(traits)}
         causes = [
-            choose_causes(name, founders, self.expression, eligible, architecture, rng)
+            choose_causes(name, founders, expression, eligible, architecture, rng)
             for name, rng in streams.items()
         ]
         phenotypes = {

@@ -22,6 +22,8 @@ class TraitSet:
     direct_variants_per_pair: float = 0.0
     # The variance of all variants' small direct effects, over that of the genes.
     dense_ratio: float = 0.0
+    # Whether a gene's eQTLs explain equal shares, as in the mFABIO paper. Its panel must agree.
+    even_eqtls: bool = True
 
     def architecture(self, baseline_people: int, causal_pairs: int) -> Architecture:
         if self.z is None:
@@ -43,6 +45,7 @@ class PanelDesign:
     # The name of the random stream, shared by panels that are made from one eQTL study.
     study: str = "baseline"
     training: Training = Training()  # noqa: RUF009
+    even_eqtls: bool = True
 
 
 BASELINE_TRAITS = TraitSet("baseline")
@@ -93,6 +96,12 @@ SCENARIOS = {
         _with_panel("eqtl_200", training=Training(people=200), study="small"),
         _with_panel("eqtl_2000", training=Training(people=2000), study="large"),
         _with_panel("tissues_49", tissues=TISSUES, study="all tissues"),
+        Scenario(
+            "uneven_eqtls",
+            TraitSet("uneven_eqtls", even_eqtls=False),
+            PanelDesign("uneven_eqtls", even_eqtls=False),
+            modes=("sumstats",),
+        ),
         Scenario("drifted_reference", reference="drifted_reference", modes=("sumstats",)),
     )
 }

@@ -31,14 +31,22 @@ class Expression:
 
 
 def simulate_expression(
-    founders: Founders, genes: pd.DataFrame, tissues: Sequence[str], rng: np.random.Generator
+    founders: Founders,
+    genes: pd.DataFrame,
+    tissues: Sequence[str],
+    rng: np.random.Generator,
+    even: bool = False,
 ) -> Expression:
+    """Effects are normal, so that one eQTL often dominates, or `even`, as in the paper."""
     count = len(tissues)
     eqtls = np.empty((len(genes), count, SHARED_EQTLS + SPECIFIC_EQTLS), dtype=np.int64)
     effects = rng.standard_normal(eqtls.shape)
     common = rng.standard_normal((len(genes), 1, SHARED_EQTLS))
     effects[..., :SHARED_EQTLS] *= np.sqrt(1 - EFFECT_CORRELATION)
     effects[..., :SHARED_EQTLS] += np.sqrt(EFFECT_CORRELATION) * common
+    if even:
+        effects[..., :SHARED_EQTLS] = common
+        effects = np.sign(effects)
     for gene, (first, stop) in enumerate(zip(genes["cis_first"], genes["cis_stop"], strict=True)):
         cis = rng.permutation(np.arange(first, stop))
         others = rng.permuted(np.tile(cis[SHARED_EQTLS:], (count, 1)), axis=1)
