@@ -213,6 +213,7 @@ properties:
         description: The most causal models in a block that has 20 models or more.
         type: integer
         minimum: 1
+        maximum: 10
         default: 5
       prior:
         description: The prior probability that a model is causal.

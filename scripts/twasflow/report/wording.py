@@ -23,6 +23,7 @@ _CAUTIONS = {
         "the GWAS badly here.",
     ),
     "joint_not_converged": ("joint fit unsettled", "The joint model's PIPs may be off here."),
+    "focus_not_converged": ("FOCUS search unsettled", "FOCUS's PIPs may be off here."),
     "mfabio_not_converged": ("mFABIO fit unsettled", "mFABIO's PIPs may be off here."),
     "mhc_not_fine_mapped": ("MHC", "The MHC gets TWAS, but no fine-mapping."),
     "no_variants": ("no variants", "The genotypes have no variant in the block."),

@@ -1,7 +1,9 @@
 """Whether a tissue holds more of a trait's gene effects than its share of the models."""
 
 import numpy as np
-from scipy.special import expit, logit, ndtr
+from scipy.special import ndtr
+
+_STEPS = 20
 
 
 def enrichment_p(chances: np.ndarray, n_models: np.ndarray) -> np.ndarray:
@@ -22,20 +24,20 @@ def enrichment_p(chances: np.ndarray, n_models: np.ndarray) -> np.ndarray:
 
 
 def _upper_tail(total: float, sizes: np.ndarray, share: float) -> float:
-    """P(sum of size * (Bernoulli(share) - share) >= total), by the saddlepoint approximation."""
-    spread = np.sqrt(share * (1 - share) * (sizes @ sizes))
-    if spread < 1e-9:
+    """P(sum of size * (Bernoulli(share) - share) >= total), by convolution on a grid."""
+    if sizes.max(initial=0) < 1e-9:
         return 1.0
-    if abs(total) < 0.05 * spread:
-        return float(ndtr(-total / spread))
-    low, high = -40 / sizes.max(), 40 / sizes.max()
-    for _ in range(60):
-        tilt = (low + high) / 2
-        tilted = expit(logit(share) + tilt * sizes)
-        low, high = (tilt, high) if sizes @ (tilted - share) < total else (low, tilt)
-    cumulant = np.log1p(share * np.expm1(tilt * sizes)).sum() - tilt * share * sizes.sum()
-    deviance = max(2 * (tilt * (sizes @ (tilted - share)) - cumulant), 1e-12)
-    root = np.sign(tilt) * np.sqrt(deviance)
-    standardised = tilt * np.sqrt(sizes**2 @ (tilted * (1 - tilted)))
-    # At the edge of the support the curvature vanishes, and the correction with it.
-    return float(ndtr(-root - np.log(max(standardised / root, 0.3)) / root))
+    step = sizes.max() / _STEPS
+    large = sizes >= step
+    shifts = np.rint(sizes[large] / step).astype(int)
+    chances = np.zeros(shifts.sum() + 1)
+    chances[0] = 1
+    for shift, reach in zip(shifts, np.cumsum(shifts) - shifts + 1, strict=True):
+        moved = share * chances[:reach]
+        chances[:reach] -= moved
+        chances[shift : shift + reach] += moved
+    values = (np.arange(len(chances)) - share * shifts.sum()) * step
+    # Small effects add a normal term. With few effects the sums are lumpy, and the smoothing
+    # is shifted so that the lump which the total lies on counts whole.
+    blur = np.sqrt(share * (1 - share) * (sizes[~large] @ sizes[~large]) + step**2)
+    return float(min(chances @ ndtr((values - total + 2 * step) / blur), 1))

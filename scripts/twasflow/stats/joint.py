@@ -1,15 +1,15 @@
 """The joint model in one window: genes, variants and missed eQTLs compete for each effect."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from twasflow.stats.candidates import VARIANCES, Candidates
 from twasflow.stats.challenge import challenge
-from twasflow.stats.evidence import Evidence
+from twasflow.stats.evidence import Evidence, Likelihood
 from twasflow.stats.fdr import inflation
-from twasflow.stats.priors import CIS_MARGINS, Priors, Tally
+from twasflow.stats.priors import CIS_MARGINS, CLUSTER_BASES, N_NEIGHBOURHOODS, Priors, Tally
 from twasflow.stats.single_effects import (
     Effect,
     Engine,
@@ -61,15 +61,23 @@ class Competition:
             ]
         )
         self._cis_shares = np.hstack(inside / np.maximum(inside.sum(axis=2, keepdims=True), 1))
+        self._first = np.searchsorted(layout.positions, layout.positions - CLUSTER_BASES)
+        self._stop = np.searchsorted(layout.positions, layout.positions + CLUSTER_BASES, "right")
         rates = priors.tissue_rates[layout.tissues]
         self._log_model_weights = np.log(np.outer(priors.gene_sizes, rates))
 
     def exposure(self, effects: Sequence[Effect]) -> np.ndarray:
-        """By margin and variant: the PIPs of the genes around, each shared among its variants."""
+        """By neighbourhood and variant: the effects around, each shared among its variants."""
+        n_models = len(self._genes)
         by_gene = np.zeros((len(effects), self._gene_count))
+        by_variant = np.zeros(len(self._first))
         for row, effect in zip(by_gene, effects, strict=True):
-            row += np.bincount(self._genes, effect.probability[: len(self._genes)], len(row))
-        return (inclusion(by_gene) @ self._cis_shares).reshape(len(CIS_MARGINS), -1)
+            row += np.bincount(self._genes, effect.probability[:n_models], len(row))
+            by_variant += effect.probability[n_models:] * effect.presence
+        running = np.concatenate([[0], np.cumsum(by_variant / (self._stop - self._first))])
+        clustered = running[self._stop] - running[self._first]
+        in_cis = inclusion(by_gene) @ self._cis_shares
+        return np.concatenate([in_cis, clustered]).reshape(N_NEIGHBOURHOODS, -1)
 
     def log_weights(self, others: Sequence[Effect]) -> np.ndarray:
         priors = self._priors
@@ -79,9 +87,11 @@ class Competition:
         return np.hstack([self._log_model_weights, np.log(variants, out=variants)]).T
 
     def expected_log_weight(self, effects: Sequence[Effect]) -> float:
+        """Each effect given those before it, genes first: no neighbourhood counts both ways."""
+        ordered = sorted(effects, key=lambda effect: -effect.probability[: len(self._genes)].sum())
         return sum(
-            float((effect.posterior * self.log_weights(_without(effects, index))).sum())
-            for index, effect in enumerate(effects)
+            float((effect.posterior * self.log_weights(ordered[:index])).sum())
+            for index, effect in enumerate(ordered)
         )
 
 
@@ -116,13 +126,13 @@ def fine_map(evidence: Evidence, layout: Layout, priors: Priors, final: bool) ->
         posterior = summarise(fit, candidates, layout.genes)
     n_models = len(layout.genes)
     variants = np.array([effect.probability[n_models:] for effect in fit.effects])
-    fitted = sum(effect.fitted for effect in fit.effects) * np.sqrt(likelihood.inflation)
-    residual = evidence.variant_z - fitted.astype(factor.dtype) @ factor
+    tally = _tally(fit, candidates, prior, layout, len(priors.tissue_rates))
+    excess, ld_score = _background(fit, evidence, likelihood, ld_scores, layout.home_variants)
     return JointResult(
         posterior=posterior,
         variant_signals=variants[variants.sum(axis=1) > 0.5].argmax(axis=1),
         converged=fit.converged and fit.effects[-1].presence <= 0.5,
-        tally=_tally(fit, candidates, prior, layout, len(priors.tissue_rates), residual, ld_scores),
+        tally=replace(tally, excess=excess, ld_score=ld_score),
     )
 
 
@@ -132,21 +142,19 @@ def _tally(
     prior: Competition,
     layout: Layout,
     n_tissues: int,
-    residual: np.ndarray,
-    ld_scores: np.ndarray,
 ) -> Tally:
     n_models = len(layout.genes)
     home = np.concatenate([layout.home_models, layout.home_variants])
 
     def membership(effects: Sequence[Effect]) -> np.ndarray:
         """Classes by candidates: the multiple of the class's rate that the candidate has."""
-        shares = np.zeros((n_tissues + 1 + len(CIS_MARGINS), len(home)))
+        shares = np.zeros((n_tissues + 1 + N_NEIGHBOURHOODS, len(home)))
         shares[layout.tissues, np.arange(n_models)] = 1
         shares[n_tissues, n_models:] = 1
         shares[n_tissues + 1 :, n_models:] = prior.exposure(effects)
         return shares
 
-    shape = (len(fit.effects), n_tissues + 1 + len(CIS_MARGINS), len(VARIANCES))
+    shape = (len(fit.effects), n_tissues + 1 + N_NEIGHBOURHOODS, len(VARIANCES))
     sums, home_sums, nothing = np.zeros(shape), np.zeros(shape), np.zeros(len(fit.effects))
     for index, effect in enumerate(fit.effects):
         top = max(effect.weighed.log_bayes.max(), 0)
@@ -155,14 +163,28 @@ def _tally(
         sums[index], home_sums[index] = shares @ bayes, (shares * home) @ bayes
         nothing[index] = np.exp(-top)
     counted = membership(fit.effects) * home
-    # LD score regression through an intercept of one, with weights against counting LD twice.
-    weights = layout.home_variants / ld_scores / fit.noise**2
     return Tally(
         nothing=nothing,
         sums=sums,
         home_sums=home_sums,
         faint=counted @ candidates.faint_chance(),
         candidates=counted.sum(axis=1),
-        excess=float(weights @ (residual**2 / fit.noise - 1)),
-        ld_score=float(weights @ ld_scores),
     )
+
+
+def _background(
+    fit: Fit, evidence: Evidence, likelihood: Likelihood, ld_scores: np.ndarray, home: np.ndarray
+) -> tuple[float, float]:
+    """Sums for an LD score regression, through one, of what the window's signals leave over."""
+    factor = evidence.variant_factor
+    signals = np.array([effect.fitted * (effect.presence > 0.5) for effect in fit.effects])
+    signals = (signals * np.sqrt(likelihood.inflation)).astype(factor.dtype)
+    fitted, sizes = signals @ factor, (signals**2).sum(axis=1, keepdims=True)
+    # A fitted effect takes one degree of freedom of noise with it, and a reference adds some.
+    expected = 1 - (fitted**2 / np.maximum(sizes, 1)).sum(axis=0)
+    if evidence.reference_people is not None:
+        expected += sizes.sum() / evidence.reference_people
+    # Variants in LD repeat each other, and a window with strong signals is the noisier.
+    weights = home / ld_scores / fit.noise**2
+    residual = evidence.variant_z - fitted.sum(axis=0)
+    return float(weights @ (residual**2 - expected)), float(weights @ ld_scores)

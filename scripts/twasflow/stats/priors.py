@@ -9,6 +9,9 @@ from twasflow.stats.candidates import VARIANCES
 
 # A causal gene's missed eQTLs lie within one of these distances of its weights.
 CIS_MARGINS = (20_000, 150_000)
+# Signals also cluster with no gene in sight, as the eQTLs of an unmeasured gene do.
+CLUSTER_BASES = 150_000
+N_NEIGHBOURHOODS = len(CIS_MARGINS) + 1
 PAIR_RATE = 0.01
 VARIANT_RATE = 1e-4
 MISSED_RATE = 0.5
@@ -56,20 +59,20 @@ class Tally:
     faint: np.ndarray
     candidates: np.ndarray
     # The ridge variance is the ratio of these two, each summed over blocks.
-    excess: float
-    ld_score: float
+    excess: float = 0.0
+    ld_score: float = 0.0
 
 
 def starting_priors(n_tissues: int) -> Priors:
     sizes = VARIANCES**-0.5 / (VARIANCES**-0.5).sum()
-    missed = np.full(len(CIS_MARGINS), MISSED_RATE)
+    missed = np.full(N_NEIGHBOURHOODS, MISSED_RATE)
     rates = np.full(n_tissues, PAIR_RATE)
     return Priors(rates, PAIR_RATE, VARIANT_RATE, missed, sizes, sizes, sizes, np.nan)
 
 
 def empty_tally(n_tissues: int) -> Tally:
     sums = np.zeros((0, *starting_priors(n_tissues).weights().shape))
-    return Tally(np.zeros(0), sums, sums, sums.sum(axis=0), np.zeros(sums.shape[1]), 0.0, 0.0)
+    return Tally(np.zeros(0), sums, sums, sums.sum(axis=0), np.zeros(sums.shape[1]))
 
 
 def merge(tallies: Sequence[Tally]) -> Tally:
@@ -96,7 +99,7 @@ def effects_by_class(tally: Tally, priors: Priors) -> np.ndarray:
 
 def learn(tally: Tally) -> Priors:
     """Expectation-maximisation, with one made-up effect per class at its starting rate."""
-    count = len(tally.candidates) - 1 - len(CIS_MARGINS)
+    count = len(tally.candidates) - 1 - N_NEIGHBOURHOODS
     priors = starting_priors(count)
     models, variants, exposure = np.split(tally.candidates, [count, count + 1])
     start = priors.gene_sizes

@@ -8,6 +8,9 @@ from twasflow.stats.fdr import p_value
 from twasflow.stats.focus import choose_models, fine_map
 from twasflow.steps.records import FocusBlock, TwasBlock
 
+# Half of the error that the bounded search promises to stay within.
+_SEARCH_TOLERANCE = 0.005
+
 
 def run(
     *,
@@ -30,8 +33,7 @@ def _fine_map(
     chosen = np.flatnonzero(~np.isnan(block.z))
     at_risk = p_value(np.array(block.lead_z)) < settings.gwas_p
     if not (len(chosen) and at_risk) or (block.mhc and not fine_map_mhc):
-        none, flags = np.zeros(0), np.zeros(0, dtype=bool)
-        return FocusBlock(block.block, chosen[:0], none, none, flags, none, np.nan, False, np.nan)
+        return FocusBlock.empty(block.block)
     genes = np.unique(block.genes[chosen], return_inverse=True)[1]
     if settings.models == "best":
         best = choose_models(genes, preferred[block.tissues[chosen]], block.accuracy[chosen])
@@ -57,4 +59,5 @@ def _fine_map(
         null=result.null,
         null_in_set=result.null_in_set,
         expected_causal=result.expected_causal,
+        converged=result.search_error <= _SEARCH_TOLERANCE,
     )

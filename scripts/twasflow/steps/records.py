@@ -69,6 +69,12 @@ class FocusBlock:
     null: float
     null_in_set: bool
     expected_causal: float
+    converged: bool
+
+    @staticmethod
+    def empty(block: int) -> "FocusBlock":
+        rows, none, flags = np.zeros(0, dtype=int), np.zeros(0), np.zeros(0, dtype=bool)
+        return FocusBlock(block, rows, none, none, flags, none, np.nan, False, np.nan, True)
 
 
 @dataclass(frozen=True)

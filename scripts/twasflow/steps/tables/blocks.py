@@ -1,5 +1,7 @@
 """blocks.tsv: what happened in each block, and what to beware of there."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
@@ -56,8 +58,9 @@ def block_table(
         if len(fitted.variant_signals):
             flags[fitted.block].append(f"variant_signal={named(fitted.variant_signals)}")
     unsettled = np.zeros(len(blocks), dtype=bool)
-    for method, records in effects.items():
-        for block in (fitted.block for fitted in records if not fitted.converged):
+    by_method: dict[str, Sequence[FocusBlock | EffectsBlock]] = {"focus": focus, **effects}
+    for method, records in by_method.items():
+        for block in (result.block for result in records if not result.converged):
             flags[block].append(f"{method}_not_converged")
             unsettled[block] = True
     for block in np.flatnonzero(blocks["block"].isin(untested_genes(twas).index)):
