@@ -25,6 +25,7 @@ class Failures(logging.Filter):
         if fields.get("event") == "job_error":
             self._logs.update(dict.fromkeys(fields["log"][:1]))
             fields.update(shellcmd=None, input=[], output=[])
+            fields["rule_msg"] = fields["rule_msg"] or "its step failed"
         elif command := _FAILED_COMMAND.search(str(record.msg)):
             step, status = command.groups()
             record.msg = f"The step {step} ended with status {status}."

@@ -1,5 +1,6 @@
 """The checks of `twasflow check`, on just the inputs that a run is about to read."""
 
+import logging
 import sys
 from collections import defaultdict
 from collections.abc import Iterable
@@ -40,6 +41,8 @@ def check_before(plan: Plan, jobs: Iterable[Any], keep_going: bool) -> None:
         return
     from twasflow.check import check_inputs
 
+    # Readers log to the root logger, which would start to echo all of Snakemake's messages.
+    logging.getLogger().addHandler(logging.NullHandler())
     print("Checking the inputs.", file=sys.stderr)
     report = check_inputs(settings)
     for warning in report.warnings:

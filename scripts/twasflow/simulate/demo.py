@@ -1,11 +1,12 @@
 """The demo: a small study with known causal genes, as ordinary input files."""
 
+import shutil
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from twasflow.locations import WORKFLOW_ROOT
 from twasflow.simulate.expression import Expression, simulate_expression
 from twasflow.simulate.genes import ANNOTATION_COLUMNS, place_genes
 from twasflow.simulate.gwas import drop_variants, run_gwas
@@ -13,7 +14,7 @@ from twasflow.simulate.haplotypes import simulate_founders
 from twasflow.simulate.mosaic import make_population
 from twasflow.simulate.plink import Sample, write_sample
 from twasflow.simulate.seeds import stream
-from twasflow.simulate.tables import write_config, write_table
+from twasflow.simulate.tables import write_table
 from twasflow.simulate.training import Panel, Training, train_panel
 from twasflow.simulate.traits import (
     Architecture,
@@ -34,28 +35,6 @@ REFERENCE_PEOPLE = 500
 CASE_SHARES = {"cholesterol": None, "disease": 0.3}
 # The demo's causal genes are ones that its models predict well, so that they can be found.
 MIN_ACCURACY = 0.8
-
-CONFIG: dict[str, Any] = {
-    "chromosomes": [int(chrom) for chrom in CHROMOSOMES],
-    "genes": "data/genes.tsv",
-    "references": {
-        "reference": {"genotypes": "data/reference", "build": "GRCh37", "blocks": "data/blocks.bed"}
-    },
-    "cohorts": {
-        "biobank": {
-            "genotypes": "data/biobank",
-            "build": "GRCh37",
-            "blocks": "data/blocks.bed",
-            "phenotypes": "data/phenotypes.tsv",
-            "covariates": ["age", "sex"],
-        }
-    },
-    "panels": {"eqtl": {"weights": "data/weights.tsv"}},
-    "traits": {
-        "cholesterol": {"sumstats": "data/cholesterol.tsv", "reference": "reference"},
-        "disease": {"cohort": "biobank"},
-    },
-}
 
 
 def write_demo(folder: Path) -> Path:
@@ -93,7 +72,7 @@ def write_demo(folder: Path) -> Path:
     write_table(data / "phenotypes.tsv", phenotypes)
 
     config = folder / "config.yaml"
-    write_config(config, CONFIG)
+    shutil.copyfile(WORKFLOW_ROOT / "config" / "demo.yaml", config)
     return config
 
 

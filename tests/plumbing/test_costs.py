@@ -1,0 +1,68 @@
+import dataclasses
+import logging
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from twasflow.errors import ERROR_MARK
+from twasflow.formats.store import write_json, write_records
+from twasflow.genome.packs import balance
+from twasflow.genome.window import Window
+from twasflow.plan import costs
+from twasflow.plan.failures import Failures
+from twasflow.plan.resources import memory, scaled
+from twasflow.steps import ld
+
+
+def ld_cost(folder, sizes, people, dosages=False):
+    blank = Window(*(np.zeros(0, dtype=int) for _ in dataclasses.fields(Window)))
+    windows = [dataclasses.replace(blank, variants=np.arange(size)) for size in sizes]
+    folder = folder / f"{len(sizes)}-{people}-{dosages}"
+    write_records(folder / "0.npy", windows)
+    write_json(folder / "m.json", {"n_people": people, "n_variants": 0, "dosages": dosages})
+    inputs = SimpleNamespace(packs=folder, manifest=folder / "m.json")
+    return costs.Costs(None, None).ld(SimpleNamespace(pack=0), inputs)
+
+
+def test_memory_follows_the_largest_window_and_time_the_whole_pack(tmp_path):
+    one, many = (ld_cost(tmp_path, sizes, 50_000) for sizes in ([3000], [3000] * 50))
+    assert many.mb == pytest.approx(one.mb, abs=5)
+    assert many.minutes > 3 * one.minutes
+
+
+def test_memory_follows_people_and_dosages(tmp_path):
+    calls, dosages = (ld_cost(tmp_path, [4000], 337_198, kind).mb for kind in (False, True))
+    assert dosages - calls == pytest.approx(4000 * 337_198 / 1e6)
+    assert ld_cost(tmp_path, [4000], 500).mb < calls < 4000
+
+
+def test_a_dense_window_costs_what_is_left_after_thinning(tmp_path):
+    assert costs.LD_ENTRIES == ld.LD_ENTRIES
+    assert ld_cost(tmp_path, [30_000], 50_000).mb < 4000
+
+
+def test_requests_double_with_each_attempt_and_bear_missing_files(tmp_path):
+    (tmp_path / "input").write_bytes(bytes(2_000_000))
+    need = scaled(100, 10)
+    assert [need(None, [tmp_path / "input", tmp_path / "later"], n) for n in (1, 2)] == [120, 240]
+    later = SimpleNamespace(packs=tmp_path / "later", manifest=tmp_path / "input")
+    assert memory(costs.Costs(None, None).ld)(SimpleNamespace(pack=0), later, 1) == costs.BASE_MB
+
+
+def test_packs_are_balanced_by_cost():
+    block_costs = np.random.default_rng(0).lognormal(size=1700).clip(max=20)
+    packs = balance(block_costs.tolist(), 64)
+    assert sorted(block for pack in packs for block in pack) == list(range(1700))
+    loads = [block_costs[pack].sum() for pack in packs]
+    assert max(loads) < 1.01 * min(loads)
+
+
+def test_one_cause_in_many_logs_is_told_once(tmp_path, capsys):
+    failures = Failures()
+    for number, text in enumerate([f"{ERROR_MARK}the cause", f"x\n{ERROR_MARK}the cause\n", "ok"]):
+        (tmp_path / f"{number}.log").write_text(text)
+        fields = {"event": "job_error", "log": [str(tmp_path / f"{number}.log")], "rule_msg": None}
+        failures.filter(logging.makeLogRecord({"levelno": logging.ERROR, **fields}))
+    failures.report()
+    assert capsys.readouterr().err.strip() == f"{ERROR_MARK}the cause"

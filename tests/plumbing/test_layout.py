@@ -1,0 +1,74 @@
+"""The shape of the project: the direction of imports, the rules' parts, and the pins."""
+
+import ast
+import re
+import subprocess
+import sys
+import tomllib
+
+import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from workflow_runs import ROOT
+
+PACKAGE = ROOT / "scripts" / "twasflow"
+FREE = {"errors", "qc", "settings", "locations", "__version__", "CACHE_VERSION"}
+READERS = FREE | {"formats", "genome", "stats"}
+MAY_IMPORT = {
+    "stats": set(),
+    "genome": FREE | {"stats"},
+    "formats": FREE | {"genome"},
+    "report": READERS,
+    "check": READERS,
+    "plan": READERS | {"check"},
+    "steps": READERS | {"report", "plan"},
+    "simulate": READERS | {"steps"},
+}
+
+
+def parts_imported(path):
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            assert not getattr(node, "level", 0), f"{path} has a relative import"
+            prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            for name in (prefix + alias.name for alias in node.names):
+                if name.startswith("twasflow."):
+                    yield name.split(".")[1]
+
+
+@pytest.mark.parametrize(
+    "layer", sorted(path.parent.name for path in PACKAGE.glob("*/__init__.py"))
+)
+def test_imports_point_one_way(layer):
+    for path in (PACKAGE / layer).rglob("*.py"):
+        assert set(parts_imported(path)) <= MAY_IMPORT[layer] | {layer}, path
+
+
+def test_jobs_over_packs_and_the_snakefile_start_without_heavy_libraries():
+    steps = ["__main__", "ld", "linearise", "twas", "focus", "mfabio", "joint", "priors"]
+    modules = [f"twasflow.steps.{step}" for step in steps]
+    modules += [f"twasflow.plan.{path.stem}" for path in PACKAGE.glob("plan/[a-z]*.py")]
+    code = f"import sys, {', '.join(modules)}; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"pandas", "pyarrow", "scipy.stats", "matplotlib"} & set(loaded)
+
+
+def test_every_rule_has_a_log_a_benchmark_and_resources():
+    text = "".join(path.read_text() for path in ROOT.glob("rules/*.smk"))
+    rules = re.split(r"^rule ", text, flags=re.M)[1:]
+    assert len(rules) > 20
+    for rule in rules:
+        for part in ("log:", "benchmark:", "mem_mb=", "runtime="):
+            assert part in rule, f"{rule.partition(':')[0]} lacks {part}"
+
+
+@pytest.mark.parametrize("extra", [None, "dev"])
+def test_the_pins_cover_the_dependencies(extra):
+    """If not: make pins."""
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    wanted = project["dependencies"] + project["optional-dependencies"].get(extra, [])
+    lines = (ROOT / "envs" / f"requirements{'-dev' if extra else ''}.txt").read_text().splitlines()
+    pins = dict(line.split()[0].split("==") for line in lines)
+    for requirement in map(Requirement, wanted):
+        assert pins[canonicalize_name(requirement.name)] in requirement.specifier
