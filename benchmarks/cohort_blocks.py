@@ -1,6 +1,6 @@
 """One simulated block of a cohort, taken through the cohort steps without the workflow."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import ndtri
@@ -160,5 +160,8 @@ def fit_mfabio(trait: TraitWindow) -> EffectsBlock:
 
 
 def fit_joint(trait: TraitWindow) -> EffectsBlock:
+    """With the starting priors, and the small ridge that a genome of few signals would give."""
     evidence = trait.evidence(trait.window.home)
-    return joint.fit_window(trait, evidence, starting_priors(TISSUES), final=True)[0]
+    return joint.fit_window(
+        trait, evidence, replace(starting_priors(TISSUES), ridge=0.001), final=True
+    )[0]

@@ -12,7 +12,7 @@ import numpy as np
 from twasflow.stats.candidates import VARIANCES, Candidates
 from twasflow.stats.evidence import Likelihood
 from twasflow.stats.ld import Ld, cross_products, filled, from_covariance, people_chunks
-from twasflow.stats.probit import NullModel, Outcome, Scorer, fit_null
+from twasflow.stats.probit import NullModel, Outcome, Scorer, fit_null, probit_log_likelihood
 from twasflow.stats.single_effects import Effect, Engine
 
 # Where each shortcut ends. benchmarks/cohort_shortcuts.py measures what they cost in PIP.
@@ -30,6 +30,8 @@ _LARGE_COHORT = 20_000
 _SETTLED = 0.05
 _MAX_ROUNDS = 20
 _UNDAMPED_ROUNDS = 4
+# Changes in any one person's predictor.
+_SAFE_STEP, _LONGEST_STEP = 0.7, 5.0
 _MAX_EFFECTS = 10
 # The prior number of effects in a window, among its models and again among its variants.
 _RATE = 0.1
@@ -179,10 +181,10 @@ def _rescore(window: CohortWindow, null: NullModel, tested: np.ndarray) -> Linea
     return Linearised(score / root, information, None)
 
 
-def _restored(window: CohortWindow, left: Linearised, fit: _Fit) -> Linearised:
+def _restored(window: CohortWindow, left: Linearised, per_allele: np.ndarray) -> Linearised:
     """Add back the fitted effects to the scores that they leave."""
     factor = (left.ld or window.ld).factor
-    effects = (fit.per_allele * np.sqrt(left.information)).astype(factor.dtype)
+    effects = (per_allele * np.sqrt(left.information)).astype(factor.dtype)
     return replace(left, z=left.z + (factor @ effects) @ factor)
 
 
@@ -195,7 +197,29 @@ def _anchored(window: CohortWindow, null: NullModel, scores: Linearised, fit: _F
     fitted -= null.basis @ (fitted @ null.basis)
     residuals = (null.residuals - fitted * null.root_weights).astype(np.float32)
     left = _rescore(window, replace(null, residuals=residuals), ~np.isnan(scores.z))
-    return _restored(window, left, fit)
+    return _restored(window, left, fit.per_allele)
+
+
+def _advance(
+    people: Outcome, null: NullModel, offset: np.ndarray, change: np.ndarray, share: float
+) -> tuple[float, NullModel]:
+    """Halve a long step while that raises the likelihood. A rare disease's first one overshoots."""
+
+    def refit(share: float) -> NullModel:
+        return fit_null(people, offset + share * change, null.coefficients)
+
+    def height(share: float, model: NullModel) -> float:
+        return probit_log_likelihood(people, model, offset + share * change)
+
+    reach = np.abs(change).max()
+    share = min(share, _LONGEST_STEP / max(reach, _SAFE_STEP))
+    best = refit(share)
+    while share * reach > _SAFE_STEP:
+        shorter = refit(share / 2)
+        if height(share / 2, shorter) <= height(share, best):
+            break
+        share, best = share / 2, shorter
+    return share, best
 
 
 def _at_fit(
@@ -209,12 +233,17 @@ def _at_fit(
     """Move to the fitted predictor until that settles. On the way, a rough X'WX will do."""
     tested, bend = ~np.isnan(current.z), _bend(null, fit)
     near_enough = max(_SETTLED, _CURVATURE_MISFIT * leniency / max(bend, 1e-9))
+    per_allele, offset = np.zeros(len(tested)), np.zeros(len(people.rows))
     for done in range(_MAX_ROUNDS):
-        offset = _predictor(window, fit.per_allele, people.n_people)[people.rows]
+        change = _predictor(window, fit.per_allele, people.n_people)[people.rows] - offset
+        # A signal at the edge of detection can come and go for ever with whole steps.
+        share = 1 if done < _UNDAMPED_ROUNDS else 0.5
         try:
-            null = fit_null(people, offset, null.coefficients)
+            share, null = _advance(people, null, offset, change, share)
         except ArithmeticError:
             break
+        offset = offset + share * change
+        per_allele = per_allele + share * (fit.per_allele - per_allele)
         left = replace(_rescore(window, null, tested), ld=current.ld)
         if np.isnan(left.z).all():
             break
@@ -222,15 +251,12 @@ def _at_fit(
         fresh = misfit >= _SEARCH_MISFIT * leniency
         if fresh:
             left = replace(left, ld=_own_ld(window, null, left.information))
-        current = _restored(window, left, fit)
-        better = _sparse_fit(window, current)
-        step = better.per_allele - fit.per_allele
+        current = _restored(window, left, per_allele)
+        fit = _sparse_fit(window, current)
+        step = fit.per_allele - per_allele
         moved = (current.ld or window.ld).factor @ (step * np.sqrt(current.information))
         if np.linalg.norm(moved) < near_enough:
             if not fresh and (left.ld or misfit >= _EFFECTS_MISFIT * leniency):
                 left = replace(left, ld=_own_ld(window, null, left.information))
-            return _restored(window, left, fit)
-        # A signal at the edge of detection can come and go for ever with whole steps.
-        share = 1 if done < _UNDAMPED_ROUNDS else 0.5
-        fit = replace(better, per_allele=fit.per_allele + share * step)
+            return _restored(window, left, per_allele)
     return replace(current, converged=False)

@@ -1,13 +1,20 @@
 """mFABIO's priors: a Dirichlet hierarchy over genes and tissues, and a ridge for each block."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from twasflow.stats.candidates import VARIANCES, Candidates
-from twasflow.stats.evidence import Evidence
-from twasflow.stats.single_effects import Effect, Engine, ModelPosterior, summarise
+from twasflow.stats.evidence import Evidence, Likelihood
+from twasflow.stats.single_effects import (
+    Effect,
+    Engine,
+    Fit,
+    ModelPosterior,
+    credible_set,
+    summarise,
+)
 
 MAX_EFFECTS = 10
 GENE_RATE = 0.01
@@ -17,6 +24,12 @@ VARIANCE_WEIGHTS = VARIANCES**-0.5 / (VARIANCES**-0.5).sum()
 RIDGES = np.geomspace(1e-4, 10, 16)
 _RIDGE_SHAPE, _RIDGE_SCALE = 0.5, 1e-3
 LOG_RIDGE_WEIGHTS = -_RIDGE_SHAPE * np.log(RIDGES) - _RIDGE_SCALE / RIDGES
+_TOLERANCE, _MAX_SWEEPS = 1e-3, 300
+# No more effects are added to a fit that has less of the posterior than this.
+_NEGLIGIBLE = 0.005
+_LEADING_PAIRS = 30
+# Added to every log weight, so that no effect is nothing. It cancels in the bound.
+_CERTAINLY_SOMETHING = 100
 
 
 def _count_distribution(chances: np.ndarray) -> np.ndarray:
@@ -34,17 +47,18 @@ class Hierarchy:
     """Both Dirichlet(1) levels, integrated out exactly: each choice adds one to its urn."""
 
     def __init__(self, genes: np.ndarray) -> None:
-        self._genes = genes
+        self.genes = genes
         self._tissues = np.bincount(genes)
         self._log_rate = np.log(GENE_RATE * len(self._tissues))
         # Columns: the pairs, the genes, and the whole block.
         self._membership = np.hstack([np.eye(len(self._tissues))[genes], np.ones((len(genes), 1))])
+        self._first_choice = self._next_choice([])
 
     def _expected_logs(self, effects: Sequence[Effect], cumulative: bool) -> tuple[np.ndarray, ...]:
         """The expected log of the next draw's urn terms, or of all the draws' so far."""
-        pairs = np.array([effect.probability for effect in effects]).reshape(-1, len(self._genes))
+        pairs = np.array([effect.probability for effect in effects]).reshape(-1, len(self.genes))
         counts = _count_distribution(np.hstack([pairs, pairs @ self._membership]))
-        by_pair, by_gene, in_block = np.split(counts, [len(self._genes), -1], axis=1)
+        by_pair, by_gene, in_block = np.split(counts, [len(self.genes), -1], axis=1)
         draws = np.arange(len(counts))[:, None]
 
         def expect(distribution: np.ndarray, logs: np.ndarray) -> np.ndarray:
@@ -56,12 +70,19 @@ class Hierarchy:
             expect(in_block, self._log_rate - np.log(len(self._tissues) + draws)),
         )
 
-    def log_weights(self, others: Sequence[Effect]) -> np.ndarray:
+    def _next_choice(self, others: Sequence[Effect]) -> np.ndarray:
         pair, gene, block = self._expected_logs(others, cumulative=False)
-        return (pair + gene[self._genes] + block)[:, None] + np.log(VARIANCE_WEIGHTS)
+        return pair + gene[self.genes] + block
+
+    def log_weights(self, others: Sequence[Effect]) -> np.ndarray:
+        choice = self._next_choice(others) if others else self._first_choice
+        return choice[:, None] + np.log(VARIANCE_WEIGHTS) + _CERTAINLY_SOMETHING
 
     def expected_log_weight(self, effects: Sequence[Effect]) -> float:
-        choices = sum(part.sum() for part in self._expected_logs(effects, cumulative=True))
+        if len(effects) == 1:
+            choices = effects[0].probability @ self._first_choice
+        else:
+            choices = sum(part.sum() for part in self._expected_logs(effects, cumulative=True))
         sizes = sum(effect.posterior.sum(axis=0) @ np.log(VARIANCE_WEIGHTS) for effect in effects)
         return float(choices + sizes)
 
@@ -72,30 +93,77 @@ class MfabioResult:
     converged: bool
 
 
-def engine_at(evidence: Evidence, genes: np.ndarray, ridge: float) -> tuple[Engine, Candidates]:
-    likelihood = evidence.spectrum.likelihood(evidence.model_factor, ridge)
-    candidates = Candidates(likelihood.columns, genes, np.zeros(len(genes)))
-    return Engine(likelihood, candidates, Hierarchy(genes), MAX_EFFECTS), candidates
+def engine_for(likelihood: Likelihood, prior: Hierarchy) -> tuple[Engine, Candidates]:
+    candidates = Candidates(likelihood.columns, prior.genes, np.zeros(len(prior.genes)))
+    return Engine(likelihood, candidates, prior, MAX_EFFECTS), candidates
+
+
+def _dependence(effects: Sequence[Effect], columns: np.ndarray) -> float:
+    """What the bound misses of the log evidence, as it takes the effects to be independent."""
+    if len(effects) == 1:
+        return 0.0
+    roots = np.sqrt([effect.probability for effect in effects])
+    # Effects that share their candidates count each set of them in more than one order.
+    orders = np.tril((roots @ roots.T) ** 2).sum(axis=1)
+    leading = np.unique(np.argsort(-roots, axis=1, kind="stable")[:, :_LEADING_PAIRS])
+    information = (columns[:, leading].T @ columns[:, leading]).astype(float)
+    variances = VARIANCES / (1 + VARIANCES * np.diag(information)[:, None])
+    spreads = np.array([(effect.posterior[leading] * variances).sum(axis=1) for effect in effects])
+    # Two sizes can trade off, as far as their pairs correlate. Each effect takes its closest rival.
+    r_squared = np.tril(spreads @ information**2 @ spreads.T, -1).max(axis=1)
+    return float(-np.log(orders).sum() - np.log1p(-r_squared).sum() / 2)
+
+
+def _nested_fits(engine: Engine) -> Iterator[Fit]:
+    """The fits with exactly one effect, exactly two, and so on."""
+    effects: list[Effect] = []
+    while len(effects) < MAX_EFFECTS:
+        effects.append(engine.update(effects, 1.0))
+        sweeps = (engine.sweep(effects, 1.0) < _TOLERANCE for _ in range(_MAX_SWEEPS))
+        converged = len(effects) == 1 or any(sweeps)
+        yield Fit(list(effects), 1.0, converged, engine.bound(effects, 1.0))
 
 
 def fine_map(evidence: Evidence, genes: np.ndarray) -> MfabioResult:
-    """`genes` numbers the evidence's models by gene, from zero."""
-    posteriors, log_weights, converged = [], [], []
+    """Average over the ridge variance and the number of effects.
+
+    One fit in which each effect may be nothing would settle on either the ridge or two effects,
+    where both explain a signal. `genes` numbers the evidence's models by gene, from zero.
+    """
+    fits, posteriors, log_weights, log_total = [], [], [], -np.inf
+    prior = Hierarchy(genes)
+    chance_gain = np.log1p(GENE_RATE * (genes.max() + 1))
     for ridge, log_prior in zip(RIDGES, LOG_RIDGE_WEIGHTS, strict=True):
-        engine, candidates = engine_at(evidence, genes, ridge)
-        fit = engine.fit()
-        posteriors.append(summarise(fit, candidates, genes))
-        log_weights.append(fit.bound + evidence.spectrum.log_background(ridge) + log_prior)
-        converged.append(fit.converged)
-    weights = np.exp(np.array(log_weights) - max(log_weights))
-    weights /= weights.sum()
+        likelihood = evidence.spectrum.likelihood(evidence.model_factor, ridge)
+        engine, candidates = engine_for(likelihood, prior)
+        previous = background = evidence.spectrum.log_background(ridge) + log_prior
+        log_total = np.logaddexp(log_total, background)
+        for fit in _nested_fits(engine):
+            log_weight = background + fit.bound + _dependence(fit.effects, likelihood.columns)
+            fits.append(fit)
+            posteriors.append(summarise(fit, candidates, genes))
+            log_weights.append(log_weight)
+            log_total = np.logaddexp(log_total, log_weight)
+            if log_weight < min(log_total + np.log(_NEGLIGIBLE), previous + chance_gain):
+                break
+            previous = log_weight
+    weights = np.exp(np.array(log_weights) - log_total)
     pips = np.array([posterior.pip for posterior in posteriors])
     effects = np.array([posterior.effect for posterior in posteriors])
-    given_inclusion = weights[:, None] * np.maximum(pips, 1e-30)
+    given_inclusion = weights[:, None] * pips + np.finfo(float).tiny
     averaged = ModelPosterior(
-        pip=weights @ pips,
-        gene_pip=weights @ np.array([posterior.gene_pip for posterior in posteriors]),
+        pip=np.minimum(weights @ pips, 1),
+        gene_pip=np.minimum(weights @ [posterior.gene_pip for posterior in posteriors], 1),
         effect=(given_inclusion * effects).sum(axis=0) / given_inclusion.sum(axis=0),
-        in_set=posteriors[int(weights.argmax())].in_set,
+        in_set=_credible_sets(fits, weights),
     )
-    return MfabioResult(averaged, bool(weights @ converged > 0.99))
+    return MfabioResult(averaged, bool(weights @ [not fit.converged for fit in fits] < 0.01))
+
+
+def _credible_sets(fits: list[Fit], weights: np.ndarray) -> np.ndarray:
+    """Those of the weightiest fit. Its k-th largest effect exists if there are k or more."""
+    counts = np.array([len(fit.effects) for fit in fits])
+    ranked = sorted(fits[weights.argmax()].effects, key=lambda e: -float(e.fitted @ e.fitted))
+    chances = [e.probability * weights[counts > rank].sum() for rank, e in enumerate(ranked)]
+    pairs = zip(ranked, chances, strict=True)
+    return np.array([credible_set(replace(effect, probability=own)) for effect, own in pairs])

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import erfcx, ndtri
+from scipy.special import erfcx, log_ndtr, ndtri
 
 from twasflow.stats.ld import aligned_stack, filled, people_chunks, suits_kernels
 
@@ -100,6 +100,11 @@ def fit_null(
 
     by_person = (np.ones(len(design)), residuals, np.sqrt(weights), basis)
     return NullModel(coefficients, *map(spanning, by_person))
+
+
+def probit_log_likelihood(outcome: Outcome, null: NullModel, offset: np.ndarray) -> float:
+    predictor = outcome.design @ null.coefficients + offset
+    return float(log_ndtr(np.where(outcome.values > 0, predictor, -predictor)).sum())
 
 
 class Scorer:
