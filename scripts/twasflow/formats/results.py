@@ -28,17 +28,17 @@ def write_result(path: str | Path, table: pd.DataFrame) -> None:
             cells[name] = column
         else:
             cells[name] = column.map(spreadsheet_safe, na_action="ignore")
-    with atomic(path) as partial:
+    with atomic(path) as partial, partial.open("wb") as stream:
         pd.DataFrame(cells, columns=table.columns).to_csv(
-            partial,
+            stream,
             sep="\t",
             index=False,
             na_rep="NA",
             float_format="%.10g",
             lineterminator="\n",
             quoting=csv.QUOTE_MINIMAL,
-            # No time stamp, so that the same results are the same bytes.
-            compression={"method": "gzip", "compresslevel": 1, "mtime": 0}
+            # No time stamp or scratch name, so that the same results are the same bytes.
+            compression={"method": "gzip", "compresslevel": 1, "mtime": 0, "filename": ""}
             if partial.suffix == ".gz"
             else None,
         )

@@ -16,13 +16,14 @@ _TIE = 0.1
 
 
 def any_suspect_among_last(z: np.ndarray, lower: np.ndarray, first: int, n_people: int) -> bool:
-    """Whether any variant from `first` on misfits. It inverts only that corner of the factor."""
+    """Whether a variant from `first` on may misfit. It inverts only that corner of the factor."""
     if first == len(z):
         return False
     corner, _ = lapack.dtrtri(lower[first:, first:], lower=True)
     precision = np.einsum("ij,ij->j", corner, corner)
     scores = lapack.dpotrs(lower, z, lower=True)[0][first:]
-    return bool(_suspect(z[first:], scores, precision, _noise(z, n_people)).any())
+    # No allowance for a strong signal yet: it may itself be an outlier.
+    return bool(_suspect(z[first:], scores, precision, _noise(len(z), 0, n_people)).any())
 
 
 def contradictions(z: np.ndarray, lower: np.ndarray, n_people: int) -> np.ndarray:
@@ -35,7 +36,8 @@ def contradictions(z: np.ndarray, lower: np.ndarray, n_people: int) -> np.ndarra
     count = 0
     while count < len(z):
         left = np.flatnonzero(~removed)
-        suspect = _suspect(z[left], scores[left], precision[left], _noise(z[left], n_people))
+        noise = _noise(len(left), np.abs(z[left]).max(), n_people)
+        suspect = _suspect(z[left], scores[left], precision[left], noise)
         if not suspect.any():
             break
         # What the deviance falls by without that variant.
@@ -50,9 +52,9 @@ def contradictions(z: np.ndarray, lower: np.ndarray, n_people: int) -> np.ndarra
     return removed
 
 
-def _noise(z: np.ndarray, n_people: int) -> float:
+def _noise(n_variants: int, strongest: float, n_people: int) -> float:
     """A reference fits many neighbours by chance, and a strong signal magnifies its errors."""
-    return float(1 + (len(z) / 2 + 2 * (z**2).max()) / n_people)
+    return 1 + (n_variants / 2 + 2 * strongest**2) / n_people
 
 
 def _suspect(z: np.ndarray, scores: np.ndarray, precision: np.ndarray, noise: float) -> np.ndarray:
