@@ -4,7 +4,6 @@ All chromosomes descend from one set of founder haplotypes. Weights are drawn, n
 """
 
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -14,7 +13,6 @@ from twasflow.simulate.founders import Founders
 from twasflow.simulate.genes import place_genes
 from twasflow.simulate.haplotypes import simulate_founders
 from twasflow.simulate.mosaic import Population, make_population
-from twasflow.simulate.tables import write_table
 
 FULL_CHROMOSOMES, FULL_BLOCKS, FULL_VARIANTS = 22, 1700, 1_200_000
 MODELS_PER_BLOCK, GENES_PER_BLOCK, RISK_SHARE = 120_000 / 1700, 16_000 / 1700, 300 / 1700
@@ -131,13 +129,7 @@ def weight_table(genome: Genome, chosen: np.ndarray) -> pd.DataFrame:
     table = genome.variants.iloc[weights.col][["id", "effect_allele", "other_allele"]]
     return table.rename(columns={"id": "variant"}).assign(
         gene=models["gene"].array.take(weights.row),
+        tissue=models["tissue"].array.take(weights.row),
         r2=models["r2"].to_numpy()[weights.row],
         weight=(weights.data / sd[weights.col % len(sd)]).astype(np.float32),
     )
-
-
-def write_panels_and_blocks(genome: Genome, folder: Path) -> None:
-    write_table(folder / "blocks.bed", genome.blocks)
-    for tissue in genome.models["tissue"].unique():
-        table = weight_table(genome, (genome.models["tissue"] == tissue).to_numpy())
-        write_table(folder / "weights" / f"{tissue}.tsv", table)

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 from scipy.special import ndtr
 
-from benchmarks.genome.genome import Genome, draw_effects, write_panels_and_blocks
+from benchmarks.genome.genome import Genome, draw_effects, weight_table
 from twasflow.simulate.founders import standardise
 from twasflow.simulate.mosaic import draw
 from twasflow.simulate.plink import Sample, write_sample
@@ -24,7 +24,10 @@ _REACH, _CHUNK = 400, 200
 
 
 def write_sumstats_study(genome: Genome, folder: Path, rng: np.random.Generator) -> dict[str, Any]:
-    write_panels_and_blocks(genome, folder)
+    write_table(folder / "blocks.bed", genome.blocks)
+    for tissue in genome.models["tissue"].unique():
+        table = weight_table(genome, (genome.models["tissue"] == tissue).to_numpy())
+        write_table(folder / "weights" / f"{tissue}.tsv", table.drop(columns="tissue"))
     for chrom in genome.chromosomes:
         sample = Sample(folder / f"reference.{chrom}", REFERENCE_PEOPLE)
         write_sample(sample, genome.population_of(chrom), rng)
@@ -35,14 +38,16 @@ def write_sumstats_study(genome: Genome, folder: Path, rng: np.random.Generator)
         _write_gwas(genome, z, folder / f"{trait}.tsv.gz", rng)
     reference = {"genotypes": "reference.{chrom}", "build": "GRCh37", "blocks": "blocks.bed"}
     traits = {trait: {"sumstats": f"{trait}.tsv.gz"} for trait in TRAITS}
-    return _config(genome) | {"references": {"reference": reference}, "traits": traits}
+    config = _config(genome, "weights/{tissue}.tsv")
+    return config | {"references": {"reference": reference}, "traits": traits}
 
 
 def write_cohort_study(
     genome: Genome, people: int, folder: Path, rng: np.random.Generator
 ) -> dict[str, Any]:
     """`genome` has one chromosome."""
-    write_panels_and_blocks(genome, folder)
+    write_table(folder / "blocks.bed", genome.blocks)
+    write_table(folder / "weights.tsv", weight_table(genome, np.ones(len(genome.models), bool)))
     sample = Sample(folder / "cohort", people)
     write_sample(sample, genome.population_of(genome.chromosomes[0]), rng)
     per_z = effect_for_z(1, people, CASE_SHARE) / genome.population.founders.sd
@@ -56,12 +61,12 @@ def write_cohort_study(
     table.insert(0, "IID", sample.ids)
     write_table(folder / "phenotypes.tsv", table)
     traits = {trait: {"cohort": "cohort"} for trait in TRAITS}
-    return _config(genome) | {"cohorts": {"cohort": settings}, "traits": traits}
+    return _config(genome, "weights.tsv") | {"cohorts": {"cohort": settings}, "traits": traits}
 
 
-def _config(genome: Genome) -> dict[str, Any]:
+def _config(genome: Genome, weights: str) -> dict[str, Any]:
     chromosomes = [int(chrom) for chrom in genome.chromosomes]
-    return {"chromosomes": chromosomes, "panels": {"eqtl": {"weights": "weights/{tissue}.tsv"}}}
+    return {"chromosomes": chromosomes, "panels": {"eqtl": {"weights": weights}}}
 
 
 def _draw_z(genome: Genome, effects: np.ndarray, rng: np.random.Generator) -> np.ndarray:
