@@ -17,7 +17,7 @@ def joint_inputs(wildcards):
         **({"priors": priors} if before else {}),
         "scores": scores.format(**wildcards),
         "tissues": of_design(analysis.design, "tissues.json"),
-        "manifest": of_genotypes(analysis.design.genotypes, "manifest.json"),
+        **({} if own_ld else {"evidence": rules.evidence.output.evidence.format(**wildcards)}),
     }
 
 
@@ -71,6 +71,28 @@ rule mfabio:
         step("mfabio")
 
 
+rule evidence:
+    """Put summary statistics in the eigenbasis of their LD, once for all the joint rounds."""
+    input:
+        unpack(pack_ld),
+        scores=rules.twas.output.checked,
+        manifest=lambda w: of_genotypes(plan.analyses[w.analysis].design.genotypes, "manifest.json"),
+    output:
+        evidence=temp(CACHE + "/traits/{analysis}/evidence/{pack}.npy"),
+    log:
+        LOGS + "/evidence/{analysis}.{pack}.log",
+    benchmark:
+        BENCHMARKS + "/evidence/{analysis}.{pack}.tsv"
+    resources:
+        mem_mb=memory(costs.from_ld),
+        runtime=minutes(costs.from_ld),
+    params:
+        files=files,
+        settings=lambda w: settings(fine_map_mhc=FINE_MAP_MHC),
+    shell:
+        step("evidence")
+
+
 rule joint:
     """Let genes and variants compete for each signal, under the last round's priors."""
     input:
@@ -89,7 +111,6 @@ rule joint:
         files=files,
         settings=lambda w: settings(
             final=int(w.round) == JOINT_ROUNDS,
-            own_ld=plan.analyses[w.analysis].study.is_cohort,
             fine_map_mhc=FINE_MAP_MHC,
         ),
     shell:
@@ -107,6 +128,8 @@ rule priors:
         LOGS + "/priors/{analysis}.{round}.log",
     benchmark:
         BENCHMARKS + "/priors/{analysis}.{round}.tsv"
+    # It takes a second, and every round waits for it.
+    localrule: True
     resources:
         mem_mb=scaled(500, 4),
         runtime=scaled(5, 0.02),

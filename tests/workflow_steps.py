@@ -8,6 +8,7 @@ from twasflow.plan.graph import JOINT_ROUNDS
 from twasflow.settings import SumstatsSource
 from twasflow.steps import (
     align_panel,
+    evidence,
     focus,
     import_panel,
     joint,
@@ -105,13 +106,15 @@ class Steps:
             **mhc,
         )
 
-    def _joint(self, trait, **inputs):
+    def _joint(self, trait, manifest, tissues, **inputs):
+        inputs |= self._files(trait, "evidence")
+        evidence.run(manifest=manifest, **inputs)
         effects, tallies, learned = self._files(trait, "effects", "tallies", "priors").values()
         for done in range(JOINT_ROUNDS):
             if done:
                 priors.run(effects=[effects], tallies=[tallies], priors=learned)
             joint.run(
-                own_ld=False,
+                tissues=tissues,
                 final=done + 1 == JOINT_ROUNDS,
                 priors=learned if done else None,
                 effects=effects,

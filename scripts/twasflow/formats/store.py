@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
 import numpy as np
 
@@ -54,13 +54,12 @@ def write_array(path: str | Path, array: np.ndarray) -> None:
 
 @contextmanager
 def record_writer(path: str | Path) -> Iterator[Callable[[Any], None]]:
-    """Stream dataclasses whose fields are arrays or scalars, holding one at a time."""
+    """Stream dataclasses of arrays, scalars and such dataclasses, holding one at a time."""
     with atomic(path) as partial, partial.open("wb") as stream:
 
         def write(record: Any) -> None:
             np.save(stream, True)
-            for field in dataclasses.fields(record):
-                np.save(stream, getattr(record, field.name), allow_pickle=False)
+            _save(stream, record)
 
         yield write
         # The closing mark tells a whole file from one cut off between two records.
@@ -74,15 +73,24 @@ def write_records(path: str | Path, records: Iterable[Any]) -> None:
 
 
 def read_records(path: str | Path, kind: type[Record]) -> Iterator[Record]:
-    count = len(dataclasses.fields(kind))  # type: ignore[arg-type]
     with open(path, "rb") as stream:
+        try:
+            while np.load(stream):
+                yield _load(stream, kind)
+        except (EOFError, ValueError) as error:
+            raise InputError(f"{path} is damaged. Delete it and run again.") from error
 
-        def load() -> np.ndarray:
-            try:
-                return np.load(stream)
-            except (EOFError, ValueError) as error:
-                raise InputError(f"{path} is damaged. Delete it and run again.") from error
 
-        while load():
-            values = [load() for _ in range(count)]
-            yield kind(*(value.item() if value.ndim == 0 else value for value in values))
+def _save(stream: BinaryIO, value: Any) -> None:
+    if dataclasses.is_dataclass(value):
+        for field in dataclasses.fields(value):
+            _save(stream, getattr(value, field.name))
+    else:
+        np.save(stream, value, allow_pickle=False)
+
+
+def _load(stream: BinaryIO, kind: Any) -> Any:
+    if isinstance(kind, type) and dataclasses.is_dataclass(kind):
+        return kind(*(_load(stream, field.type) for field in dataclasses.fields(kind)))
+    value = np.load(stream)
+    return value.item() if value.ndim == 0 else value

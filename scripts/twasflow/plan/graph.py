@@ -11,7 +11,7 @@ from twasflow.plan.keys import file_name, key
 from twasflow.settings import GenotypeSource, PanelFile, PhenotypeSource, Settings, Trait
 
 # The joint model learns its priors in all rounds but the last.
-JOINT_ROUNDS = 4
+JOINT_ROUNDS = 3
 # A job's start-up should not cost more than its work.
 _LEAST_BLOCKS_PER_JOB = 12
 _GENOTYPE_BYTES_PER_JOB = 100_000_000

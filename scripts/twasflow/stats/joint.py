@@ -9,7 +9,7 @@ from twasflow.stats.candidates import VARIANCES, Candidates
 from twasflow.stats.challenge import challenge
 from twasflow.stats.evidence import Evidence, Likelihood
 from twasflow.stats.fdr import inflation
-from twasflow.stats.priors import CIS_MARGINS, CLUSTER_BASES, N_NEIGHBOURHOODS, Priors, Tally
+from twasflow.stats.priors import CIS_MARGINS, Priors, Tally
 from twasflow.stats.single_effects import (
     Effect,
     Engine,
@@ -61,23 +61,15 @@ class Competition:
             ]
         )
         self._cis_shares = np.hstack(inside / np.maximum(inside.sum(axis=2, keepdims=True), 1))
-        self._first = np.searchsorted(layout.positions, layout.positions - CLUSTER_BASES)
-        self._stop = np.searchsorted(layout.positions, layout.positions + CLUSTER_BASES, "right")
         rates = priors.tissue_rates[layout.tissues]
         self._log_model_weights = np.log(np.outer(priors.gene_sizes, rates))
 
     def exposure(self, effects: Sequence[Effect]) -> np.ndarray:
-        """By neighbourhood and variant: the effects around, each shared among its variants."""
-        n_models = len(self._genes)
+        """By margin and variant: the PIPs of the genes around, each shared among its variants."""
         by_gene = np.zeros((len(effects), self._gene_count))
-        by_variant = np.zeros(len(self._first))
         for row, effect in zip(by_gene, effects, strict=True):
-            row += np.bincount(self._genes, effect.probability[:n_models], len(row))
-            by_variant += effect.probability[n_models:] * effect.presence
-        running = np.concatenate([[0], np.cumsum(by_variant / (self._stop - self._first))])
-        clustered = running[self._stop] - running[self._first]
-        in_cis = inclusion(by_gene) @ self._cis_shares
-        return np.concatenate([in_cis, clustered]).reshape(N_NEIGHBOURHOODS, -1)
+            row += np.bincount(self._genes, effect.probability[: len(self._genes)], len(row))
+        return (inclusion(by_gene) @ self._cis_shares).reshape(len(CIS_MARGINS), -1)
 
     def log_weights(self, others: Sequence[Effect]) -> np.ndarray:
         priors = self._priors
@@ -87,7 +79,7 @@ class Competition:
         return np.hstack([self._log_model_weights, np.log(variants, out=variants)]).T
 
     def expected_log_weight(self, effects: Sequence[Effect]) -> float:
-        """Each effect given those before it, genes first: no neighbourhood counts both ways."""
+        """Each effect given those before it, genes first, as a missed eQTL follows its gene."""
         ordered = sorted(effects, key=lambda effect: -effect.probability[: len(self._genes)].sum())
         return sum(
             float((effect.posterior * self.log_weights(ordered[:index])).sum())
@@ -148,13 +140,13 @@ def _tally(
 
     def membership(effects: Sequence[Effect]) -> np.ndarray:
         """Classes by candidates: the multiple of the class's rate that the candidate has."""
-        shares = np.zeros((n_tissues + 1 + N_NEIGHBOURHOODS, len(home)))
+        shares = np.zeros((n_tissues + 1 + len(CIS_MARGINS), len(home)))
         shares[layout.tissues, np.arange(n_models)] = 1
         shares[n_tissues, n_models:] = 1
         shares[n_tissues + 1 :, n_models:] = prior.exposure(effects)
         return shares
 
-    shape = (len(fit.effects), n_tissues + 1 + N_NEIGHBOURHOODS, len(VARIANCES))
+    shape = (len(fit.effects), n_tissues + 1 + len(CIS_MARGINS), len(VARIANCES))
     sums, home_sums, nothing = np.zeros(shape), np.zeros(shape), np.zeros(len(fit.effects))
     for index, effect in enumerate(fit.effects):
         top = max(effect.weighed.log_bayes.max(), 0)

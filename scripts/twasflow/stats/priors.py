@@ -9,12 +9,9 @@ from twasflow.stats.candidates import VARIANCES
 
 # A causal gene's missed eQTLs lie within one of these distances of its weights.
 CIS_MARGINS = (20_000, 150_000)
-# Signals also cluster with no gene in sight, as the eQTLs of an unmeasured gene do.
-CLUSTER_BASES = 150_000
-N_NEIGHBOURHOODS = len(CIS_MARGINS) + 1
 PAIR_RATE = 0.01
 VARIANT_RATE = 1e-4
-MISSED_RATE = 0.5
+MISSED_RATE = 1.0
 _ITERATIONS = 500
 
 
@@ -65,7 +62,7 @@ class Tally:
 
 def starting_priors(n_tissues: int) -> Priors:
     sizes = VARIANCES**-0.5 / (VARIANCES**-0.5).sum()
-    missed = np.full(N_NEIGHBOURHOODS, MISSED_RATE)
+    missed = np.full(len(CIS_MARGINS), MISSED_RATE)
     rates = np.full(n_tissues, PAIR_RATE)
     return Priors(rates, PAIR_RATE, VARIANT_RATE, missed, sizes, sizes, sizes, np.nan)
 
@@ -99,7 +96,7 @@ def effects_by_class(tally: Tally, priors: Priors) -> np.ndarray:
 
 def learn(tally: Tally) -> Priors:
     """Expectation-maximisation, with one made-up effect per class at its starting rate."""
-    count = len(tally.candidates) - 1 - N_NEIGHBOURHOODS
+    count = len(tally.candidates) - 1 - len(CIS_MARGINS)
     priors = starting_priors(count)
     models, variants, exposure = np.split(tally.candidates, [count, count + 1])
     start = priors.gene_sizes

@@ -6,6 +6,7 @@ from twasflow.formats.store import read_json, read_records, write_records
 from twasflow.stats.evidence import Evidence
 from twasflow.stats.joint import Layout, fine_map
 from twasflow.stats.priors import Priors, Tally, empty_tally, starting_priors
+from twasflow.steps.evidence import is_fitted, of_all_models
 from twasflow.steps.records import EffectsBlock, TraitWindow, read_trait_windows
 
 
@@ -15,26 +16,24 @@ def run(
     ld: str,
     scores: str,
     tissues: str,
-    manifest: str,
-    own_ld: bool,
     final: bool,
     fine_map_mhc: bool,
     effects: str,
     tallies: str,
     priors: str | None = None,
+    evidence: str | None = None,
 ) -> None:
+    """A cohort's trait has no stored `evidence`: its LD is in the right basis already."""
     n_tissues = len(read_json(tissues))
     (current,) = read_records(priors, Priors) if priors else [starting_priors(n_tissues)]
-    reference_people = None if own_ld else read_json(manifest)["n_people"]
+    stored = read_records(evidence, Evidence) if evidence else None
     results = []
     for trait in read_trait_windows(windows, ld, scores):
-        if (trait.window.mhc and not fine_map_mhc) or np.isnan(trait.scores.z).all():
-            results.append((EffectsBlock.empty(trait.window.block), empty_tally(n_tissues)))
+        if is_fitted(trait, fine_map_mhc):
+            own = next(stored) if stored else of_all_models(trait, None)
+            results.append(fit_window(trait, own, current, final))
         else:
-            evidence = trait.evidence(
-                np.ones(len(trait.window.models), dtype=bool), reference_people
-            )
-            results.append(fit_window(trait, evidence, current, final))
+            results.append((EffectsBlock.empty(trait.window.block), empty_tally(n_tissues)))
     write_records(tallies, (tally for _, tally in results))
     write_records(effects, (block for block, _ in results))
 
