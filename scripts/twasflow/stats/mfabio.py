@@ -28,6 +28,8 @@ _TOLERANCE, _MAX_SWEEPS = 1e-3, 300
 # No more effects are added to a fit that has less of the posterior than this.
 _NEGLIGIBLE = 0.005
 _LEADING_PAIRS = 30
+# For choosing a start: an effect's prior variance, and a gain in chi-square.
+_TYPICAL_VARIANCE, _CLEAR_GAIN = 100, 9
 # Added to every log weight, so that no effect is nothing. It cancels in the bound.
 _CERTAINLY_SOMETHING = 100
 
@@ -114,14 +116,41 @@ def _dependence(effects: Sequence[Effect], columns: np.ndarray) -> float:
     return float(-np.log(orders).sum() - np.log1p(-r_squared).sum() / 2)
 
 
-def _nested_fits(engine: Engine) -> Iterator[Fit]:
+def _partnered(first: Effect, likelihood: Likelihood) -> list[Effect]:
+    """A start at one of the two pairs that fit best together, if they clearly beat any one.
+
+    Two effects can mask each other, so that a third pair fits better than either does alone.
+    """
+    columns, score = likelihood.columns, likelihood.score
+    own = np.einsum("ij,ij->j", columns, columns) + 1 / _TYPICAL_VARIANCE
+    alone = score**2 / own
+    leading = np.argsort(-alone, kind="stable")[:_LEADING_PAIRS]
+    slopes = columns[:, leading].T @ columns / own[leading, None]
+    left, spread = score - slopes * score[leading, None], own - slopes**2 * own[leading, None]
+    together = alone[leading, None] + left**2 / spread
+    row, partner = np.unravel_index(together.argmax(), together.shape)
+    if together.max() < alone.max() + _CLEAR_GAIN:
+        return []
+    fitted = columns[:, partner] * float(left[row, partner] / spread[row, partner])
+    return [replace(first, fitted=fitted, probability=1.0 * (np.arange(len(own)) == partner))]
+
+
+def _with_one_more(engine: Engine, start: list[Effect]) -> Fit:
+    effects = [*start, engine.update(start, 1.0)]
+    sweeps = (engine.sweep(effects, 1.0) < _TOLERANCE for _ in range(_MAX_SWEEPS))
+    converged = not start or any(sweeps)
+    return Fit(effects, 1.0, converged, engine.bound(effects, 1.0))
+
+
+def _nested_fits(engine: Engine, likelihood: Likelihood) -> Iterator[Fit]:
     """The fits with exactly one effect, exactly two, and so on."""
     effects: list[Effect] = []
     while len(effects) < MAX_EFFECTS:
-        effects.append(engine.update(effects, 1.0))
-        sweeps = (engine.sweep(effects, 1.0) < _TOLERANCE for _ in range(_MAX_SWEEPS))
-        converged = len(effects) == 1 or any(sweeps)
-        yield Fit(list(effects), 1.0, converged, engine.bound(effects, 1.0))
+        fit = _with_one_more(engine, effects)
+        if len(effects) == 1 and (start := _partnered(effects[0], likelihood)):
+            fit = max(fit, _with_one_more(engine, start), key=lambda each: each.bound)
+        effects = fit.effects
+        yield fit
 
 
 def fine_map(evidence: Evidence, genes: np.ndarray) -> MfabioResult:
@@ -138,7 +167,7 @@ def fine_map(evidence: Evidence, genes: np.ndarray) -> MfabioResult:
         engine, candidates = engine_for(likelihood, prior)
         previous = background = evidence.spectrum.log_background(ridge) + log_prior
         log_total = np.logaddexp(log_total, background)
-        for fit in _nested_fits(engine):
+        for fit in _nested_fits(engine, likelihood):
             log_weight = background + fit.bound + _dependence(fit.effects, likelihood.columns)
             fits.append(fit)
             posteriors.append(summarise(fit, candidates, genes))
