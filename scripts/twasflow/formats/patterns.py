@@ -42,6 +42,8 @@ def tissue_files(pattern: str) -> dict[str, str]:
     candidates = glob.glob("*".join(map(glob.escape, [first, *rest])))
     matches = (re.fullmatch(expression, path) for path in candidates if os.path.isfile(path))
     files = dict(sorted((match[1], match[0]) for match in matches if match))
+    # FUSION ships Liver.nofilter.pos beside Liver.pos: the same tissue, with weaker models added.
+    files = {tissue: path for tissue, path in files.items() if not tissue.endswith(".nofilter")}
     if not files:
         raise InputError(f"no file matches {pattern}. Check the path.")
     return files

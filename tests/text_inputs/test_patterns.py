@@ -1,0 +1,9 @@
+from twasflow.formats.patterns import tissue_files
+
+
+def test_fusions_unfiltered_twin_is_no_tissue_of_its_own(tmp_path):
+    for name in ("Liver", "Liver.nofilter", "Lung", "Lung.nofilter"):
+        (tmp_path / f"GTEx.{name}.pos").touch()
+    for suffix in (".pos", ".nofilter.pos"):
+        found = tissue_files(f"{tmp_path}/GTEx.{{tissue}}{suffix}")
+        assert found == {name: f"{tmp_path}/GTEx.{name}{suffix}" for name in ("Liver", "Lung")}
