@@ -1,9 +1,13 @@
 # twasflow: which gene, in which tissue, causes a trait.
 
+import gc
 import time
 
 from twasflow.plan import launch, preflight, recovery
 from twasflow.plan.failures import Failures
+
+# The job graph is millions of small objects, all of which stay.
+gc.set_threshold(100_000)
 
 if not workflow.configfiles and "traits" not in config:
 

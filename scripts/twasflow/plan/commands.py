@@ -1,5 +1,7 @@
 """How a rule calls its step."""
 
+import inspect
+from collections.abc import Callable
 from typing import Any
 
 from twasflow.plan.keys import as_json
@@ -14,6 +16,13 @@ def step(name: str) -> str:
     )
 
 
+def signed(function: Any) -> Callable[..., Any]:
+    """Store the signature, which Snakemake would work out several times for every job."""
+    function.__signature__ = inspect.signature(function)
+    return function
+
+
+@signed
 def files(wildcards: Any, input: Any, output: Any) -> str:
     """A rule's named inputs and outputs are its step's arguments. Unnamed ones only order jobs."""
     return as_json(dict([*input.items(), *output.items()]))

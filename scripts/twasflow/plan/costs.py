@@ -82,7 +82,6 @@ class Costs:
 
     def __init__(self, plan: Plan, stamps: Stamps) -> None:
         self._plan, self._stamps = plan, stamps
-        self._panel_megabytes = cache(lambda panel: _unpacked(stamps.panel_files(panel)))
 
     def scan_genotypes(self, wildcards: Any, input: Any) -> Cost:
         """Genotypes are streamed, and the list of variants is held."""
@@ -97,7 +96,9 @@ class Costs:
         return Cost(BASE_MB + 300 + 8 * size, _BASE_MINUTES + 0.05 * size)
 
     def import_panel(self, wildcards: Any, input: Any) -> Cost:
-        size = self._panel_megabytes(wildcards.panel)
+        source = self._plan.panels[wildcards.panel]
+        size = self._stamps.panel_state(wildcards.panel).size / 1e6
+        size += _unpacked([source.weights]) - megabytes(source.weights)
         return Cost(BASE_MB + 300 + 5 * size, _BASE_MINUTES + 0.05 * size)
 
     def sumstats(self, wildcards: Any, input: Any) -> Cost:

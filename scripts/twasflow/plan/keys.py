@@ -34,6 +34,14 @@ def file_name(name: str) -> str:
     return name if name == _slug(name) else f"{_slug(name)}-{digest(name)}"
 
 
-def identity(paths: Iterable[str]) -> str:
-    """Changes with any file's size or time, also when an older file takes a newer one's place."""
-    return digest([(status.st_size, status.st_mtime_ns) for status in map(os.stat, paths)])
+@dataclasses.dataclass(frozen=True)
+class FileState:
+    n_files: int
+    size: int
+    # Changes with any file's size or time, also when an older file takes a newer one's place.
+    identity: str
+
+
+def file_state(paths: Iterable[str]) -> FileState:
+    found = [(status.st_size, status.st_mtime_ns) for status in map(os.stat, paths)]
+    return FileState(len(found), sum(size for size, _ in found), digest(found))

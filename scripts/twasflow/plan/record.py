@@ -38,9 +38,9 @@ def trait_sources(plan: Plan, stamps: Stamps, name: str) -> list[dict[str, Any]]
         {"role": role, "path": path} for role, paths in roles.items() for path in paths
     ]
     for key in design.panels:
-        file = plan.panels[key]
+        file, state = plan.panels[key], stamps.panel_state(key)
         # One digest stands for the thousands of files that a FUSION panel names.
-        whole = {"n_files": len(stamps.panel_files(key)), "identity": stamps.panel_identity(key)}
+        whole = {"n_files": state.n_files, "identity": state.identity}
         sources.append({"role": "weights", "path": file.weights, **whole})
         sources += [{"role": "weights", "path": p} for p in given(file.gene_map, file.liftover)]
     return sources

@@ -2,8 +2,11 @@
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
+
+from twasflow.plan.commands import signed
 
 Resource = Callable[[Any, Any, int], int]
 
@@ -16,11 +19,17 @@ class Cost:
 
 def megabytes(*paths: Any) -> float:
     """A file that is yet to be made counts as empty: Snakemake asks again when a job is due."""
-    return sum(os.path.getsize(path) for path in map(str, paths) if os.path.isfile(path)) / 1e6
+    size = 0
+    for path in paths:
+        with suppress(OSError):
+            size += os.path.getsize(path)
+    return size / 1e6
 
 
 def _growing(need: Callable[[Any, Any], float]) -> Resource:
-    return lambda wildcards, input, attempt: int(need(wildcards, input) * 2 ** (attempt - 1))
+    return signed(
+        lambda wildcards, input, attempt: int(need(wildcards, input) * 2 ** (attempt - 1))
+    )
 
 
 def scaled(base: float, per_input_mb: float) -> Resource:

@@ -9,7 +9,7 @@ from functools import cache
 from twasflow.formats.genotypes import genotype_files
 from twasflow.formats.weights import panel_files
 from twasflow.plan.graph import Plan
-from twasflow.plan.keys import digest, identity, key
+from twasflow.plan.keys import FileState, digest, file_state, key
 from twasflow.plan.launch import nearby
 
 
@@ -23,17 +23,16 @@ class Stamps:
         self._folder = f"{nearby(plan.settings.cachedir)}/stamps"
         # Traits share these, and a FUSION panel has thousands of files.
         self.part_files = cache(self._part_files)
-        self.panel_files = cache(self._panel_files)
-        self.panel_identity = cache(lambda panel: identity(self.panel_files(panel)))
+        self.panel_state = cache(self._panel_state)
 
     def _part_files(self, genotypes: str, part: str) -> list[str]:
         source = self._plan.genotypes[genotypes].source
         return [*genotype_files(source.parts[part]), *source.samples, *source.exclude]
 
-    def _panel_files(self, panel: str) -> list[str]:
+    def _panel_state(self, panel: str) -> FileState:
         source = self._plan.panels[panel]
         weights = panel_files(source.weights, self._plan.settings.chromosomes)
-        return weights + given(source.gene_map, source.liftover)
+        return file_state(weights + given(source.gene_map, source.liftover))
 
     def design_files(self, design: str) -> list[str]:
         """Without downloaded blocks, which their checksum fixes."""
@@ -46,17 +45,17 @@ class Stamps:
         return given(source.path, getattr(source, "liftover", None))
 
     def part(self, genotypes: str, part: str) -> str:
-        state = identity(self.part_files(genotypes, part))
+        state = file_state(self.part_files(genotypes, part)).identity
         return f"{self._folder}/genotypes.{genotypes}.{part}/{state}"
 
     def panel(self, panel: str) -> str:
-        return f"{self._folder}/panel.{panel}/{self.panel_identity(panel)}"
+        return f"{self._folder}/panel.{panel}/{self.panel_state(panel).identity}"
 
     def design(self, design: str) -> str:
-        return f"{self._folder}/design.{design}/{identity(self.design_files(design))}"
+        return f"{self._folder}/design.{design}/{file_state(self.design_files(design)).identity}"
 
     def study(self, study: str) -> str:
-        return f"{self._folder}/study.{study}/{identity(self.study_files(study))}"
+        return f"{self._folder}/study.{study}/{file_state(self.study_files(study)).identity}"
 
     def results(self, trait: str) -> str:
         """Results keep their names whatever the settings, so their stamp covers the settings."""
