@@ -46,7 +46,17 @@ def test_imports_point_one_way(layer):
 
 
 def test_jobs_over_packs_and_the_snakefile_start_without_heavy_libraries():
-    steps = ["__main__", "ld", "linearise", "twas", "focus", "mfabio", "joint", "priors"]
+    steps = [
+        "__main__",
+        "ld",
+        "linearise",
+        "twas",
+        "focus",
+        "mfabio",
+        "evidence",
+        "joint",
+        "priors",
+    ]
     modules = [f"twasflow.steps.{step}" for step in steps]
     modules += [f"twasflow.plan.{path.stem}" for path in PACKAGE.glob("plan/[a-z]*.py")]
     code = f"import sys, {', '.join(modules)}; print(*sys.modules)"

@@ -1,0 +1,143 @@
+"""Whatever stops a run, running again gives the same tables."""
+
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from twasflow.errors import ERROR_MARK
+from twasflow.formats.store import read_records, write_records
+from twasflow.steps.records import FocusBlock
+
+# Python reads sitecustomize.py as it starts. This one strikes in the step `focus` alone.
+FAULT = """\
+import os, resource, signal, sys
+
+def when_written(act):
+    sys.addaudithook(lambda event, args: event == "os.rename" and act(args[0]))
+
+def kill_job(partial):
+    os.truncate(partial, 100)
+    os.kill(os.getpid(), signal.SIGKILL)
+
+def kill_snakemake(partial):
+    import psutil
+    for parent in psutil.Process().parents():
+        if parent.cmdline()[1:3] == ["-m", "snakemake"]:
+            parent.kill()
+            break
+    kill_job(partial)
+
+if "twasflow.steps" in sys.orig_argv and "focus" in sys.orig_argv:
+    {action}
+"""
+
+
+@pytest.fixture
+def unfinished(finished):
+    """An analysis that still lacks one trait's FOCUS and its tables."""
+    focus_pack(finished).unlink()
+    (finished.folder / "results" / "ldl" / "focus.genes.tsv").unlink()
+    return finished
+
+
+def focus_pack(analysis):
+    (path,) = analysis.folder.glob("cache/traits/ldl-*/focus-*/0.npy")
+    return path
+
+
+def run_with_fault(analysis, folder, action):
+    (folder / "sitecustomize.py").write_text(FAULT.format(action=action))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep)
+        return analysis.run()
+
+
+def only_error(run):
+    assert run.returncode == 1
+    assert "Traceback" not in run.stdout
+    assert '{"' not in run.stdout
+    (error,) = [line for line in run.stdout.splitlines() if line.startswith(ERROR_MARK)]
+    return error
+
+
+def assert_recovers(analysis):
+    analysis.run_to_end()
+    assert analysis.results() == analysis.tables
+    assert not list(analysis.folder.rglob(".partial-*"))
+
+
+def test_a_job_killed_mid_write_and_then_a_killed_snakemake(unfinished, tmp_path):
+    run = run_with_fault(unfinished, tmp_path, "when_written(kill_job)")
+    assert run.returncode == 1
+    assert "focus ended with status 137" in run.stdout
+    assert list(unfinished.folder.rglob(".partial-*"))
+    assert "ldl/focus.genes.tsv" not in unfinished.results()
+
+    run = run_with_fault(unfinished, tmp_path, "when_written(kill_snakemake)")
+    assert run.returncode == -signal.SIGKILL
+    assert list(unfinished.folder.glob(".snakemake/locks/*"))
+    assert_recovers(unfinished)
+
+
+def test_a_full_disk(unfinished, tmp_path):
+    limit = "resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))"
+    assert "make room and run again" in only_error(run_with_fault(unfinished, tmp_path, limit))
+    assert not list(unfinished.folder.rglob(".partial-*"))
+    assert_recovers(unfinished)
+
+
+def test_a_damaged_pack_is_named(unfinished):
+    (pack,) = unfinished.folder.glob("cache/traits/ldl-*/twas/0.npy")
+    status = pack.stat()
+    os.truncate(pack, status.st_size // 2)
+    os.utime(pack, ns=(status.st_atime_ns, status.st_mtime_ns))
+    assert "twas/0.npy is damaged. Delete it" in only_error(unfinished.run())
+    pack.unlink()
+    assert unfinished.due()["twas"] == 1
+
+
+def test_a_block_cannot_drop_out_of_the_tables(finished):
+    pack = focus_pack(finished)
+    write_records(pack, list(read_records(pack, FocusBlock))[1:])
+    assert "do not hold each block once" in only_error(finished.run())
+    assert "ldl/calls.tsv" not in finished.results()
+
+
+def test_a_bad_trait_stops_a_run_before_any_job_but_not_with_keep_going(unfinished):
+    (unfinished.folder / "bad.tsv").write_text("variant\tcolour\nrs1\tred\n")
+    traits = unfinished.config["traits"]
+    traits["bad"] = traits["ldl"] | {"sumstats": "bad.tsv"}
+    run = unfinished.run()
+    assert "bad.tsv" in only_error(run)
+    assert "Finished jobid" not in run.stdout
+
+    run = unfinished.run("--keep-going")
+    assert run.returncode == 1
+    assert "bad.tsv" in run.stdout.rpartition(ERROR_MARK)[2]
+    assert "Traceback" not in run.stdout
+    assert unfinished.results() == unfinished.tables
+
+
+def test_an_unreadable_panel_gives_one_message_while_the_graph_is_built(finished):
+    (finished.folder / "in put" / "Liver.pos").write_text("colour\nred\n")
+    assert "Liver.pos" in only_error(finished.run())
+
+
+def test_the_locks_of_a_live_run_and_of_other_workflows_stay(tmp_path):
+    clear = "from twasflow.plan.recovery import clear_stale_locks; clear_stale_locks('cache')"
+    locks = tmp_path / ".snakemake" / "locks"
+    locks.mkdir(parents=True)
+    (locks / "0.output.lock").write_text("aligned/sample.bam\n")
+    command = [sys.executable, "-c", f"{clear}; print(flush=True); input()"]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(command, cwd=tmp_path, **pipes) as live:
+        live.stdout.readline()
+        (locks / "1.output.lock").write_text("cache/panels/liver.npz\n")
+        subprocess.run([sys.executable, "-c", clear], cwd=tmp_path, check=True)
+        assert len(os.listdir(locks)) == 2
+        live.kill()
+    subprocess.run([sys.executable, "-c", clear], cwd=tmp_path, check=True)
+    assert os.listdir(locks) == ["0.output.lock"]

@@ -1,0 +1,130 @@
+"""A change reruns what depends on it, and nothing else."""
+
+import hashlib
+import json
+import os
+import shutil
+
+import pandas as pd
+
+from tiny_study import jobs_in, tables_in
+from twasflow import __version__
+from twasflow.plan.graph import JOINT_ROUNDS
+from workflow_runs import read_result, run_to_end
+
+TABLES = {"trait_tables": 1, "record": 1, "summary": 1}
+ONE_GWAS = {"sumstats": 1, "twas": 1, "focus": 1, "evidence": 1, "joint": JOINT_ROUNDS}
+ONE_GWAS |= {"priors": JOINT_ROUNDS - 1, **TABLES}
+
+
+def make_older(path):
+    os.utime(path, (1e9, 1e9))
+
+
+def flip_signs(source, target):
+    gwas = pd.read_csv(source, sep="\t")
+    gwas.assign(z=-gwas["z"]).to_csv(target, sep="\t", index=False)
+
+
+def test_a_finished_run_has_calls_and_nothing_to_do(finished):
+    assert finished.tables["ldl/calls.tsv"].count(b"\n") > 1
+    assert "ill/mfabio.genes.tsv" in finished.tables
+    assert "Nothing to be done" in finished.run_to_end().stdout
+
+
+def test_a_run_records_its_versions_settings_and_inputs(finished):
+    text = (finished.folder / "results" / "ldl" / "run.json").read_text()
+    record = json.loads(text)
+    assert record["versions"]["twasflow"] == __version__
+    assert record["settings"]["methods"] == ["focus", "joint"]
+    assert '"ill"' not in text
+    inputs = {os.path.basename(entry["path"]): entry for entry in record["inputs"]}
+    gwas = (finished.folder / "in put" / "gwas.tsv").read_bytes()
+    assert inputs["gwas.tsv"]["sha256"] == hashlib.sha256(gwas).hexdigest()
+    assert inputs["Liver.pos"]["n_files"] == 13
+    assert {"people.bed", "people.bim", "people.fam", "blocks.bed"} < inputs.keys()
+
+
+def test_a_new_trait_runs_only_its_own_jobs_and_the_summary(finished):
+    finished.config["traits"]["hdl"] = dict(finished.config["traits"]["ldl"])
+    assert finished.due() == ONE_GWAS
+
+
+def test_a_new_panel_leaves_alone_the_traits_that_list_theirs(finished):
+    finished.config["panels"]["blood"] = {"weights": "in put/blood.tsv"}
+    del finished.config["traits"]["ldl"]["panels"]
+    new = dict.fromkeys(["import_panel", "align_panel", "weights_used", "windows", "ld"], 1)
+    assert finished.due() == {rule: n for rule, n in ONE_GWAS.items() if rule != "sumstats"} | new
+
+
+def test_fdr_reruns_no_block_job_even_without_snakemakes_records(finished):
+    shutil.rmtree(finished.folder / ".snakemake")
+    finished.config["fdr"] = 0.2
+    assert finished.due().keys() == {*TABLES, "mfabio_tables", "publish_gwas"}
+
+
+def test_an_older_file_in_an_inputs_place_reruns_that_trait(finished):
+    make_older(finished.folder / "in put" / "gwas.tsv")
+    assert finished.due() == ONE_GWAS
+
+
+def test_one_changed_model_file_reruns_its_panel_but_no_genotypes_or_gwas(finished):
+    make_older(next(finished.folder.glob("in put/Liver/*.RDat")))
+    due = finished.due()
+    assert (due["import_panel"], due["ld"], due["twas"], due["trait_tables"]) == (1, 1, 2, 2)
+    assert not due.keys() & {"scan_genotypes", "variants", "sumstats", "null_model", "scores"}
+
+
+def test_changed_genotypes_rerun_all_but_the_import_of_panels(finished):
+    (finished.folder / "in put" / "people.fam").touch()
+    due = finished.due()
+    assert {"scan_genotypes", "align_panel", "ld", "sumstats", "scores", "joint"} < due.keys()
+    assert "import_panel" not in due
+
+
+def test_settings_switched_and_switched_back_give_the_first_tables(finished):
+    del finished.config["traits"]["ill"]
+    finished.config |= {"methods": ["focus"], "focus": {"prior": 0.2}}
+    assert jobs_in(finished.run_to_end().stdout) == {"focus": 1, **TABLES}
+    switched = finished.results()
+    assert switched["ldl/focus.pairs.tsv"] != finished.tables["ldl/focus.pairs.tsv"]
+    assert "ldl/calls.tsv" not in switched
+
+    del finished.config["methods"], finished.config["focus"]
+    assert jobs_in(finished.run_to_end().stdout) == TABLES
+    assert finished.results() | {"summary.tsv": b""} == finished.tables | {"summary.tsv": b""}
+
+
+def test_analyses_share_a_cache_by_files_and_not_by_names(finished, tmp_path):
+    gwas, flipped = finished.folder / "in put" / "gwas.tsv", tmp_path / "gwas.tsv"
+    flip_signs(gwas, flipped)
+    trait = finished.config["traits"]["ldl"]
+    other = finished.config | {"cachedir": str(finished.folder / "cache"), "methods": []}
+    expected = -read_result(finished.folder, "ldl", "twas")["z"]
+
+    same_name = other | {"traits": {"ldl": trait | {"sumstats": str(flipped)}}}
+    jobs = jobs_in(run_to_end(tmp_path / "second", same_name, "tables").stdout)
+    assert jobs == {"sumstats": 1, "twas": 1, "weights_used": 1, **TABLES}
+    pd.testing.assert_series_equal(read_result(tmp_path / "second", "ldl", "twas")["z"], expected)
+    assert finished.due() == {}
+
+    # A third analysis has no record of the file that the cache was filled from.
+    shutil.copyfile(flipped, gwas)
+    make_older(gwas)
+    third = run_to_end(tmp_path / "third", other | {"traits": {"ldl": trait}}, "tables", "-n")
+    assert {"sumstats", "twas"} < jobs_in(third.stdout).keys()
+
+
+def test_results_do_not_depend_on_packing_or_cores(finished):
+    finished.config["jobs_per_step"] = 0
+    assert jobs_in(finished.run_to_end("--cores", "2").stdout)["ld"] == 3
+    assert finished.results() == finished.tables
+
+
+def test_default_packing_gives_the_same_tables(finished):
+    del finished.config["jobs_per_step"], finished.config["traits"]["ill"]
+    finished.config |= {"methods": ["focus"], "outdir": "default"}
+    assert jobs_in(finished.run_to_end().stdout)["ld"] == 2
+    tables = tables_in(finished.folder / "default")
+    for name in ("ldl/twas.tsv", "ldl/focus.pairs.tsv", "ldl/focus.genes.tsv"):
+        assert tables[name] == finished.tables[name]
