@@ -1,0 +1,31 @@
+import pandas as pd
+import pytest
+
+from workflow_runs import read_result
+
+
+@pytest.mark.parametrize("trait", ["cholesterol", "disease"])
+def test_the_demo_calls_its_causal_genes_and_hardly_another(demo_run, trait):
+    truth = pd.read_csv(demo_run / "truth.tsv", sep="\t")
+    causal = set(truth.loc[(truth["trait"] == trait) & (truth["kind"] == "pair"), "gene"])
+    called = set(read_result(demo_run, trait, "calls")["gene"])
+    twas = read_result(demo_run, trait, "twas")
+    assert len(causal) == 5
+    assert causal <= set(twas.loc[twas["bonferroni"], "gene"])
+    assert len(called & causal) >= 3
+    assert len(called - causal) <= 1
+
+
+def test_mfabio_runs_on_the_binary_trait_alone(demo_run):
+    assert read_result(demo_run, "disease", "mfabio.genes")["pip"].max() > 0.9
+    assert not (demo_run / "results" / "cholesterol" / "mfabio.genes.tsv").exists()
+
+
+def test_no_person_is_named_in_the_results(demo_run):
+    people = (demo_run / "data" / "biobank.fam").read_bytes().split()[1::6]
+    stem = people[0].rstrip(b"0123456789")
+    assert all(person.startswith(stem) for person in people)
+    written = [path for path in (demo_run / "results").rglob("*") if path.is_file()]
+    assert len(written) > 20
+    named = [path for path in written if stem + b"1" in path.read_bytes()]
+    assert not named
