@@ -113,6 +113,9 @@ def snakemake_command(arguments: Sequence[str]) -> list[str]:
     parser = argparse.ArgumentParser(prog="twasflow run", add_help=False, allow_abbrev=False)
     parser.add_argument("--profile", action="append", default=[])
     options, others = parser.parse_known_args(arguments)
+    if others and others[0].endswith((".yaml", ".yml")):
+        # As for `check`. Snakemake would take it for a target, and find nothing to do.
+        command += ["--configfile", others.pop(0)]
     for profile in options.profile:
         command += ["--profile", _found_profile(profile, others)]
     chosen = ("-j", "--jobs", "-e", "--executor", "--workflow-profile")

@@ -90,6 +90,12 @@ def test_run_chooses_cores_only_where_the_user_has_not(study):
     assert not after(snakemake_command(["-j3"]), "--cores")
 
 
+def test_run_takes_a_config_as_check_does():
+    command = snakemake_command(["my.yaml", "tables"])
+    assert after(command, "--configfile") == ["my.yaml"]
+    assert after(command, "my.yaml") != ["tables"]
+
+
 def test_run_prefers_the_users_own_profile(study):
     arguments = ["-d", "study", "--profile=slurm", "-n"]
     assert after(snakemake_command(arguments), "--profile") == [str(ROOT / "profiles" / "slurm")]
