@@ -29,7 +29,7 @@ _CURVATURE_MISFIT = 0.012
 _LARGE_COHORT = 20_000
 _SETTLED = 0.05
 _MAX_ROUNDS = 20
-_UNDAMPED_ROUNDS = 4
+_ROUGH_ROUNDS, _UNDAMPED_ROUNDS = 2, 5
 # Changes in any one person's predictor.
 _SAFE_STEP, _LONGEST_STEP = 0.7, 5.0
 _MAX_EFFECTS = 10
@@ -248,7 +248,8 @@ def _at_fit(
         if np.isnan(left.z).all():
             break
         misfit = _misfit(window, null, left)[0] * fit.reach
-        fresh = misfit >= _SEARCH_MISFIT * leniency
+        # The diagonal hides a large effect of a rare haplotype. Slow progress gives it away.
+        fresh = misfit >= _SEARCH_MISFIT * leniency or done >= _ROUGH_ROUNDS
         if fresh:
             left = replace(left, ld=_own_ld(window, null, left.information))
         current = _restored(window, left, per_allele)
