@@ -79,16 +79,23 @@ def _results(at_null: TraitWindow, at_fit: TraitWindow) -> Iterator[np.ndarray]:
     z, factor = predictions.z[tested], predictions.factor[:, tested]
     options = {"max_causal": 5, "prior": 1e-3, "prior_variance": 40, "level": 0.9, "seed": 0}
     genes = np.arange(len(z))
-    yield focus.fine_map(z, factor.T @ factor, genes, intercept_direction=None, **options).pip
+    # A model at the edge of the coverage limit may be tested in one fit alone.
+    pips = np.zeros(PAIRS)
+    pips[tested] = focus.fine_map(
+        z, factor.T @ factor, genes, intercept_direction=None, **options
+    ).pip
+    yield pips
     for fit in (blocks.fit_mfabio(at_fit), blocks.fit_joint(at_fit)):
-        yield np.concatenate([fit.pip, fit.gene_pip])
-    yield z
+        pips, gene_pips = np.zeros(PAIRS), np.zeros(PAIRS)
+        pips[fit.models], gene_pips[at_fit.window.genes[fit.models]] = fit.pip, fit.gene_pip
+        yield np.concatenate([pips, gene_pips])
+    yield predictions.z
 
 
 def compare(block: blocks.Block, people: Outcome) -> Comparison:
     quick, exact = blocks.linearised(block, people), blocks.linearised(block, people, leniency=0)
     pairs = zip(_results(*quick), _results(*exact), strict=True)
-    *pips, z = (np.abs(ours - truth).max() for ours, truth in pairs)
+    *pips, z = (np.nanmax(np.abs(ours - truth)) for ours, truth in pairs)
     last = quick[1].scores
     return Comparison(np.array(pips), z, not last.factor.size, last.converged)
 
