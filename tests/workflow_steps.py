@@ -89,7 +89,7 @@ class Steps:
             focus.run(twas=own["twas"], **chosen, **tissues, **mhc)
         last = {"joint": [], "tallies": []}
         if "joint" in methods:
-            last = self._joint(trait, scores=own["checked"], **shared, **mhc)
+            last = self._joint(trait, scores=own["checked"], **shared, **tissues, **mhc)
         tables.run(
             trait=trait,
             blocks=self._files("", "block_table")["block_table"],
