@@ -124,9 +124,9 @@ def test_twins_in_a_reference_that_differ_in_the_gwas_are_no_signal():
 
 def test_rates_and_the_ridge_are_learned():
     rng = np.random.default_rng(6)
-    loci, scores = [random_locus(rng) for _ in range(150)], []
+    loci, scores = [random_locus(rng, n_variants=240) for _ in range(150)], []
     for number, locus in enumerate(loci):
-        effects = rng.normal(0, np.sqrt(0.05), 80)
+        effects = rng.normal(0, np.sqrt(0.05), 240)
         if number % 3 == 0:
             effects += 9 * locus.model(2 * rng.integers(4))
         scores.append(locus.draw(effects, rng))

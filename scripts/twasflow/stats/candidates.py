@@ -98,5 +98,5 @@ class Candidates:
         means = weighed.own_mean[:n_models].copy()
         if self._shared:
             # Its own column also takes its part of the spread, whose variance is spread times V.
-            means *= 1 + self._spread / VARIANCES
+            means *= 1 + self._spread[:n_models] / VARIANCES
         return means

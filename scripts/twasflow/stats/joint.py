@@ -10,6 +10,7 @@ from twasflow.stats.challenge import challenge
 from twasflow.stats.evidence import Evidence, Likelihood
 from twasflow.stats.fdr import inflation
 from twasflow.stats.priors import CIS_MARGINS, Priors, Tally
+from twasflow.stats.regions import STEP_BASES, Regions, find_regions
 from twasflow.stats.single_effects import (
     Effect,
     Engine,
@@ -21,6 +22,7 @@ from twasflow.stats.single_effects import (
 
 MAX_EFFECTS = 30
 SPREAD = 0.3
+_LEADS, _LEAD_Z = 3, 6
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ class JointResult:
 class Competition:
     """The joint model's prior. A variant is likelier near a gene that another effect has picked."""
 
-    def __init__(self, layout: Layout, priors: Priors) -> None:
+    def __init__(self, layout: Layout, regions: Regions, priors: Priors) -> None:
         self._genes = layout.genes
         self._priors = priors
         self._gene_count = len(layout.spans)
@@ -61,7 +63,8 @@ class Competition:
             ]
         )
         self._cis_shares = np.hstack(inside / np.maximum(inside.sum(axis=2, keepdims=True), 1))
-        rates = priors.tissue_rates[layout.tissues]
+        by_region = priors.region_rate / np.bincount(regions.numbers)[regions.numbers]
+        rates = np.concatenate([priors.tissue_rates[layout.tissues], by_region])
         self._log_model_weights = np.log(np.outer(priors.gene_sizes, rates))
 
     def exposure(self, effects: Sequence[Effect]) -> np.ndarray:
@@ -69,6 +72,8 @@ class Competition:
         by_gene = np.zeros((len(effects), self._gene_count))
         for row, effect in zip(by_gene, effects, strict=True):
             row += np.bincount(self._genes, effect.probability[: len(self._genes)], len(row))
+            # A doubtful gene must not raise the variants that compete for its own signal.
+            row *= max(2 * effect.presence - 1, 0) ** 2
         return (inclusion(by_gene) @ self._cis_shares).reshape(len(CIS_MARGINS), -1)
 
     def log_weights(self, others: Sequence[Effect]) -> np.ndarray:
@@ -94,16 +99,16 @@ def _without(effects: Sequence[Effect], index: int) -> list[Effect]:
 def fine_map(evidence: Evidence, layout: Layout, priors: Priors, final: bool) -> JointResult:
     """Only the final round, whose PIPs are reported, looks beyond the first optimum."""
     ld_scores = evidence.ld_scores()
-    ridge = priors.ridge
-    if np.isnan(ridge):
-        # Nothing is learned yet. A local guess errs high, and the rounds come down from it.
-        ridge = float(max(inflation(evidence.variant_z) - 1, 0) / np.median(ld_scores))
+    ridge = _guess_ridge(evidence, ld_scores) if np.isnan(priors.ridge) else priors.ridge
     factor = evidence.variant_factor
-    columns = np.hstack([evidence.model_factor, factor], dtype=factor.dtype)
+    regions = find_regions(evidence.variant_z, factor, layout.positions)
+    columns = np.hstack([evidence.model_factor, regions.factor, factor], dtype=factor.dtype)
     likelihood = evidence.spectrum.likelihood(columns, ridge)
     spread = SPREAD * np.minimum(1, 3 / np.bincount(layout.genes))[layout.genes]
-    candidates = Candidates(likelihood.columns, layout.genes, spread)
-    prior = Competition(layout, priors)
+    groups = np.concatenate([layout.genes, len(layout.spans) + regions.numbers])
+    spread = np.concatenate([spread, np.ones(len(regions.numbers))])
+    candidates = Candidates(likelihood.columns, groups, spread)
+    prior = Competition(layout, regions, priors)
 
     def noise(signal: float) -> float:
         if evidence.reference_people is None:
@@ -116,16 +121,27 @@ def fine_map(evidence: Evidence, layout: Layout, priors: Priors, final: bool) ->
         fit, posterior = challenge(engine, candidates, fit, layout.genes, layout.home_models)
     else:
         posterior = summarise(fit, candidates, layout.genes)
-    n_models = len(layout.genes)
-    variants = np.array([effect.probability[n_models:] for effect in fit.effects])
-    tally = _tally(fit, candidates, prior, layout, len(priors.tissue_rates))
+    chances = np.array([effect.probability for effect in fit.effects])
+    no_gene = chances[:, len(layout.genes) :].sum(axis=1) > 0.5
+    no_gene &= np.array([effect.presence > 0.5 for effect in fit.effects])
+    tally = _tally(fit, candidates, prior, layout, regions, len(priors.tissue_rates))
     excess, ld_score = _background(fit, evidence, likelihood, ld_scores, layout.home_variants)
     return JointResult(
         posterior=posterior,
-        variant_signals=variants[variants.sum(axis=1) > 0.5].argmax(axis=1),
+        variant_signals=chances[no_gene, len(groups) :].argmax(axis=1),
         converged=fit.converged and fit.effects[-1].presence <= 0.5,
         tally=replace(tally, excess=excess, ld_score=ld_score),
     )
+
+
+def _guess_ridge(evidence: Evidence, ld_scores: np.ndarray) -> float:
+    """Before anything is learned: the window's inflation once its lead signals are taken out."""
+    factor, z = evidence.variant_factor, evidence.variant_z
+    for _ in range(_LEADS):
+        lead = np.abs(z).argmax()
+        if abs(z[lead]) > _LEAD_Z:
+            z = z - z[lead] * (factor[:, lead] @ factor)
+    return float(max(inflation(z) - 1, 0) / np.median(ld_scores))
 
 
 def _tally(
@@ -133,20 +149,27 @@ def _tally(
     candidates: Candidates,
     prior: Competition,
     layout: Layout,
+    regions: Regions,
     n_tissues: int,
 ) -> Tally:
     n_models = len(layout.genes)
-    home = np.concatenate([layout.home_models, layout.home_variants])
+    first_variant = n_models + len(regions.steps)
+    home_steps = np.unique(layout.positions[layout.home_variants] // STEP_BASES)
+    home_regions = np.isin(regions.steps, home_steps)
+    home = np.concatenate([layout.home_models, home_regions, layout.home_variants])
 
     def membership(effects: Sequence[Effect]) -> np.ndarray:
         """Classes by candidates: the multiple of the class's rate that the candidate has."""
-        shares = np.zeros((n_tissues + 1 + len(CIS_MARGINS), len(home)))
+        shares = np.zeros((n_tissues + 2 + len(CIS_MARGINS), len(home)))
         shares[layout.tissues, np.arange(n_models)] = 1
-        shares[n_tissues, n_models:] = 1
-        shares[n_tissues + 1 :, n_models:] = prior.exposure(effects)
+        shares[n_tissues, n_models:first_variant] = (
+            1 / np.bincount(regions.numbers)[regions.numbers]
+        )
+        shares[n_tissues + 1, first_variant:] = 1
+        shares[n_tissues + 2 :, first_variant:] = prior.exposure(effects)
         return shares
 
-    shape = (len(fit.effects), n_tissues + 1 + len(CIS_MARGINS), len(VARIANCES))
+    shape = (len(fit.effects), n_tissues + 2 + len(CIS_MARGINS), len(VARIANCES))
     sums, home_sums, nothing = np.zeros(shape), np.zeros(shape), np.zeros(len(fit.effects))
     for index, effect in enumerate(fit.effects):
         top = max(effect.weighed.log_bayes.max(), 0)
@@ -155,12 +178,14 @@ def _tally(
         sums[index], home_sums[index] = shares @ bayes, (shares * home) @ bayes
         nothing[index] = np.exp(-top)
     counted = membership(fit.effects) * home
+    counts, faint = counted.sum(axis=1), counted @ candidates.faint_chance()
+    counts[n_tissues] = len(home_steps)
     return Tally(
         nothing=nothing,
         sums=sums,
         home_sums=home_sums,
-        faint=counted @ candidates.faint_chance(),
-        candidates=counted.sum(axis=1),
+        faint=faint,
+        candidates=counts,
     )
 
 

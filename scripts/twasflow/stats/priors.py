@@ -11,6 +11,7 @@ from twasflow.stats.candidates import VARIANCES
 CIS_MARGINS = (20_000, 150_000)
 PAIR_RATE = 0.01
 VARIANT_RATE = 1e-4
+REGION_RATE = 0.003
 MISSED_RATE = 1.0
 _ITERATIONS = 500
 
@@ -21,6 +22,8 @@ class Priors:
     tissue_rates: np.ndarray
     pooled_rate: float
     variant_rate: float
+    # Unmeasured causal genes per step of the genome.
+    region_rate: float
     # Missed eQTLs per causal gene, by margin.
     missed_rates: np.ndarray
     # Weights of the grid of effect variances.
@@ -31,10 +34,11 @@ class Priors:
     ridge: float
 
     def weights(self) -> np.ndarray:
-        """Classes (the tissues, variants, then the margins) by variances."""
+        """Classes (the tissues, regions, variants, then the margins) by variances."""
         return np.vstack(
             [
                 np.outer(self.tissue_rates, self.gene_sizes),
+                self.region_rate * self.gene_sizes,
                 self.variant_rate * self.variant_sizes,
                 np.outer(self.missed_rates, self.missed_sizes),
             ]
@@ -64,7 +68,7 @@ def starting_priors(n_tissues: int) -> Priors:
     sizes = VARIANCES**-0.5 / (VARIANCES**-0.5).sum()
     missed = np.full(len(CIS_MARGINS), MISSED_RATE)
     rates = np.full(n_tissues, PAIR_RATE)
-    return Priors(rates, PAIR_RATE, VARIANT_RATE, missed, sizes, sizes, sizes, np.nan)
+    return Priors(rates, PAIR_RATE, VARIANT_RATE, REGION_RATE, missed, sizes, sizes, sizes, np.nan)
 
 
 def empty_tally(n_tissues: int) -> Tally:
@@ -96,9 +100,10 @@ def effects_by_class(tally: Tally, priors: Priors) -> np.ndarray:
 
 def learn(tally: Tally) -> Priors:
     """Expectation-maximisation, with one made-up effect per class at its starting rate."""
-    count = len(tally.candidates) - 1 - len(CIS_MARGINS)
+    count = len(tally.candidates) - 2 - len(CIS_MARGINS)
     priors = starting_priors(count)
-    models, variants, exposure = np.split(tally.candidates, [count, count + 1])
+    classes = [count, count + 1, count + 2]
+    models, steps, variants, exposure = np.split(tally.candidates, classes)
     start = priors.gene_sizes
 
     def sizes(expected: np.ndarray) -> np.ndarray:
@@ -109,12 +114,13 @@ def learn(tally: Tally) -> Priors:
         weights = priors.weights()
         evident = np.tensordot(1 / _totals(tally, weights), tally.home_sums, axes=1)
         expected = weights * (evident + tally.faint)
-        genes, direct, missed = np.split(expected, [count, count + 1])
+        genes, unmeasured, direct, missed = np.split(expected, classes)
         pooled = float((genes.sum() + 1) / (models.sum() + 1 / PAIR_RATE))
         priors = Priors(
             tissue_rates=(genes.sum(axis=1) + 1) / (models + 1 / pooled),
             pooled_rate=pooled,
             variant_rate=float((direct.sum() + 1) / (variants.sum() + 1 / VARIANT_RATE)),
+            region_rate=float((unmeasured.sum() + 1) / (steps.sum() + 1 / REGION_RATE)),
             missed_rates=(missed.sum(axis=1) + 1) / (exposure + 1 / MISSED_RATE),
             gene_sizes=sizes(genes),
             variant_sizes=sizes(direct),
