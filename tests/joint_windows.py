@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from twasflow.stats.competition import Layout
 from twasflow.stats.evidence import gather
 from twasflow.stats.imputation import Tiling, complete, number_tiles
-from twasflow.stats.joint import Layout, fine_map
+from twasflow.stats.joint import fine_map
 from twasflow.stats.ld import from_covariance
 from twasflow.stats.twas import predict
 

@@ -159,3 +159,15 @@ def test_the_enrichment_test_finds_the_tissue():
     p = enrichment_p(chances, np.full(4, 100))
     assert p[0] < 1e-3
     assert p[1:].min() > 0.5
+
+
+def test_an_unmeasured_genes_signal_is_left_to_its_region():
+    weights, effects = np.zeros((200, 1)), np.zeros(200)
+    effects[84:116:4] = [2, 2, 2, 2, -2, -2, -2, -2]
+    weights[[86, 103], 0] = [1, -1]
+    locus = Locus(banded(200, 0.9), weights, np.zeros(1, dtype=int), np.zeros(1, dtype=int))
+    z = 1.3 * locus.correlation @ effects
+    assert locus.fit(z, replace(PRIORS, region_rate=1e-30)).posterior.gene_pip[0] > 0.5
+    result = locus.fit(z, PRIORS)
+    assert result.posterior.gene_pip[0] < 0.1
+    assert 84 <= result.variant_signals[0] < 116

@@ -24,6 +24,11 @@ class Regions:
     numbers: np.ndarray
     steps: np.ndarray
 
+    @property
+    def shares(self) -> np.ndarray:
+        """By column: its part of its region's prior rate."""
+        return 1 / np.bincount(self.numbers)[self.numbers]
+
 
 def find_regions(z: np.ndarray, factor: np.ndarray, positions: np.ndarray) -> Regions:
     columns, steps = [factor[:, :0]], []

@@ -3,8 +3,9 @@
 import numpy as np
 
 from twasflow.formats.store import read_json, read_records, write_records
+from twasflow.stats.competition import Layout
 from twasflow.stats.evidence import Evidence
-from twasflow.stats.joint import Layout, fine_map
+from twasflow.stats.joint import fine_map
 from twasflow.stats.priors import Priors, Tally, empty_tally, starting_priors
 from twasflow.steps.evidence import is_fitted, of_all_models
 from twasflow.steps.records import EffectsBlock, TraitWindow, read_trait_windows

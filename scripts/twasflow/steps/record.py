@@ -5,12 +5,10 @@ import os
 import platform
 from datetime import UTC, datetime
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 from twasflow import __version__
 from twasflow.formats.store import write_json
-from twasflow.settings import METHOD_TABLES
 
 _LIBRARIES = (
     "snakemake", "numpy", "scipy", "numba", "pandas", "pyarrow", "pgenlib", "pysam", "bgen",
@@ -21,7 +19,6 @@ _HASHED_ROLES = ("trait", "blocks")
 
 
 def run(*, settings: dict[str, Any], sources: list[dict[str, Any]], record: str) -> None:
-    _remove_earlier_tables(Path(record).parent, settings)
     versions = {"twasflow": __version__, "python": platform.python_version()}
     versions |= {name: version(name) for name in _LIBRARIES}
     inputs = [source | _identity(source["path"], source["role"]) for source in sources]
@@ -36,10 +33,3 @@ def _identity(path: str, role: str) -> dict[str, Any]:
         with open(path, "rb") as stream:
             identity["sha256"] = hashlib.file_digest(stream, "sha256").hexdigest()
     return identity
-
-
-def _remove_earlier_tables(folder: Path, settings: dict[str, Any]) -> None:
-    """Tables of a method that no longer runs would pass for results of the present inputs."""
-    for method in METHOD_TABLES.keys() - settings["methods"]:
-        for table in METHOD_TABLES[method]:
-            (folder / f"{table}.tsv").unlink(missing_ok=True)

@@ -63,7 +63,7 @@ def block_table(
         for block in (result.block for result in records if not result.converged):
             flags[block].append(f"{method}_not_converged")
             unsettled[block] = True
-    for block in np.flatnonzero(blocks["block"].isin(untested_genes(twas).index)):
+    for block in blocks.index[blocks["block"].isin(untested_genes(twas).index)]:
         flags[block].append("untested_genes")
     conditions = {
         "no_variants": ~blocks["has_window"],

@@ -9,7 +9,7 @@ from twasflow.stats.enrichment import enrichment_p
 from twasflow.stats.fdr import q_from_pips
 from twasflow.stats.priors import Tally, effects_by_class, learn
 from twasflow.steps.records import EffectsBlock, FocusBlock
-from twasflow.steps.tables.gather import joined
+from twasflow.steps.tables.gather import PerBlock, joined
 from twasflow.steps.tables.twas import MODEL_COLUMNS
 
 
@@ -22,7 +22,7 @@ class MethodTables:
 
 def focus_tables(twas: pd.DataFrame, records: list[FocusBlock]) -> MethodTables:
     extra = {name: joined(records, name) for name in ("in_credible_set", "fit_p")}
-    return _tables(twas, *(joined(records, f) for f in ("models", "pip", "gene_pip")), extra)
+    return _tables(twas, records, extra)
 
 
 def effects_tables(twas: pd.DataFrame, records: list[EffectsBlock]) -> MethodTables:
@@ -32,16 +32,15 @@ def effects_tables(twas: pd.DataFrame, records: list[EffectsBlock]) -> MethodTab
         for column in record.in_set.T
     ]
     extra = {"effect": joined(records, "effect"), "credible_set": np.array(sets, dtype=object)}
-    return _tables(twas, *(joined(records, f) for f in ("models", "pip", "gene_pip")), extra)
+    return _tables(twas, records, extra)
 
 
 def _tables(
     twas: pd.DataFrame,
-    rows: np.ndarray,
-    pip: np.ndarray,
-    gene_pip: np.ndarray,
+    records: list[PerBlock],
     extra: dict[str, np.ndarray],
 ) -> MethodTables:
+    rows, pip, gene_pip = (joined(records, field) for field in ("models", "pip", "gene_pip"))
     pairs = twas.loc[rows, [*MODEL_COLUMNS, "z"]].assign(pip=pip, q=q_from_pips(pip), **extra)
     # Among pairs that tie but for rounding, the first in the table's order is the best.
     best = np.log(pairs["pip"].clip(lower=1e-300)).round(5).groupby(pairs["gene"]).idxmax()

@@ -29,7 +29,7 @@ def twas_table(models: pd.DataFrame, records: list[TwasBlock], z: np.ndarray) ->
         p=p,
         log10_p=-minus_log10_p(model_z),
         q=benjamini_hochberg(p),
-        bonferroni=p < 0.05 / max(np.count_nonzero(~np.isnan(p)), 1),
+        bonferroni=p < 0.05 / max(int(np.isfinite(p).sum()), 1),
         n_variants=models["n_variants"],
         n_imputed=tested["n_imputed"].astype("Int64"),
         coverage=tested["coverage"],
