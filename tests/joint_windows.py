@@ -54,6 +54,7 @@ class Locus:
             home_variants=np.ones(len(evidence.variants), dtype=bool),
             positions=evidence.variants * SPACING,
             spans=np.array([[rows[0], rows[-1]] for rows in weighted]) * SPACING,
+            centres=np.array([rows[len(rows) // 2] for rows in weighted]) * SPACING,
         )
         return fine_map(evidence, layout, priors, final)
 

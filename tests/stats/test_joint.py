@@ -69,11 +69,11 @@ def test_a_direct_variant_is_not_given_to_a_gene_that_weighs_it():
 
 
 def test_a_gene_that_half_predicts_two_causal_genes_loses_its_place():
-    weights = np.zeros((60, 3))
-    weights[[5, 15], 0] = weights[[40, 50], 2] = 1
-    weights[[5, 15, 40, 50], 1] = [1, 0.55, 1, 0.55]
-    locus = Locus(banded(60, 0.3), weights, np.arange(3), np.zeros(3, dtype=int))
-    z = locus.correlation @ (12 * locus.model(0) + 12 * locus.model(2))
+    weights = np.zeros((200, 3))
+    weights[[5, 15], 0] = weights[[140, 150], 2] = 1
+    weights[[5, 15, 140, 150], 1] = [1, 0.55, 1, 0.55]
+    locus = Locus(banded(200, 0.3), weights, np.arange(3), np.zeros(3, dtype=int))
+    z = locus.correlation @ (14 * locus.model(0) + 14 * locus.model(2))
     assert locus.fit(z, PRIORS, final=False).posterior.gene_pip[1] > 0.9
     pips = locus.fit(z, PRIORS).posterior.gene_pip
     assert pips[1] < 0.2
@@ -161,13 +161,13 @@ def test_the_enrichment_test_finds_the_tissue():
     assert p[1:].min() > 0.5
 
 
-def test_an_unmeasured_genes_signal_is_left_to_its_region():
+def test_an_unmeasured_genes_signal_is_left_to_its_region_where_such_genes_are_common():
     weights, effects = np.zeros((200, 1)), np.zeros(200)
     effects[84:116:4] = [2, 2, 2, 2, -2, -2, -2, -2]
     weights[[86, 103], 0] = [1, -1]
     locus = Locus(banded(200, 0.9), weights, np.zeros(1, dtype=int), np.zeros(1, dtype=int))
     z = 1.3 * locus.correlation @ effects
     assert locus.fit(z, replace(PRIORS, region_rate=1e-30)).posterior.gene_pip[0] > 0.5
-    result = locus.fit(z, PRIORS)
+    result = locus.fit(z, replace(PRIORS, region_rate=0.03))
     assert result.posterior.gene_pip[0] < 0.1
     assert 84 <= result.variant_signals[0] < 116

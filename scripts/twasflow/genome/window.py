@@ -66,6 +66,15 @@ class Window:
         np.maximum.at(spans[:, 1], genes[cis], positions[cis])
         return spans
 
+    def gene_centres(self) -> np.ndarray:
+        """Each gene's median position by squared weight, with each model normalised first."""
+        squares, models = self.weight_values**2, self.weight_models
+        shares = squares / np.bincount(models, squares)[models]
+        shape = (self.genes.max(initial=-1) + 1, len(self.variants))
+        cells = self.genes[models] * shape[1] + self.weighted
+        running = np.bincount(cells, shares, shape[0] * shape[1]).reshape(shape).cumsum(axis=1)
+        return self.positions[(running < running[:, -1:] * 0.4999).sum(axis=1)]
+
     def with_variants(self, kept: np.ndarray) -> "Window":
         """The same window on fewer variants. The mask must keep all that have weight."""
         return replace(

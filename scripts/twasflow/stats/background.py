@@ -2,12 +2,14 @@
 
 import numpy as np
 
+from twasflow.stats.competition import Layout
 from twasflow.stats.evidence import Evidence, Likelihood
 from twasflow.stats.fdr import inflation
 from twasflow.stats.single_effects import Fit
 
 _LEADS = 3
 _LEAD_Z = 6
+_SIGNAL_BASES = 200_000
 
 
 def guess_ridge(evidence: Evidence, ld_scores: np.ndarray) -> float:
@@ -21,18 +23,20 @@ def guess_ridge(evidence: Evidence, ld_scores: np.ndarray) -> float:
 
 
 def ridge_sums(
-    fit: Fit, evidence: Evidence, likelihood: Likelihood, ld_scores: np.ndarray, home: np.ndarray
+    fit: Fit, evidence: Evidence, likelihood: Likelihood, ld_scores: np.ndarray, layout: Layout
 ) -> tuple[float, float]:
     """The excess chi-square that the window's signals leave over, and the LD score."""
-    factor = evidence.variant_factor
+    factor, positions, home = evidence.variant_factor, layout.positions, layout.home_variants
     signals = np.array([effect.fitted * (effect.presence > 0.5) for effect in fit.effects])
     signals = (signals * np.sqrt(likelihood.inflation)).astype(factor.dtype)
-    fitted, sizes = signals @ factor, (signals**2).sum(axis=1, keepdims=True)
-    # A fitted effect takes one degree of freedom of noise with it, and a reference adds some.
-    expected = 1 - (fitted**2 / np.maximum(sizes, 1)).sum(axis=0)
+    fitted = signals @ factor
+    expected = 1.0
     if evidence.reference_people is not None:
-        expected += sizes.sum() / evidence.reference_people
+        expected += float((signals**2).sum()) / evidence.reference_people
+    # Near a signal the fit takes noise with it, so those variants are left out.
+    peaks = np.sort(positions[np.abs(fitted).argmax(axis=1)][signals.any(axis=1)])
+    first, stop = (np.searchsorted(peaks, positions + side * _SIGNAL_BASES) for side in (-1, 1))
     # Variants in LD repeat each other, and a window with strong signals is the noisier.
-    weights = home / ld_scores / fit.noise**2
+    weights = (home & (first == stop)) / ld_scores / fit.noise**2
     residual = evidence.variant_z - fitted.sum(axis=0)
     return float(weights @ (residual**2 - expected)), float(weights @ ld_scores)

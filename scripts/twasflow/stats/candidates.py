@@ -31,7 +31,7 @@ class Weighed:
 
 
 class Candidates:
-    """The columns of a likelihood: first models, sorted by gene, then any variants.
+    """The columns of a likelihood: first those that belong to a gene, then any variants.
 
     A model's effect has covariance V (e e' + spread I) over all the models of its gene.
     With no spread, it falls on that model alone, as a variant's does.
@@ -45,11 +45,11 @@ class Candidates:
         self._same_gene = np.equal.outer(genes[: self._shared], genes[: self._shared]).astype(float)
         self._rotation = np.zeros_like(self._same_gene)
         self._eigenvalues = np.zeros(self._shared)
-        starts = np.flatnonzero(np.diff(genes[: self._shared], prepend=-1))
-        for start, stop in zip(starts, [*starts[1:], self._shared], strict=False):
-            own = columns[:, start:stop].astype(np.float64)
-            values, self._rotation[start:stop, start:stop] = np.linalg.eigh(own.T @ own)
-            self._eigenvalues[start:stop] = np.maximum(values, 0)
+        for gene in np.unique(genes[: self._shared]):
+            members = np.flatnonzero(genes == gene)
+            own = columns[:, members].astype(np.float64)
+            values, self._rotation[np.ix_(members, members)] = np.linalg.eigh(own.T @ own)
+            self._eigenvalues[members] = np.maximum(values, 0)
         self._noise = np.nan
 
     def _set_noise(self, noise: float) -> None:

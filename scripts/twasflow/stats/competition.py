@@ -1,6 +1,7 @@
 """The joint model's prior in one window, and the sums from which its rates are learned.
 
-Candidates come in this order: models, the components of regions, variants.
+Columns come in this order: models, regions' components, genes' residuals, variants. A residual
+only shares in its gene's effect, and is no candidate itself.
 """
 
 from collections.abc import Sequence
@@ -13,6 +14,8 @@ from twasflow.stats.priors import CIS_MARGINS, Priors, Tally
 from twasflow.stats.regions import STEP_BASES, Regions
 from twasflow.stats.single_effects import Effect, Fit, inclusion
 
+_NEVER = 1e-200
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -24,14 +27,15 @@ class Layout:
     home_models: np.ndarray
     home_variants: np.ndarray
     positions: np.ndarray
-    # Genes by (first, last) position of their weights.
+    # Genes by (first, last) position of their weights, and by their middle.
     spans: np.ndarray
+    centres: np.ndarray
 
 
 class Competition:
     """The joint model's prior. A variant is likelier near a gene that another effect has picked."""
 
-    def __init__(self, layout: Layout, regions: Regions, priors: Priors) -> None:
+    def __init__(self, layout: Layout, regions: Regions, n_residuals: int, priors: Priors) -> None:
         self._genes = layout.genes
         self._priors = priors
         self._gene_count = len(layout.spans)
@@ -44,7 +48,9 @@ class Competition:
         )
         self._cis_shares = np.hstack(inside / np.maximum(inside.sum(axis=2, keepdims=True), 1))
         by_region = priors.region_rate * regions.shares
-        rates = np.concatenate([priors.tissue_rates[layout.tissues], by_region])
+        rates = np.concatenate(
+            [priors.tissue_rates[layout.tissues], by_region, np.full(n_residuals, _NEVER)]
+        )
         self._log_model_weights = np.log(np.outer(priors.gene_sizes, rates))
 
     def exposure(self, effects: Sequence[Effect]) -> np.ndarray:
@@ -81,16 +87,18 @@ def tally_effects(
     n_tissues: int,
 ) -> Tally:
     n_models = len(layout.genes)
-    first_variant = n_models + len(regions.steps)
+    first_variant = candidates.count - len(layout.positions)
+    of_regions = slice(n_models, n_models + len(regions.steps))
     home_steps = np.unique(layout.positions[layout.home_variants] // STEP_BASES)
-    home_regions = np.isin(regions.steps, home_steps)
-    home = np.concatenate([layout.home_models, home_regions, layout.home_variants])
+    home = np.zeros(candidates.count, dtype=bool)
+    home[:n_models], home[first_variant:] = layout.home_models, layout.home_variants
+    home[of_regions] = np.isin(regions.steps, home_steps)
 
     def membership(effects: Sequence[Effect]) -> np.ndarray:
         """Classes by candidates: the multiple of the class's rate that the candidate has."""
         shares = np.zeros((n_tissues + 2 + len(CIS_MARGINS), len(home)))
         shares[layout.tissues, np.arange(n_models)] = 1
-        shares[n_tissues, n_models:first_variant] = regions.shares
+        shares[n_tissues, of_regions] = regions.shares
         shares[n_tissues + 1, first_variant:] = 1
         shares[n_tissues + 2 :, first_variant:] = prior.exposure(effects)
         return shares

@@ -24,6 +24,10 @@ class Regions:
     numbers: np.ndarray
     steps: np.ndarray
 
+    def around(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Pairs of an index of `positions` and a column of the region that is centred there."""
+        return np.nonzero(np.equal.outer(positions // STEP_BASES, self.steps))
+
     @property
     def shares(self) -> np.ndarray:
         """By column: its part of its region's prior rate."""

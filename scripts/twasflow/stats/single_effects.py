@@ -14,7 +14,7 @@ import numpy as np
 from twasflow.stats.candidates import Candidates, Weighed
 from twasflow.stats.evidence import Likelihood
 
-_TOLERANCE = 1e-3
+TOLERANCE = 1e-3
 _NOISE_TOLERANCE = 0.005
 _MAX_SWEEPS = 300
 # Adding and removing a spare effect can alternate for ever; after this many removals it stays.
@@ -126,7 +126,7 @@ class Engine:
         noise = self._noise_given_signal(float(fitted**2 @ self._likelihood.inflation))
         return noise if abs(noise / current - 1) > _NOISE_TOLERANCE else current
 
-    def fit(self, start: Sequence[Effect] = ()) -> Fit:
+    def fit(self, start: Sequence[Effect] = (), tolerance: float = TOLERANCE) -> Fit:
         """Keep exactly one spare effect: one that is more likely nothing than something."""
         noise = self._noise_given_signal(0.0)
         effects = list(start) or [self.update([], noise)]
@@ -136,7 +136,7 @@ class Engine:
             if len(effects) < self._max_effects and all(e.presence > 0.5 for e in effects):
                 effects.append(self.update(effects, noise))
             settled = len(effects) == 1 and noise == previous and not start
-            if not settled and self.sweep(effects, noise) > _TOLERANCE:
+            if not settled and self.sweep(effects, noise) > tolerance:
                 continue
             spare = sum(effect.presence <= 0.5 for effect in effects)
             if spare > 1 and removals < _MAX_REMOVALS:

@@ -52,6 +52,7 @@ def fit_window(
         home_variants=in_block,
         positions=window.positions[evidence.variants],
         spans=window.gene_spans()[present],
+        centres=window.gene_centres()[present],
     )
     result = fine_map(evidence, layout, priors, final)
     signals = result.variant_signals[in_block[result.variant_signals]]
