@@ -224,6 +224,12 @@ def test_all_missing_files_are_listed_at_once(load):
         load(panels="{a: {weights: gone.db}}", traits="{b: {sumstats: gone.tsv}}")
 
 
+def test_a_file_name_that_snakemake_would_expand_is_refused(load, touch):
+    touch("w_<b>.db")
+    with pytest.raises(InputError, match=r"take <b> in .* for a variable"):
+        load(panels='{a: {weights: "w_{tissue}.db"}}')
+
+
 def test_loading_imports_no_table_library():
     script = "import sys, twasflow.formats.config; print({'pandas', 'pyarrow'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"

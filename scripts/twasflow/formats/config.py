@@ -66,7 +66,12 @@ def _refusal(problems: list[str], sources: Sequence[Path]) -> InputError:
 
 
 def _absolute(path: str, workdir: Path) -> str:
-    return str(workdir / os.path.expanduser(path))
+    absolute = str(workdir / os.path.expanduser(path))
+    if placeholder := re.search(r"<[a-z][a-z0-9_]*>", absolute):
+        raise InputError(
+            f"Snakemake would take {placeholder[0]} in {absolute} for a variable. Rename the file."
+        )
+    return absolute
 
 
 def _chosen(name: str, choices: Iterable[str], what: str) -> str:
@@ -205,7 +210,7 @@ class _Builder:
         return [
             PanelFile(
                 panel=name,
-                weights=weights,
+                weights=_absolute(weights, self.workdir),
                 tissue=tissue,
                 modality=entry["modality"],
                 gene_map=self._optional_file(entry, "gene_map"),

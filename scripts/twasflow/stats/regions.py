@@ -26,7 +26,8 @@ class Regions:
 
     def around(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Pairs of an index of `positions` and a column of the region that is centred there."""
-        return np.nonzero(np.equal.outer(positions // STEP_BASES, self.steps))
+        indices, columns = np.nonzero(np.equal.outer(positions // STEP_BASES, self.steps))
+        return indices, columns
 
     @property
     def shares(self) -> np.ndarray:
