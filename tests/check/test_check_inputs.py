@@ -1,15 +1,19 @@
-from dataclasses import asdict
-
 import numpy as np
 import pandas as pd
 import pytest
 
 import genotype_files as files
 from genotype_files import random_calls
-from twasflow.check import check_inputs, genotypes, panels, traits
-from twasflow.errors import InputError
+from twasflow.check import (
+    CheckReport,
+    check_genotypes_and_panels,
+    check_inputs,
+    genotypes,
+    panels,
+    traits,
+)
 from twasflow.formats.config import load_settings
-from twasflow.steps import check
+from twasflow.settings import GenotypeSource
 
 
 def checked(config, folder):
@@ -64,16 +68,11 @@ def test_blocks_of_another_build_are_found(folder, build, blocks, fits, real_dat
         (tmp_path / blocks).write_text((real_data / "blocks" / blocks).read_text() + "\n")
         blocks = str(tmp_path / blocks)
     parts = {"all": str(real_data / folder / "1000G.EUR.22")}
-    source = {"name": "eur", "parts": parts, "build": build, "blocks": blocks}
-    output = tmp_path / "check.txt"
-    arguments = {"panel_files": [], "chromosomes": ["22"], "output": str(output)}
-    if fits:
-        check.run(genotypes=source, **arguments)
-        assert "No problems found." in output.read_text()
-    else:
-        with pytest.raises(InputError, match="use blocks of that build"):
-            check.run(genotypes=source, **arguments)
-        assert not output.exists()
+    report = CheckReport()
+    check_genotypes_and_panels(GenotypeSource("eur", parts, build, blocks), [], ["22"], report)
+    assert ["use blocks of that build" in problem for problem in report.problems] == [True] * (
+        not fits
+    )
 
 
 class Study:
@@ -150,18 +149,6 @@ def test_all_problems_are_listed_at_once(study):
         assert cause in problem
         assert problem in report.text()
     assert "person0" not in report.text()
-
-
-def test_a_run_lists_the_problems_of_genotypes_and_panels(study):
-    study.spoil_everything()
-    settings = study.settings()
-    with pytest.raises(InputError, match=r"(?s)^2 problems.*blocks\.tsv.*weights\.tsv"):
-        check.run(
-            genotypes=asdict(settings.genotypes["bank"]),
-            panel_files=[asdict(file) for file in settings.panels["own"]],
-            chromosomes=settings.chromosomes,
-            output=str(study.folder / "check.txt"),
-        )
 
 
 def test_broken_genotypes_do_not_hide_other_problems(study):
