@@ -1,6 +1,6 @@
 """Reading and matching a gzipped GWAS, beside pyarrow only parsing it.
 
-    python benchmarks/sumstats_reading.py --rows 15000000 --scratch /tmp/gwas
+    python benchmarks/sumstats_reading.py --rows 15000000 --scratch FOLDER
 
 The budget is 1.5 times pyarrow's CPU time plus 10 s, and 2 GB.
 """
