@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
+from scipy.stats import binom
 
 from benchmarks.calibration.__main__ import main
 from benchmarks.calibration.layout import Layout
@@ -112,3 +113,15 @@ def test_a_method_that_weighed_no_block_has_no_power(tmp_path):
         path.write_text(path.read_text().splitlines(keepends=True)[0])
     focus = score_run(layout, *run).tallies["focus", "genes"]
     assert (focus.calls[0], focus.power[0], focus.power_at_true_fdr[0]) == (0, 0, 0)
+
+
+def test_a_small_calibration_through_the_real_workflow(tmp_path):
+    study = ["--chromosomes", "22", "--blocks-per-chromosome", "14", "--people", "4000"]
+    study += ["--causal-pairs", "8", "--traits", "3", "--scenario", "baseline", "--mode", "cohort"]
+    assert main([*study, "--workdir", str(tmp_path)]) == 0
+    scores = pd.read_csv(Layout(tmp_path, 1, 3).study / "calibration.tsv", sep="\t")
+    genes = scores.query("scenario == 'baseline' and level == 'genes'").set_index("method")
+    print(genes)
+    assert set(genes.index) == {"focus", "mfabio", "joint"}
+    assert genes.loc["joint", "false_calls"] <= binom.ppf(0.99, genes.loc["joint", "calls"], 0.05)
+    assert genes.loc["joint", "power"] > 0.5

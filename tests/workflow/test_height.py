@@ -209,3 +209,22 @@ def test_mashr_models_on_a_sparse_reference_are_tested_or_explained(tmp_path, re
     assert (table["status"] == "ok").sum() > 30
     assert (table["z"].isna() == (table["status"] != "ok")).all()
     assert (table.loc[table["status"] == "ok", "coverage"] >= 0.5).all()
+
+
+def test_the_joint_model_is_stable_to_swapped_alleles_and_lost_variants(
+    height, height_run, gwas, tmp_path
+):
+    before = read_result(height_run, "height", "joint.genes").set_index("gene")
+    assert (read_result(height_run, "height", "blocks")["status"] != "not_converged").all()
+    assert 0 < (before["q"] <= 0.05).sum() < 10
+
+    def pips(name, table):
+        table.to_csv(tmp_path / f"{name}.tsv", sep="\t", index=False)
+        height.twas(name, tmp_path / f"{name}.tsv", methods=["joint"])
+        return height.result(name, "joint.genes").set_index("gene")["pip"]
+
+    assert (pips("swapped", _swapped(gwas)) - before["pip"]).abs().max() < 1e-6
+    change = (pips("thinned", gwas.sample(frac=0.95, random_state=1)) - before["pip"]).abs()
+    print(f"largest change {change.max():.3f}, mean {change.mean():.4f}", before.nlargest(3, "pip"))
+    assert change.max() < 0.25
+    assert change.mean() < 0.01
