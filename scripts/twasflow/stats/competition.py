@@ -36,13 +36,16 @@ class Competition:
     """The joint model's prior. A variant is likelier near a gene that another effect has picked."""
 
     def __init__(self, layout: Layout, regions: Regions, n_residuals: int, priors: Priors) -> None:
-        self._genes = layout.genes
         self._priors = priors
-        self._gene_count = len(layout.spans)
+        # An unmeasured gene has missed eQTLs too, around its region's middle.
+        self._owners = np.concatenate([layout.genes, len(layout.spans) + regions.numbers])
+        middles = (np.unique(regions.steps) + 0.5) * STEP_BASES
+        spans = np.vstack([layout.spans, middles[:, None] + [-STEP_BASES, STEP_BASES]])
+        self._gene_count = len(spans)
         inside = np.array(
             [
-                (layout.positions >= layout.spans[:, :1] - margin)
-                & (layout.positions <= layout.spans[:, 1:] + margin)
+                (layout.positions >= spans[:, :1] - margin)
+                & (layout.positions <= spans[:, 1:] + margin)
                 for margin in CIS_MARGINS
             ]
         )
@@ -57,7 +60,7 @@ class Competition:
         """By margin and variant: the PIPs of the genes around, each shared among its variants."""
         by_gene = np.zeros((len(effects), self._gene_count))
         for row, effect in zip(by_gene, effects, strict=True):
-            row += np.bincount(self._genes, effect.probability[: len(self._genes)], len(row))
+            row += np.bincount(self._owners, effect.probability[: len(self._owners)], len(row))
             # A doubtful gene must not raise the variants that compete for its own signal.
             row *= max(2 * effect.presence - 1, 0) ** 2
         return (inclusion(by_gene) @ self._cis_shares).reshape(len(CIS_MARGINS), -1)
@@ -71,7 +74,7 @@ class Competition:
 
     def expected_log_weight(self, effects: Sequence[Effect]) -> float:
         """Each effect given those before it, genes first, as a missed eQTL follows its gene."""
-        ordered = sorted(effects, key=lambda effect: -effect.probability[: len(self._genes)].sum())
+        ordered = sorted(effects, key=lambda effect: -effect.probability[: len(self._owners)].sum())
         return sum(
             float((effect.posterior * self.log_weights(ordered[:index])).sum())
             for index, effect in enumerate(ordered)
@@ -113,6 +116,8 @@ def tally_effects(
         nothing[index] = np.exp(-top)
     counted = membership(fit.effects) * home
     counts, faint = counted.sum(axis=1), counted @ candidates.faint_chance()
+    # Faint gene effects are not counted: an excess of them would feed on background signal.
+    faint[:n_tissues] = 0
     # Regions with no signal have no columns, but they count.
     counts[n_tissues] = len(home_steps)
     return Tally(
