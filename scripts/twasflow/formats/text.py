@@ -27,7 +27,8 @@ MAX_LINE_LENGTH = 10_000_000
 GROUPED_NUMBER = "^[+-]?[1-9][0-9]{0,2}([,.' \xa0\u202f][0-9]{3})+$"
 _SEPARATORS = ("\t", ";", ",", "|", " ", PADDING)
 _SAMPLE_LINES = 60
-_BGZIP_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
+# The empty block that closes every bgzip file.
+BGZIP_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 # Names of the column that holds people's ids, the preferred one first.
 ID_COLUMNS = ("IID", "eid", "f.eid", "sample_id", "sample", "person_id", "ID")
 
@@ -46,10 +47,10 @@ def open_text(path: str | Path) -> Iterator[TextIO]:
     try:
         with open(path, "rb") as raw:
             start = raw.peek(16)[:16]
-            if start[12:14] == b"BC" and start[:4] == _BGZIP_END[:4]:
+            if start[12:14] == b"BC" and start[:4] == BGZIP_END[:4]:
                 # bgzip writes whole members, so gzip itself cannot see a cut between two.
-                raw.seek(max(0, os.path.getsize(path) - len(_BGZIP_END)))
-                if raw.read() != _BGZIP_END:
+                raw.seek(max(0, os.path.getsize(path) - len(BGZIP_END)))
+                if raw.read() != BGZIP_END:
                     raise EOFError
                 raw.seek(0)
             binary = gzip.GzipFile(fileobj=raw) if start[:2] == b"\x1f\x8b" else raw

@@ -7,6 +7,8 @@ from scipy.special import erf
 
 # Prior variances of an effect on the scale of z. Each prior mixes over them.
 VARIANCES = np.array([10.0, 30.0, 100.0, 300.0, 1000.0, 3000.0, 10000.0])
+# Near to an inverse gamma of shape 1/2: most effects are small, and none is ruled out.
+VARIANCE_WEIGHTS = VARIANCES**-0.5 / (VARIANCES**-0.5).sum()
 _EVIDENT_BAYES_FACTOR = 100
 
 

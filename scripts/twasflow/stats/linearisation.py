@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from twasflow.stats.candidates import VARIANCES, Candidates
+from twasflow.stats.candidates import VARIANCE_WEIGHTS, Candidates
 from twasflow.stats.evidence import Likelihood
 from twasflow.stats.ld import Ld, cross_products, filled, from_covariance, people_chunks
 from twasflow.stats.probit import NullModel, Outcome, Scorer, fit_null, probit_log_likelihood
@@ -100,8 +100,7 @@ class _Fit:
 class _AnyCandidate:
     def __init__(self, n_models: int, n_variants: int) -> None:
         counts = np.repeat([n_models, n_variants], [n_models, n_variants])
-        sizes = VARIANCES**-0.5 / (VARIANCES**-0.5).sum()
-        self._log_weights = np.log(_RATE * np.outer(1 / counts, sizes))
+        self._log_weights = np.log(_RATE * np.outer(1 / counts, VARIANCE_WEIGHTS))
 
     def log_weights(self, others: Sequence[Effect]) -> np.ndarray:
         return self._log_weights

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from twasflow.stats.candidates import VARIANCES, Candidates
+from twasflow.stats.candidates import VARIANCE_WEIGHTS, VARIANCES, Candidates
 from twasflow.stats.evidence import Evidence, Likelihood
 from twasflow.stats.single_effects import (
     Effect,
@@ -18,8 +18,6 @@ from twasflow.stats.single_effects import (
 
 MAX_EFFECTS = 10
 GENE_RATE = 0.01
-# Near to an inverse gamma of shape 1/2: most effects are small, and none is ruled out.
-VARIANCE_WEIGHTS = VARIANCES**-0.5 / (VARIANCES**-0.5).sum()
 # The ridge variance is summed over this grid, under an inverse gamma prior.
 RIDGES = np.geomspace(1e-4, 10, 16)
 _RIDGE_SHAPE, _RIDGE_SCALE = 0.5, 1e-3

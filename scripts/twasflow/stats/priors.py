@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from twasflow.stats.candidates import VARIANCES
+from twasflow.stats.candidates import VARIANCE_WEIGHTS
 
 # A causal gene's missed eQTLs lie within one of these distances of its weights.
 CIS_MARGINS = (20_000, 150_000)
@@ -65,7 +65,7 @@ class Tally:
 
 
 def starting_priors(n_tissues: int) -> Priors:
-    sizes = VARIANCES**-0.5 / (VARIANCES**-0.5).sum()
+    sizes = VARIANCE_WEIGHTS
     missed = np.full(len(CIS_MARGINS), MISSED_RATE)
     rates = np.full(n_tissues, PAIR_RATE)
     return Priors(rates, PAIR_RATE, VARIANT_RATE, REGION_RATE, missed, sizes, sizes, sizes, np.nan)

@@ -15,9 +15,7 @@ from twasflow.errors import InputError
 from twasflow.formats.genotypes.files import Fileset
 from twasflow.formats.genotypes.records import Roster, Site, refuse_too_many_variants
 from twasflow.formats.genotypes.vcf_calls import parse_calls
-
-# The empty block that closes every bgzip file.
-_BGZIP_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
+from twasflow.formats.text import BGZIP_END
 
 
 @contextmanager
@@ -123,8 +121,8 @@ def _lines(files: Fileset, with_calls: bool = True) -> Iterator[bytes]:
         start = raw.read(14)
         # A bgzip file cut between two blocks is a valid gzip file.
         if start[:2] == b"\x1f\x8b" and start[12:] == b"BC":
-            raw.seek(-len(_BGZIP_END), 2)
-            if raw.read() != _BGZIP_END:
+            raw.seek(-len(BGZIP_END), 2)
+            if raw.read() != BGZIP_END:
                 raise EOFError
         raw.seek(0)
         for line in gzip.GzipFile(fileobj=raw) if start[:2] == b"\x1f\x8b" else raw:
