@@ -14,7 +14,7 @@ if not workflow.configfiles and "traits" not in config:
     configfile: launch.default_config()
 
 
-plan = launch.make_plan(config, workflow.configfiles)
+plan = launch.make_plan(config, workflow.configfiles, workflow.is_main_process)
 
 
 include: "rules/common.smk"

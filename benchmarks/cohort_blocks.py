@@ -9,10 +9,10 @@ from twasflow.genome.window import Window
 from twasflow.simulate.haplotypes import simulate_founders
 from twasflow.simulate.mosaic import Population, draw, make_population
 from twasflow.stats.imputation import number_tiles
+from twasflow.stats.joint.priors import starting_priors
 from twasflow.stats.ld import Ld, filled
-from twasflow.stats.priors import starting_priors
 from twasflow.stats.probit import Outcome, Scorer, design_matrix, fit_null
-from twasflow.steps import gwas, joint, mfabio
+from twasflow.steps import evidence, gwas, joint, mfabio
 from twasflow.steps.ld import window_ld
 from twasflow.steps.linearise import linearise_window
 from twasflow.steps.records import EffectsBlock, TraitWindow
@@ -161,7 +161,5 @@ def fit_mfabio(trait: TraitWindow) -> EffectsBlock:
 
 def fit_joint(trait: TraitWindow) -> EffectsBlock:
     """With the starting priors, and the small ridge that a genome of few signals would give."""
-    evidence = trait.evidence(trait.window.home)
-    return joint.fit_window(
-        trait, evidence, replace(starting_priors(TISSUES), ridge=0.001), final=True
-    )[0]
+    window = evidence.prepare(trait, None, fine_map_mhc=False)
+    return joint.fit_window(window, replace(starting_priors(TISSUES), ridge=0.001), final=True)[0]

@@ -49,6 +49,7 @@ rule trait_report:
 rule index:
     """List the traits, each with a link to its report."""
     input:
+        REFUSED,
         rows=expand(OUT + "/{trait}/summary.json", trait=plan.traits),
     output:
         page=OUT + "/index.html",

@@ -3,6 +3,9 @@
 from twasflow.plan.record import trait_settings, trait_sources
 from twasflow.settings import METHOD_TABLES
 
+# Never made, so that the summary and the index wait for the traits that were left out.
+REFUSED = [f"{LOGS}/refuse/never"] if plan.settings.refused_traits else []
+
 
 def trait_tables(methods):
     names = ["twas", "blocks", "qc", "imputed"]
@@ -54,7 +57,7 @@ def all_tables(wildcards):
     for name in plan.traits:
         # Snakemake makes a missing stamp only if a target asks for it.
         paths += [*stamps.of_trait(name), *tables_of(name), f"{OUT}/{name}/run.json"]
-    return list(dict.fromkeys(paths))
+    return list(dict.fromkeys(paths + REFUSED))
 
 
 rule trait_tables:
@@ -151,9 +154,29 @@ rule record:
         step("record")
 
 
+rule refuse:
+    """Name the traits that --keep-going left out, and fail."""
+    output:
+        LOGS + "/refuse/never",
+    log:
+        LOGS + "/refuse/refuse.log",
+    benchmark:
+        BENCHMARKS + "/refuse/refuse.tsv"
+    localrule: True
+    resources:
+        mem_mb=scaled(100, 0),
+        runtime=scaled(5, 0),
+    params:
+        files=files,
+        settings=lambda w: settings(problems=plan.settings.refused_traits),
+    shell:
+        step("refuse")
+
+
 rule summary:
     """Count what each method found, trait by trait."""
     input:
+        REFUSED,
         rows=expand(OUT + "/{trait}/summary.json", trait=plan.traits),
     output:
         summary=OUT + "/summary.tsv",

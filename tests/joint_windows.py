@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from twasflow.stats.competition import Layout
+from twasflow.stats import joint
 from twasflow.stats.evidence import gather
 from twasflow.stats.imputation import Tiling, complete, number_tiles
-from twasflow.stats.joint import fine_map
+from twasflow.stats.joint.competition import Layout
 from twasflow.stats.ld import from_covariance
 from twasflow.stats.twas import predict
 
@@ -42,6 +42,9 @@ class Locus:
         return gather(completed, ld.eigenvalues, predictions, reference_people)
 
     def fit(self, z, priors, final=True, reference_people=None):
+        return joint.fine_map(self.prepared(z, reference_people), priors, final)
+
+    def prepared(self, z, reference_people=None):
         evidence = self.evidence(z, reference_people)
         weighted = [
             np.flatnonzero(self.weights[:, self.genes == gene].any(axis=1))
@@ -56,7 +59,7 @@ class Locus:
             spans=np.array([[rows[0], rows[-1]] for rows in weighted]) * SPACING,
             centres=np.array([rows[len(rows) // 2] for rows in weighted]) * SPACING,
         )
-        return fine_map(evidence, layout, priors, final)
+        return joint.Locus.of(evidence, layout)
 
 
 def random_locus(rng, n_genes=4, n_tissues=2, n_variants=80):

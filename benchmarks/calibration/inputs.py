@@ -15,6 +15,7 @@ from benchmarks.calibration.layout import Layout
 from benchmarks.calibration.scenarios import (
     CAUSAL_TISSUES,
     TISSUES,
+    GeneDesign,
     PanelDesign,
     Scenario,
     TraitSet,
@@ -34,7 +35,6 @@ from twasflow.simulate.tables import write_config, write_table
 from twasflow.simulate.training import train_panel
 from twasflow.simulate.traits import choose_causes, draw_phenotype, genetic_values
 
-GENES_PER_BLOCK = 14
 REFERENCE_PEOPLE = 500
 MISSING_SHARE = 0.1
 DRIFT_CONCENTRATION = 0.25
@@ -93,13 +93,13 @@ class InputWriter:
         write_json(self._design_path, asdict(design))
         return make_population(founders)
 
-    def _simulate_expression(self, even: bool) -> Expression:
+    def _simulate_expression(self, design: GeneDesign) -> Expression:
         founders, rng = self.population.founders, stream(self.layout.seed, "expression")
         blocks = read_blocks(self.layout.blocks, self.design.chromosomes)
-        genes = place_genes(founders, GENES_PER_BLOCK * len(blocks), rng)
-        if not self.layout.genes.exists():
-            write_table(self.layout.genes, genes[ANNOTATION_COLUMNS])
-        return simulate_expression(founders, genes, TISSUES, rng, even)
+        genes = place_genes(founders, design.per_block * len(blocks), rng, design.clustered)
+        if not self.layout.genes(design).exists():
+            write_table(self.layout.genes(design), genes[ANNOTATION_COLUMNS])
+        return simulate_expression(founders, genes, TISSUES, rng, design.even_eqtls)
 
     @property
     def _design_path(self) -> Path:
@@ -140,7 +140,7 @@ class InputWriter:
             return
         log.info("Training the panel %s", design.name)
         rng = stream(self.layout.seed, "panel", design.study)
-        expression = self.expression(design.even_eqtls)
+        expression = self.expression(design.genes)
         panel = train_panel(self.population, expression, design.tissues, design.training, rng)
         write_table(self.layout.models(design), panel.models)
         write_table(self.layout.weights(design), panel.weights)
@@ -153,7 +153,7 @@ class InputWriter:
         log.info("Drawing the traits of %s", traits.name)
         architecture = traits.architecture(self.design.people, self.design.causal_pairs)
         eligible = np.isin(TISSUES, CAUSAL_TISSUES)
-        founders, expression = self.population.founders, self.expression(traits.even_eqtls)
+        founders, expression = self.population.founders, self.expression(traits.genes)
         streams = {name: stream(self.layout.seed, name) for name in self.layout.trait_names(traits)}
         causes = [
             choose_causes(name, founders, expression, eligible, architecture, rng)
@@ -202,15 +202,14 @@ class InputWriter:
                     name: {"sumstats": str(layout.sumstats(traits, name))} for name in names
                 },
             }
-        # A null trait has no GWAS hit, so FOCUS would otherwise have no block to be judged on.
-        every_block = {"gwas_p": 1.0} if scenario.is_null else {}
         return {
             "outdir": str(layout.results(scenario, mode)),
             "cachedir": str(layout.workdir / "cache"),
             "chromosomes": [int(c) if c.isdigit() else c for c in self.design.chromosomes],
-            "genes": str(layout.genes),
+            "genes": str(layout.genes(traits.genes)),
             "panels": {"eqtl": {"weights": str(layout.weights(scenario.panel))}},
             **study,
-            "focus": {"models": "all", "max_causal": 3, **every_block},
+            # Many causal genes have no GWAS hit, and FOCUS must get its chance at them too.
+            "focus": {"models": "all", "max_causal": 3, "gwas_p": 1.0},
             "jobs_per_step": 1,
         }

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.calibration.scenarios import PanelDesign, Scenario, TraitSet
+from benchmarks.calibration.scenarios import GeneDesign, PanelDesign, Scenario, TraitSet
 
 
 @dataclass(frozen=True)
@@ -20,16 +20,15 @@ class Layout:
     def blocks(self) -> Path:
         return self.population / "blocks.bed"
 
-    @property
-    def genes(self) -> Path:
-        return self.workdir / f"seed{self.seed}" / "genes.tsv"
+    def genes(self, design: GeneDesign) -> Path:
+        return self.study.parent / f"genes.{design.name}.tsv"
 
     @property
     def study(self) -> Path:
         return self.workdir / f"seed{self.seed}" / f"traits{self.traits}"
 
     def weights(self, panel: PanelDesign) -> Path:
-        return self.genes.parent / "panels" / f"{panel.name}.tsv"
+        return self.study.parent / "panels" / f"{panel.name}.tsv"
 
     def models(self, panel: PanelDesign) -> Path:
         return self.weights(panel).with_suffix(".models.tsv")

@@ -31,7 +31,7 @@ Calls are at q ≤ 0.05. A called gene is true if it is causal in any tissue. Po
 of the causal genes (or pairs) that have a model in the panel; `causal` counts those. Each figure is
 given ± its standard error, from a bootstrap over each trait's blocks. `causal z` is the median TWAS
 |z| of the causal pairs. Pooled pairs leave out the scenario whose causal tissues are not measured.
-Under the null, FOCUS weighs every block; elsewhere, those with a GWAS hit.
+FOCUS weighs every block, with a GWAS hit or not.
 """
 
 

@@ -11,6 +11,20 @@ CAUSAL_TISSUES = TISSUES[:3]
 
 
 @dataclass(frozen=True)
+class GeneDesign:
+    name: str = "clustered"
+    per_block: int = 14
+    clustered: bool = True
+    # Whether a gene's eQTLs explain equal shares, as in the mFABIO paper.
+    even_eqtls: bool = True
+
+
+CLUSTERED = GeneDesign()
+UNEVEN = GeneDesign("uneven", even_eqtls=False)
+SCATTERED = GeneDesign("scattered", per_block=10, clustered=False)
+
+
+@dataclass(frozen=True)
 class TraitSet:
     name: str
     # The weakest and strongest pairs' z, for true expression at the baseline's GWAS size. Trained
@@ -22,8 +36,8 @@ class TraitSet:
     direct_variants_per_pair: float = 0.0
     # The variance of all variants' small direct effects, over that of the genes.
     dense_ratio: float = 0.0
-    # Whether a gene's eQTLs explain equal shares, as in the mFABIO paper. Its panel must agree.
-    even_eqtls: bool = True
+    # Its panel's must be the same.
+    genes: GeneDesign = CLUSTERED
 
     def architecture(self, baseline_people: int, causal_pairs: int) -> Architecture:
         if self.z is None:
@@ -45,7 +59,7 @@ class PanelDesign:
     # The name of the random stream, shared by panels that are made from one eQTL study.
     study: str = "baseline"
     training: Training = Training()  # noqa: RUF009
-    even_eqtls: bool = True
+    genes: GeneDesign = CLUSTERED
 
 
 BASELINE_TRAITS = TraitSet("baseline")
@@ -77,6 +91,12 @@ def _with_panel(name: str, **changes: object) -> Scenario:
     return Scenario(name, panel=replace(BASELINE_PANEL, name=name, **changes))
 
 
+def _scattered(name: str, **changes: object) -> Scenario:
+    """Like the prototype's simulation, by its causal z, its ridge and FOCUS's results in it."""
+    traits = replace(TraitSet(name, z=(9.5, 9.5), genes=SCATTERED), **changes)
+    return Scenario(name, traits, PanelDesign("scattered", genes=SCATTERED))
+
+
 SCENARIOS = {
     scenario.name: scenario
     for scenario in (
@@ -98,10 +118,14 @@ SCENARIOS = {
         _with_panel("tissues_49", tissues=TISSUES, study="all tissues"),
         Scenario(
             "uneven_eqtls",
-            TraitSet("uneven_eqtls", even_eqtls=False),
-            PanelDesign("uneven_eqtls", even_eqtls=False),
+            TraitSet("uneven_eqtls", genes=UNEVEN),
+            PanelDesign("uneven_eqtls", genes=UNEVEN),
             modes=("sumstats",),
         ),
         Scenario("drifted_reference", reference="drifted_reference", modes=("sumstats",)),
+        _scattered("scattered_baseline"),
+        _scattered("scattered_1_50", case_share=1 / 51, z=(6.5, 6.5)),
+        _scattered("scattered_dense", dense_ratio=0.65),
+        _scattered("scattered_direct", direct_variants_per_pair=40 / 30),
     )
 }

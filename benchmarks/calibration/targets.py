@@ -9,12 +9,19 @@ from benchmarks.calibration.scoring import FDR, METHODS, RunScore, pool, ratio, 
 
 POOLED_FALSE_SHARE = 0.06
 POOLED_GAIN = 1.10
-# The power for genes of a prototype of the joint model, on scenarios like these.
+# The power for genes of a prototype of the joint model, on scenarios like these. The harder ones,
+# with genes in clusters, are held to the same figures.
 PROTOTYPE_POWER = {
     "baseline": {"cohort": 0.90, "sumstats": 0.89},
     "cases_1_50": {"cohort": 0.74, "sumstats": 0.72},
     "dense_pleiotropy": {"cohort": 0.77, "sumstats": 0.81},
     "direct_variants": {"cohort": 0.84, "sumstats": 0.82},
+}
+PROTOTYPE_POWER |= {
+    f"scattered_{short}": power
+    for short, power in zip(
+        ("baseline", "1_50", "dense", "direct"), PROTOTYPE_POWER.values(), strict=True
+    )
 }
 POWER_MARGIN = 0.06
 # Mancuso et al. 2019, and how near to them counts as reproduced.

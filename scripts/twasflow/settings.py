@@ -92,3 +92,5 @@ class Settings:
     focus: FocusSettings
     fine_map_mhc: bool
     jobs_per_step: int
+    # What is wrong with each trait that was left out, where that is allowed.
+    refused_traits: list[str]

@@ -12,7 +12,6 @@ from twasflow.genome.window import Window
 from twasflow.plan import costs
 from twasflow.plan.failures import Failures
 from twasflow.plan.resources import memory, scaled
-from twasflow.steps import ld
 
 
 def ld_cost(folder, sizes, people, dosages=False):
@@ -38,7 +37,6 @@ def test_memory_follows_people_and_dosages(tmp_path):
 
 
 def test_a_dense_window_costs_what_is_left_after_thinning(tmp_path):
-    assert costs.LD_ENTRIES == ld.LD_ENTRIES
     assert ld_cost(tmp_path, [30_000], 50_000).mb < 4000
 
 

@@ -121,6 +121,18 @@ def test_a_bad_trait_stops_a_run_before_any_job_but_not_with_keep_going(unfinish
     assert unfinished.results() == unfinished.tables
 
 
+def test_a_missing_file_stops_a_run_but_with_keep_going_only_its_trait(unfinished):
+    traits = unfinished.config["traits"]
+    traits["lost"] = traits["ldl"] | {"sumstats": "mistyped.tsv"}
+    assert "mistyped.tsv" in only_error(unfinished.run())
+
+    run = unfinished.run("--keep-going")
+    assert run.returncode == 1
+    assert "mistyped.tsv does not exist" in run.stdout.rpartition(ERROR_MARK)[2]
+    assert "Traceback" not in run.stdout
+    assert unfinished.results() == unfinished.tables
+
+
 def test_an_unreadable_panel_gives_one_message_while_the_graph_is_built(finished):
     (finished.folder / "in put" / "Liver.pos").write_text("colour\nred\n")
     assert "Liver.pos" in only_error(finished.run())

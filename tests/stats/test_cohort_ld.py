@@ -69,7 +69,7 @@ def test_information_has_weights_covariates_and_a_subset(case_share):
 def test_a_dense_window_keeps_its_weighted_variants_and_a_tag_for_the_rest(monkeypatch):
     rng = np.random.default_rng(3)
     block = blocks.simulate_block(3_000, 900, 12, rng)
-    monkeypatch.setattr(ld_step, "LD_ENTRIES", 500**2)
+    monkeypatch.setattr("twasflow.genome.packs.LD_ENTRIES", 500**2)
     whole, thinned = block.window, ld_step._thinned(block.genotypes, block.window)
     assert 250 < len(thinned.variants) <= 500
     np.testing.assert_array_equal(thinned.variants[thinned.weighted], whole.weighted)

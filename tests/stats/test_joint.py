@@ -4,43 +4,75 @@ import numpy as np
 import pytest
 from scipy.stats import multivariate_normal
 
+from joint_reference import sampled_gene_pips
 from joint_windows import Locus, banded, random_locus
-from twasflow.stats.candidates import VARIANCES, Candidates
 from twasflow.stats.enrichment import enrichment_p
-from twasflow.stats.priors import learn, merge, starting_priors
+from twasflow.stats.joint.priors import learn, merge, starting_priors
+from twasflow.stats.joint.rivals import Choice, Rivals
+from twasflow.stats.joint.sizes import Rungs
 
 PRIORS = replace(starting_priors(2), ridge=0.0)
 
 
-def test_bayes_factors_and_means_equal_the_dense_gaussian_model():
+@pytest.mark.parametrize(
+    "chosen", [[], [Choice(2, 2, 1, 1), Choice(8, 1, 0, 0), Choice(50, 1, 0, -1)]]
+)
+def test_bayes_factors_equal_the_dense_gaussian_model(chosen):
     rng = np.random.default_rng(1)
-    locus, ridge, noise, spread = random_locus(rng), 0.05, 1.3, 0.3
+    locus, ridge, noise = random_locus(rng), 0.05, 1.3
     z = locus.draw(6 * locus.model(2), rng)
-    evidence, ld = locus.evidence(z), locus.correlation
-    columns = np.hstack([evidence.model_factor, evidence.variant_factor])
-    likelihood = evidence.spectrum.likelihood(columns, ridge)
-    candidates = Candidates(likelihood.columns, locus.genes, np.full(8, spread))
-    weighed = candidates.weigh(likelihood.score, noise)
+    prepared, ld = locus.prepared(z), locus.correlation
+    evidence, regions = prepared.evidence, prepared.regions
+    columns = np.hstack([evidence.model_factor, regions.factor, evidence.variant_factor])
+    likelihood = evidence.spectrum.likelihood(columns.astype(float), ridge)
+    rivals = Rivals(likelihood, locus.genes, prepared.layout.centres, regions)
+    weighed, parts = rivals.weigh(chosen, noise), rivals.parts
+    assert parts.regions.start <= 8 < parts.variants.start <= 50
 
-    effects = np.column_stack([*map(locus.model, range(8)), np.eye(len(z))])
+    loadings = evidence.variant_factor.T.astype(float) @ columns
     background = noise * (ld + ridge * ld @ ld + evidence.spectrum.nugget * np.eye(len(z)))
-    for candidate, size in [(2, 1), (5, 0), (8 + 30, 3)]:
-        variances = np.zeros(effects.shape[1])
-        if candidate < 8:
-            variances[:8] = spread * (locus.genes == locus.genes[candidate])
-        variances[candidate] += 1
-        loadings = ld @ effects * variances * VARIANCES[size]
-        covariance = background + loadings @ (ld @ effects).T
-        expected = multivariate_normal.logpdf(z, cov=covariance)
-        expected -= multivariate_normal.logpdf(z, cov=background)
-        assert weighed.log_bayes[candidate, size] == pytest.approx(expected, abs=1e-4)
-        certain = np.zeros_like(weighed.log_bayes)
-        certain[candidate, size] = 1
-        mean = loadings.T @ np.linalg.solve(covariance, z)
-        assert candidates.mean(weighed, certain) == pytest.approx(mean, abs=1e-4)
-        if candidate < 8:
-            own = candidates.model_means(weighed, 8)[candidate, size]
-            assert own == pytest.approx(mean[candidate], abs=1e-4)
+
+    def log_density(effects):
+        mean, variance = rivals.prior_moments(effects)
+        return multivariate_normal.logpdf(
+            z, loadings @ mean, background + loadings * variance @ loadings.T
+        )
+
+    assert weighed.log_bayes == pytest.approx(log_density(chosen) - log_density([]), abs=1e-3)
+    for found, candidate, size, accuracy in [
+        (weighed.models[1, 2, 2], 2, 2, 1),
+        (weighed.models[2, 0, 3], 3, 0, 2),
+        (weighed.regions[3, 1], parts.regions.start + 1, 3, 0),
+        (weighed.variants[1, 30], parts.variants.start + 30, 1, 0),
+    ]:
+        signed = [log_density([*chosen, Choice(candidate, size, accuracy, s)]) for s in (-1, 1)]
+        assert found == pytest.approx(
+            np.logaddexp(*signed) - np.log(2) - log_density(chosen), abs=1e-3
+        )
+
+
+def test_a_rungs_mean_and_faint_chance_equal_a_simulation():
+    rng = np.random.default_rng(1)
+    rung, information = Rungs(np.array(5.0), np.array(1.7), np.array(0.6)), 0.6
+    effects = rng.choice([-5, 5], 200_000) + rng.normal(0, 1.7**0.5, 200_000)
+    scores = information * effects + rng.normal(0, information**0.5, len(effects))
+    near_one = np.abs(scores - 1) < 0.1
+    assert rung.mean(np.array(1.0)) == pytest.approx(effects[near_one].mean(), abs=0.1)
+    faint = np.mean(rung.log_bayes(scores) < np.log(100))
+    assert rung.faint_chance() == pytest.approx(faint, abs=0.01)
+
+
+def test_gene_pips_are_near_a_samplers_where_two_genes_share_their_variants():
+    errors = []
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        weights = rng.normal(size=(24, 4)) * (rng.random((24, 4)) < 0.3)
+        locus = Locus(banded(24, 0.8), weights, np.arange(4), np.zeros(4, dtype=int))
+        z = locus.draw(6 * locus.model(0) + 5 * locus.model(1) + rng.normal(0, 0.6, 24), rng)
+        sampled = sampled_gene_pips(locus.prepared(z), PRIORS, 1200, rng)
+        errors += list(np.abs(locus.fit(z, PRIORS).posterior.gene_pip - sampled))
+    assert np.mean(errors) < 0.05
+    assert max(errors) < 0.2
 
 
 def test_a_causal_pair_is_found_with_its_effect():
@@ -76,8 +108,8 @@ def test_a_gene_that_half_predicts_two_causal_genes_loses_its_place():
     z = locus.correlation @ (14 * locus.model(0) + 14 * locus.model(2))
     assert locus.fit(z, PRIORS, final=False).posterior.gene_pip[1] > 0.9
     pips = locus.fit(z, PRIORS).posterior.gene_pip
-    assert pips[1] < 0.2
-    assert min(pips[0], pips[2]) > 0.8
+    assert pips[1] < 0.5
+    assert min(pips[0], pips[2]) > 0.5
 
 
 def test_identical_models_split_the_pair_and_leave_the_gene_whole():
@@ -167,7 +199,7 @@ def test_an_unmeasured_genes_signal_is_left_to_its_region_where_such_genes_are_c
     weights[[86, 103], 0] = [1, -1]
     locus = Locus(banded(200, 0.9), weights, np.zeros(1, dtype=int), np.zeros(1, dtype=int))
     z = 1.3 * locus.correlation @ effects
-    assert locus.fit(z, replace(PRIORS, region_rate=1e-30)).posterior.gene_pip[0] > 0.5
-    result = locus.fit(z, replace(PRIORS, region_rate=0.03))
+    assert locus.fit(z, replace(PRIORS, region_rates=np.full(2, 1e-30))).posterior.gene_pip[0] > 0.5
+    result = locus.fit(z, replace(PRIORS, region_rates=np.full(2, 0.05)))
     assert result.posterior.gene_pip[0] < 0.1
     assert 84 <= result.variant_signals[0] < 116

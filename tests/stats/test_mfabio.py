@@ -7,8 +7,9 @@ from scipy.special import expit, logit
 from benchmarks import cohort_blocks as blocks
 from mfabio_reference import enumerated_pips, gibbs, latent_liability_effect
 from twasflow.stats.fdr import q_from_pips
-from twasflow.stats.mfabio import Hierarchy, engine_for, fine_map
+from twasflow.stats.mfabio import Hierarchy, fine_map
 from twasflow.stats.probit import Outcome
+from twasflow.stats.single_effects import Engine
 
 EVEN, RARE = 0.5, 1 / 51
 
@@ -107,15 +108,15 @@ def test_the_bound_never_falls(block, seed):
     people = trait(block, rng.choice(12, 3).tolist(), 5, (EVEN, RARE)[seed % 2], rng)
     evidence = fitted(block, people).evidence(block.window.home)
     genes = np.unique(block.window.genes[evidence.models], return_inverse=True)[1]
-    engine, _ = engine_for(
-        evidence.spectrum.likelihood(evidence.model_factor, 0.1 ** (seed % 3 + 1)), Hierarchy(genes)
+    prior = Hierarchy(genes)
+    engine = Engine(
+        evidence.spectrum.likelihood(evidence.model_factor, 0.1 ** (seed % 3 + 1)), prior
     )
     # Copies of one effect are a poor start, which leaves far to climb.
-    effects = [engine.update([], 1.0)] * 5
-    bounds = [engine.bound(effects, 1.0)]
-    for _ in range(15):
-        engine.sweep(effects, 1.0)
-        bounds.append(engine.bound(effects, 1.0))
+    effects, bounds = [engine.update([])] * 5, []
+    for _ in range(16):
+        bounds.append(engine.bound(effects) + prior.expected_log_weight(effects))
+        engine.sweep(effects)
     assert np.diff(bounds).min() > -1e-4
     assert bounds[-1] > bounds[0] + 1
 

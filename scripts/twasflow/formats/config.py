@@ -36,8 +36,13 @@ _MAX_NAME_BYTES = 100
 _MAX_PROBLEMS = 20
 
 
-def load_settings(config: dict, workdir: Path, config_files: Sequence[Path] = ()) -> Settings:
-    """Check `config`, the merged content of `config_files`. One error lists every problem."""
+def load_settings(
+    config: dict, workdir: Path, config_files: Sequence[Path] = (), keep_going: bool = False
+) -> Settings:
+    """Check `config`, the merged content of `config_files`. One error lists every problem.
+
+    With `keep_going`, a trait with a problem of its own is left out while others remain.
+    """
     if not isinstance(config, Mapping):
         raise _refusal(["it must be a mapping of keys to values."], config_files)
     workdir = Path(workdir).absolute()
@@ -52,8 +57,8 @@ def load_settings(config: dict, workdir: Path, config_files: Sequence[Path] = ()
 
     builder = _Builder(config, workdir)
     settings = builder.settings()
-    if builder.problems:
-        raise _refusal(builder.problems, sources)
+    if builder.problems or (settings.refused_traits and not (keep_going and settings.traits)):
+        raise _refusal(builder.problems + settings.refused_traits, sources)
     return settings
 
 
@@ -107,29 +112,33 @@ class _Builder:
         except InputError as error:
             genes = None
             self.problems.append(str(error))
+        refused: list[str] = []
         return Settings(
             outdir=self._folder("outdir"),
             cachedir=self._folder("cachedir"),
             chromosomes=self.chromosomes,
             genes=genes,
-            genotypes=self._each("references", self._genotypes)
-            | self._each("cohorts", self._genotypes),
-            panels=self._each("panels", self._panel),
-            traits=self._each("traits", self._trait),
+            genotypes=self._each("references", self._genotypes, self.problems)
+            | self._each("cohorts", self._genotypes, self.problems),
+            panels=self._each("panels", self._panel, self.problems),
+            traits=self._each("traits", self._trait, refused),
             methods=[method for method in METHOD_TABLES if method in config["methods"]],
             fdr=config["fdr"],
             focus=FocusSettings(**config["focus"]),
             fine_map_mhc=config["fine_map_mhc"],
             jobs_per_step=config["jobs_per_step"],
+            refused_traits=refused,
         )
 
-    def _each(self, section: str, build: Callable[[str, Entry], Built]) -> dict[str, Built]:
+    def _each(
+        self, section: str, build: Callable[[str, Entry], Built], problems: list[str]
+    ) -> dict[str, Built]:
         built = {}
         for name, entry in self.config[section].items():
             try:
                 built[name] = build(name, entry)
             except InputError as error:
-                self.problems.append(f"in `{section}.{name}`, {error}")
+                problems.append(f"in `{section}.{name}`, {error}")
         return built
 
     def _chromosomes(self) -> list[str]:

@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from types import UnionType
 from typing import Any, BinaryIO, TypeVar
 
 import numpy as np
@@ -59,7 +60,7 @@ def record_writer(path: str | Path) -> Iterator[Callable[[Any], None]]:
 
         def write(record: Any) -> None:
             np.save(stream, True)
-            _save(stream, record)
+            _save(stream, record, type(record))
 
         yield write
         # The closing mark tells a whole file from one cut off between two records.
@@ -81,15 +82,21 @@ def read_records(path: str | Path, kind: type[Record]) -> Iterator[Record]:
             raise InputError(f"{path} is damaged. Delete it and run again.") from error
 
 
-def _save(stream: BinaryIO, value: Any) -> None:
-    if dataclasses.is_dataclass(value):
+def _save(stream: BinaryIO, value: Any, kind: Any) -> None:
+    if isinstance(kind, UnionType):
+        np.save(stream, value is not None)
+        if value is not None:
+            _save(stream, value, kind.__args__[0])
+    elif dataclasses.is_dataclass(value):
         for field in dataclasses.fields(value):
-            _save(stream, getattr(value, field.name))
+            _save(stream, getattr(value, field.name), field.type)
     else:
         np.save(stream, value, allow_pickle=False)
 
 
 def _load(stream: BinaryIO, kind: Any) -> Any:
+    if isinstance(kind, UnionType):
+        return _load(stream, kind.__args__[0]) if np.load(stream) else None
     if isinstance(kind, type) and dataclasses.is_dataclass(kind):
         return kind(*(_load(stream, field.type) for field in dataclasses.fields(kind)))
     value = np.load(stream)

@@ -6,13 +6,16 @@ from typing import Any
 
 from twasflow.plan.keys import as_json
 
+# Otherwise glibc hands each window's arrays back, and a sixth of a job goes on page faults.
+_KEEP_MEMORY = "MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=134217728"
+
 
 def step(name: str) -> str:
     """The shell command of a rule that has the params `files` and `settings`."""
     # Through a pipe, as a list of every block's files is longer than an argument may be.
     return (
         "printf '%s\\n' {params.files:q} {params.settings:q} | "
-        f"{{PYTHON:q}} -P -m twasflow.steps {name} {{log:q}}"
+        f"{_KEEP_MEMORY} {{PYTHON:q}} -P -m twasflow.steps {name} {{log:q}}"
     )
 
 

@@ -13,6 +13,7 @@ import numpy as np
 
 from twasflow.errors import InputError
 from twasflow.formats.store import read_json, read_records
+from twasflow.genome.packs import most_variants
 from twasflow.plan.graph import Plan
 from twasflow.plan.resources import Cost, megabytes
 from twasflow.plan.stamps import Stamps
@@ -22,8 +23,6 @@ BASE_MB = 700
 _BASE_MINUTES = 10
 _FLOPS_PER_MINUTE = 2e11
 _GENOTYPES_PER_MINUTE = 1.5e9
-# The ld step thins a window's unweighted variants to this many entries of its LD factor.
-LD_ENTRIES = 4000**2
 _LISTINGS = (".bim", ".pvar", ".zst", ".bgi")
 _COMPRESSED = (".gz", ".bgz", ".zst", ".zip", ".bz2", ".xz")
 
@@ -121,8 +120,7 @@ class Costs:
     def ld(self, wildcards: Any, input: Any) -> Cost:
         sample = _sample(input.manifest)
         planned, weighted, _ = _window_sizes(f"{input.packs}/{wildcards.pack}.npy")
-        limit = max(LD_ENTRIES**0.5, LD_ENTRIES / sample.people)
-        kept = np.minimum(planned, np.maximum(limit, weighted + limit / 4))
+        kept = np.minimum(planned, most_variants(weighted, sample.people))
         cost = _from_genotypes(kept, sample, passes=1)
         # Thinning looks at 2,000 people, and the pack's windows stay in memory.
         extra = 0.016 * (planned - kept).max(initial=0)
@@ -139,7 +137,8 @@ class Costs:
         genotypes = self._plan.analyses[wildcards.analysis].design.genotypes
         manifest = f"{self._plan.settings.cachedir}/genotypes/{genotypes.key}/manifest.json"
         rank, columns = np.minimum(variants, _sample(manifest).people), variants + models
-        held = 40 * rank * columns + 32 * models * columns
+        # The last terms are the Bayes factors that the joint model's search keeps.
+        held = 40 * rank * columns + 32 * models * columns + 1.4e5 * models + 2e4 * variants
         return _streamed(held, 10 * rank * columns * (rank + models))
 
     def focus(self, wildcards: Any, input: Any) -> Cost:

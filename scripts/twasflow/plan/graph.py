@@ -13,7 +13,7 @@ from twasflow.settings import GenotypeSource, PanelFile, PhenotypeSource, Settin
 # The joint model learns its priors in all rounds but the last.
 JOINT_ROUNDS = 3
 # A job's start-up should not cost more than its work.
-_LEAST_BLOCKS_PER_JOB = 12
+_LEAST_BLOCKS_PER_JOB = 60
 _GENOTYPE_BYTES_PER_JOB = 100_000_000
 
 

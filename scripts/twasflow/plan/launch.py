@@ -34,9 +34,19 @@ def default_config() -> str:
     stop(f"no config. Give --configfile FILE, or write {DEFAULT_CONFIGS[0]} (see `twasflow init`).")
 
 
-def make_plan(config: dict, config_files: Sequence[str | Path]) -> Plan:
+def make_plan(config: dict, config_files: Sequence[str | Path], is_main_process: bool) -> Plan:
+    """A cluster job is not told of --keep-going, but exists only if its run got past the config."""
+    from snakemake.cli import parse_args
+
+    arguments = config, Path.cwd(), [Path(path) for path in config_files]
     with plain_errors():
-        return Plan(load_settings(config, Path.cwd(), [Path(path) for path in config_files]))
+        try:
+            return Plan(load_settings(*arguments))
+        except InputError:
+            # Snakemake hands the workflow this option only after the Snakefile is read.
+            if is_main_process and not parse_args(sys.argv[1:])[1].keep_going:
+                raise
+            return Plan(load_settings(*arguments, keep_going=True))
 
 
 def nearby(path: str) -> str:

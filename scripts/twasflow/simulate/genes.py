@@ -1,4 +1,4 @@
-"""Invented genes, in clusters, placed with no regard for block edges."""
+"""Invented genes, in clusters or scattered, placed with no regard for block edges."""
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,9 @@ CLUSTER_LENGTH = 500_000
 ANNOTATION_COLUMNS = ["gene_id", "gene_name", "chrom", "start", "stop"]
 
 
-def place_genes(founders: Founders, count: int, rng: np.random.Generator) -> pd.DataFrame:
+def place_genes(
+    founders: Founders, count: int, rng: np.random.Generator, clustered: bool = True
+) -> pd.DataFrame:
     """The annotation's columns, and each gene's cis variants as rows cis_first to cis_stop."""
     all_positions = founders.variants["pos"].to_numpy()
     tables = []
@@ -25,6 +27,8 @@ def place_genes(founders: Founders, count: int, rng: np.random.Generator) -> pd.
         neighbours = np.searchsorted(positions, positions + CIS_DISTANCE) - np.searchsorted(
             positions, positions - CIS_DISTANCE
         )
+        if not clustered:
+            density[:] = 1
         density[neighbours < MIN_CIS_VARIANTS] = 0
         share = round(count * len(positions) / len(all_positions))
         anchors = rng.choice(positions, share, p=density / density.sum())

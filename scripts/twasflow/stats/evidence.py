@@ -7,6 +7,7 @@ opposite effects on near twins would fit those directions, and the likelihood wo
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import lapack
 
 from twasflow.stats.imputation import Completed
 from twasflow.stats.twas import Predictions
@@ -115,7 +116,7 @@ def gather(
         variants = np.flatnonzero(variance >= _LEAST_IMPUTED_VARIANCE)
         spread = np.sqrt(variance[variants])
         z, factor = z[variants] / spread, factor[:, variants] / spread
-        eigenvalues, vectors = np.linalg.eigh(factor @ factor.T)
+        eigenvalues, vectors, _ = lapack.ssyevd(factor @ factor.T)
         factor, model_factor = vectors.T @ factor, vectors.T @ model_factor
     n_observed = int(completed.observed.sum())
     rotated = spectrum(z, factor, eigenvalues.astype(float), n_observed, reference_people)

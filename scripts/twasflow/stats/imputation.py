@@ -75,9 +75,9 @@ def complete(
         near_columns = columns[near]
         lower = _ridged_cholesky(near_columns)
         if len(missing):
-            shares, _ = lapack.dpotrs(lower, near_columns @ columns[missing].T, lower=True)
+            shares, _ = lapack.spotrs(lower, near_columns @ columns[missing].T, lower=True)
             new_z[missing] = z[near] @ shares
-            columns[missing] = shares.T.astype(columns.dtype) @ near_columns
+            columns[missing] = shares.T @ near_columns
             lost[missing] = False
         if check_with_people and any_suspect_among_last(
             z[near], lower, n_others, check_with_people
@@ -99,6 +99,7 @@ def _neighbours(core: np.ndarray, usable: np.ndarray, positions: np.ndarray) -> 
 
 
 def _ridged_cholesky(columns: np.ndarray) -> np.ndarray:
-    ridged = (columns @ columns.T).astype(np.float64)
+    """The ridge keeps it well conditioned, so single precision is enough."""
+    ridged = columns @ columns.T
     ridged.flat[:: len(columns) + 1] += RIDGE
-    return lapack.dpotrf(ridged.T, lower=True, overwrite_a=True)[0]
+    return lapack.spotrf(ridged.T, lower=True, overwrite_a=True)[0]

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import linalg
 
 # Directions with less variance than this are rounding error.
 _SMALLEST_EIGENVALUE = 1e-8
@@ -99,12 +100,13 @@ def cross_products(
     return products - loadings @ loadings.T
 
 
-def from_covariance(covariance: np.ndarray) -> Ld:
+def from_covariance(covariance: np.ndarray, precision: type = np.float64) -> Ld:
     spread = np.sqrt(np.maximum(np.diag(covariance), np.finfo(float).tiny))
-    eigenvalues, vectors = np.linalg.eigh(covariance / np.outer(spread, spread))
+    correlation = (covariance / np.outer(spread, spread)).astype(precision, copy=False)
+    eigenvalues, vectors = linalg.eigh(correlation.T, driver="evd", overwrite_a=True)
     kept = eigenvalues > _SMALLEST_EIGENVALUE
     factor = (vectors[:, kept] * np.sqrt(eigenvalues[kept])).T
-    return Ld(np.ascontiguousarray(factor, dtype=np.float32), eigenvalues[kept])
+    return Ld(np.ascontiguousarray(factor, dtype=np.float32), eigenvalues[kept].astype(float))
 
 
 def from_genotypes(parts: list[np.ndarray], means: np.ndarray) -> Ld:

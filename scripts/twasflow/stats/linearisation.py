@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from twasflow.stats.candidates import VARIANCE_WEIGHTS, Candidates
+from twasflow.stats.candidates import VARIANCE_WEIGHTS
 from twasflow.stats.evidence import Likelihood
 from twasflow.stats.ld import Ld, cross_products, filled, from_covariance, people_chunks
 from twasflow.stats.probit import NullModel, Outcome, Scorer, fit_null, probit_log_likelihood
@@ -105,9 +105,6 @@ class _AnyCandidate:
     def log_weights(self, others: Sequence[Effect]) -> np.ndarray:
         return self._log_weights
 
-    def expected_log_weight(self, effects: Sequence[Effect]) -> float:
-        return sum(float((effect.posterior * self._log_weights).sum()) for effect in effects)
-
 
 def _sparse_fit(window: CohortWindow, scores: Linearised) -> _Fit:
     """The posterior mean of a few effects, each of a model or of a variant."""
@@ -121,9 +118,8 @@ def _sparse_fit(window: CohortWindow, scores: Linearised) -> _Fit:
     weights, models = weights[:, varying] / lengths[varying], models[:, varying] / lengths[varying]
     score = np.concatenate([z @ weights, z])
     likelihood = Likelihood(score, np.hstack([models, factor]), np.ones(len(factor)))
-    candidates = Candidates(likelihood.columns, np.zeros(0, dtype=int), np.zeros(0))
     prior = _AnyCandidate(weights.shape[1], len(z))
-    effects = Engine(likelihood, candidates, prior, _MAX_EFFECTS).fit().effects
+    effects = Engine(likelihood, prior).fit(_MAX_EFFECTS)
     mean = np.sum([effect.mean for effect in effects], axis=0)
     mean[np.abs(mean) < _NEGLIGIBLE_EFFECT] = 0
     per_allele = np.zeros(len(scores.z))
@@ -159,7 +155,8 @@ def _own_ld(window: CohortWindow, null: NullModel, information: np.ndarray) -> L
     empty = information <= 0
     covariance[empty] = covariance[:, empty] = 0
     covariance[empty, empty] = 1
-    return from_covariance(covariance)
+    # Twice as fast, and its rounding is far below the shortcuts' errors.
+    return from_covariance(covariance, np.float32)
 
 
 def _predictor(window: CohortWindow, per_allele: np.ndarray, n_people: int) -> np.ndarray:

@@ -5,16 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from twasflow.stats.candidates import VARIANCE_WEIGHTS, VARIANCES, Candidates
+from twasflow.stats.candidates import VARIANCE_WEIGHTS, VARIANCES
 from twasflow.stats.evidence import Evidence, Likelihood
-from twasflow.stats.single_effects import (
-    Effect,
-    Engine,
-    Fit,
-    ModelPosterior,
-    credible_set,
-    summarise,
-)
+from twasflow.stats.posterior import ModelPosterior, credible_set
+from twasflow.stats.single_effects import Effect, Engine, Fit, summarise
 
 MAX_EFFECTS = 10
 GENE_RATE = 0.01
@@ -93,11 +87,6 @@ class MfabioResult:
     converged: bool
 
 
-def engine_for(likelihood: Likelihood, prior: Hierarchy) -> tuple[Engine, Candidates]:
-    candidates = Candidates(likelihood.columns, prior.genes, np.zeros(len(prior.genes)))
-    return Engine(likelihood, candidates, prior, MAX_EFFECTS), candidates
-
-
 def _dependence(effects: Sequence[Effect], columns: np.ndarray) -> float:
     """What the bound misses of the log evidence, as it takes the effects to be independent."""
     if len(effects) == 1:
@@ -133,20 +122,21 @@ def _partnered(first: Effect, likelihood: Likelihood) -> list[Effect]:
     return [replace(first, fitted=fitted, probability=1.0 * (np.arange(len(own)) == partner))]
 
 
-def _with_one_more(engine: Engine, start: list[Effect]) -> Fit:
-    effects = [*start, engine.update(start, 1.0)]
-    sweeps = (engine.sweep(effects, 1.0) < _TOLERANCE for _ in range(_MAX_SWEEPS))
+def _with_one_more(engine: Engine, prior: Hierarchy, start: list[Effect]) -> Fit:
+    effects = [*start, engine.update(start)]
+    sweeps = (engine.sweep(effects) < _TOLERANCE for _ in range(_MAX_SWEEPS))
     converged = not start or any(sweeps)
-    return Fit(effects, 1.0, converged, engine.bound(effects, 1.0))
+    return Fit(effects, converged, engine.bound(effects) + prior.expected_log_weight(effects))
 
 
-def _nested_fits(engine: Engine, likelihood: Likelihood) -> Iterator[Fit]:
+def _nested_fits(likelihood: Likelihood, prior: Hierarchy) -> Iterator[Fit]:
     """The fits with exactly one effect, exactly two, and so on."""
+    engine = Engine(likelihood, prior)
     effects: list[Effect] = []
     while len(effects) < MAX_EFFECTS:
-        fit = _with_one_more(engine, effects)
+        fit = _with_one_more(engine, prior, effects)
         if len(effects) == 1 and (start := _partnered(effects[0], likelihood)):
-            fit = max(fit, _with_one_more(engine, start), key=lambda each: each.bound)
+            fit = max(fit, _with_one_more(engine, prior, start), key=lambda each: each.bound)
         effects = fit.effects
         yield fit
 
@@ -162,13 +152,12 @@ def fine_map(evidence: Evidence, genes: np.ndarray) -> MfabioResult:
     chance_gain = np.log1p(GENE_RATE * (genes.max() + 1))
     for ridge, log_prior in zip(RIDGES, LOG_RIDGE_WEIGHTS, strict=True):
         likelihood = evidence.spectrum.likelihood(evidence.model_factor, ridge)
-        engine, candidates = engine_for(likelihood, prior)
         previous = background = evidence.spectrum.log_background(ridge) + log_prior
         log_total = np.logaddexp(log_total, background)
-        for fit in _nested_fits(engine, likelihood):
+        for fit in _nested_fits(likelihood, prior):
             log_weight = background + fit.bound + _dependence(fit.effects, likelihood.columns)
             fits.append(fit)
-            posteriors.append(summarise(fit, candidates, genes))
+            posteriors.append(summarise(fit, genes))
             log_weights.append(log_weight)
             log_total = np.logaddexp(log_total, log_weight)
             if log_weight < min(log_total + np.log(_NEGLIGIBLE), previous + chance_gain):
@@ -192,5 +181,4 @@ def _credible_sets(fits: list[Fit], weights: np.ndarray) -> np.ndarray:
     counts = np.array([len(fit.effects) for fit in fits])
     ranked = sorted(fits[weights.argmax()].effects, key=lambda e: -float(e.fitted @ e.fitted))
     chances = [e.probability * weights[counts > rank].sum() for rank, e in enumerate(ranked)]
-    pairs = zip(ranked, chances, strict=True)
-    return np.array([credible_set(replace(effect, probability=own)) for effect, own in pairs])
+    return np.array([credible_set(own) for own in chances])

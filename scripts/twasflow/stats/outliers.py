@@ -19,9 +19,9 @@ def any_suspect_among_last(z: np.ndarray, lower: np.ndarray, first: int, n_peopl
     """Whether a variant from `first` on may misfit. It inverts only that corner of the factor."""
     if first == len(z):
         return False
-    corner, _ = lapack.dtrtri(lower[first:, first:], lower=True)
+    corner, _ = lapack.strtri(lower[first:, first:], lower=True)
     precision = np.einsum("ij,ij->j", corner, corner)
-    scores = lapack.dpotrs(lower, z, lower=True)[0][first:]
+    scores = lapack.spotrs(lower, z, lower=True)[0][first:]
     # No allowance for a strong signal yet: it may itself be an outlier.
     return bool(_suspect(z[first:], scores, precision, _noise(len(z), 0, n_people)).any())
 

@@ -29,9 +29,11 @@ def predict(
     """Test each column of `weights`. `present` is its share of weight that the genotypes have."""
     used = np.flatnonzero(weights.any(axis=1))
     used_weights = weights[used]
-    after = completed.factor[:, used] @ used_weights
+    after = completed.factor @ weights.astype(factor.dtype)
     imputed = used[~completed.observed[used]]
-    before = after + (factor[:, imputed] - completed.factor[:, imputed]) @ weights[imputed]
+    moved = factor[:, imputed] - completed.factor[:, imputed]
+    after = after.astype(float)
+    before = after + moved @ weights[imputed].astype(factor.dtype)
     variance_before, variance = (before**2).sum(axis=0), (after**2).sum(axis=0)
     smallest = _CONSTANT * (used_weights**2).sum(axis=0)
     constant = variance_before <= smallest

@@ -8,6 +8,7 @@ import numpy as np
 
 from twasflow.formats.genotypes import Genotypes
 from twasflow.formats.store import read_records, write_records
+from twasflow.genome.packs import most_variants
 from twasflow.genome.window import Window
 from twasflow.stats.ld import (
     Ld,
@@ -19,8 +20,6 @@ from twasflow.stats.ld import (
     thin,
 )
 
-# Unweighted variants are thinned until the LD factor has no more entries than this.
-LD_ENTRIES = 4000**2
 _THINNING_PEOPLE = 2000
 _GENOTYPES_PER_READ = 20_000_000
 
@@ -75,7 +74,9 @@ def run(*, manifest: str, packs: str, pack: int, windows: str, ld: str) -> None:
 
 
 def _thinned(genotypes: Genotypes, window: Window) -> Window:
-    limit = max(int(LD_ENTRIES**0.5), LD_ENTRIES // genotypes.n_people)
+    must_keep = np.zeros(len(window.variants), dtype=bool)
+    must_keep[window.weighted] = must_keep[np.argmax(window.in_block)] = True
+    limit = int(most_variants(must_keep.sum(), genotypes.n_people))
     if len(window.variants) <= limit:
         return window
     people = slice(None, None, -(-genotypes.n_people // _THINNING_PEOPLE))
@@ -87,7 +88,4 @@ def _thinned(genotypes: Genotypes, window: Window) -> Window:
     )
     sample -= sample.mean(axis=1, keepdims=True)
     sample /= np.maximum(np.linalg.norm(sample, axis=1, keepdims=True), 1e-6)
-    must_keep = np.zeros(len(sample), dtype=bool)
-    must_keep[window.weighted] = must_keep[np.argmax(window.in_block)] = True
-    # Weighted variants never take all the room: the others are what a gene competes against.
-    return window.with_variants(thin(sample, must_keep, max(limit, must_keep.sum() + limit // 4)))
+    return window.with_variants(thin(sample, must_keep, limit))

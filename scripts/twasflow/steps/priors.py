@@ -3,7 +3,7 @@
 import logging
 
 from twasflow.formats.store import read_records, write_records
-from twasflow.stats.priors import Tally, learn, merge
+from twasflow.stats.joint.priors import Tally, learn, merge
 from twasflow.steps.records import EffectsBlock
 
 

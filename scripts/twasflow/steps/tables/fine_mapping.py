@@ -7,7 +7,7 @@ import pandas as pd
 
 from twasflow.stats.enrichment import enrichment_p
 from twasflow.stats.fdr import q_from_pips
-from twasflow.stats.priors import Tally, effects_by_class, learn
+from twasflow.stats.joint.priors import Tally, effects_by_class, learn
 from twasflow.steps.records import EffectsBlock, FocusBlock
 from twasflow.steps.tables.gather import PerBlock, joined
 from twasflow.steps.tables.twas import MODEL_COLUMNS

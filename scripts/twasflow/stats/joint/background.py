@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from twasflow.stats.competition import Layout
-from twasflow.stats.evidence import Evidence, Likelihood
+from twasflow.stats.evidence import Evidence
 from twasflow.stats.fdr import inflation
-from twasflow.stats.single_effects import Fit
+from twasflow.stats.joint.competition import Layout
 
 _LEADS = 3
 _LEAD_Z = 6
@@ -23,20 +22,25 @@ def guess_ridge(evidence: Evidence, ld_scores: np.ndarray) -> float:
 
 
 def ridge_sums(
-    fit: Fit, evidence: Evidence, likelihood: Likelihood, ld_scores: np.ndarray, layout: Layout
+    evidence: Evidence,
+    ld_scores: np.ndarray,
+    layout: Layout,
+    signal: np.ndarray,
+    leads: list[int],
+    noise: float,
 ) -> tuple[float, float]:
-    """The excess chi-square that the window's signals leave over, and the LD score."""
+    """The excess chi-square that the window's signals leave over, and the LD score.
+
+    `signal` is the fitted effects in the evidence's basis, and `leads` their best variants.
+    """
     factor, positions, home = evidence.variant_factor, layout.positions, layout.home_variants
-    signals = np.array([effect.fitted * (effect.presence > 0.5) for effect in fit.effects])
-    signals = (signals * np.sqrt(likelihood.inflation)).astype(factor.dtype)
-    fitted = signals @ factor
     expected = 1.0
     if evidence.reference_people is not None:
-        expected += float((signals**2).sum()) / evidence.reference_people
+        expected += float(signal @ signal) / evidence.reference_people
     # Near a signal the fit takes noise with it, so those variants are left out.
-    peaks = np.sort(positions[np.abs(fitted).argmax(axis=1)][signals.any(axis=1)])
+    peaks = np.sort(positions[leads])
     first, stop = (np.searchsorted(peaks, positions + side * _SIGNAL_BASES) for side in (-1, 1))
     # Variants in LD repeat each other, and a window with strong signals is the noisier.
-    weights = (home & (first == stop)) / ld_scores / fit.noise**2
-    residual = evidence.variant_z - fitted.sum(axis=0)
+    weights = (home & (first == stop)) / ld_scores / noise**2
+    residual = evidence.variant_z - signal.astype(factor.dtype) @ factor
     return float(weights @ (residual**2 - expected)), float(weights @ ld_scores)

@@ -5,15 +5,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from twasflow.stats.candidates import VARIANCE_WEIGHTS
+from twasflow.stats.joint.sizes import ACCURACY_WEIGHTS, SIZE_WEIGHTS
 
 # A causal gene's missed eQTLs lie within one of these distances of its weights.
 CIS_MARGINS = (20_000, 150_000)
 PAIR_RATE = 0.01
 VARIANT_RATE = 1e-4
-REGION_RATE = 0.01
+# Unmeasured causal genes per step of the genome, and per measured gene nearby.
+REGION_RATES = np.array([0.003, 0.01])
 MISSED_RATE = 1.0
 _ITERATIONS = 500
+# The three classes of regions and variants get only this much of a made-up effect each.
+_MADE_UP = 0.5
 
 
 @dataclass(frozen=True)
@@ -22,32 +25,32 @@ class Priors:
     tissue_rates: np.ndarray
     pooled_rate: float
     variant_rate: float
-    # Unmeasured causal genes per step of the genome.
-    region_rate: float
+    region_rates: np.ndarray
     # Missed eQTLs per causal gene, by margin.
     missed_rates: np.ndarray
-    # Weights of the grid of effect variances.
+    # Weights of the levels of a causal model's accuracy, and of the ladder of sizes.
+    accuracies: np.ndarray
     gene_sizes: np.ndarray
     variant_sizes: np.ndarray
-    missed_sizes: np.ndarray
     # NaN before the first round.
     ridge: float
 
     def weights(self) -> np.ndarray:
-        """Classes (the tissues, regions, variants, then the margins) by variances."""
-        return np.vstack(
+        """Classes (the tissues, regions, variants, then the margins) by accuracies by sizes."""
+        by_size = np.vstack(
             [
                 np.outer(self.tissue_rates, self.gene_sizes),
-                self.region_rate * self.gene_sizes,
+                np.outer(self.region_rates, self.gene_sizes),
                 self.variant_rate * self.variant_sizes,
-                np.outer(self.missed_rates, self.missed_sizes),
+                np.outer(self.missed_rates, np.ones(len(SIZE_WEIGHTS))),
             ]
         )
+        return by_size[:, None] * self.accuracies[:, None]
 
 
 @dataclass(frozen=True)
 class Tally:
-    """One block's Bayes factors, summed by effect, class and variance.
+    """One block's Bayes factors, summed by effect, class, accuracy and size.
 
     An effect's sums share an arbitrary scale with `nothing`. Windows overlap, so only the
     block's own candidates (`home_sums`, `candidates`) are counted.
@@ -65,22 +68,23 @@ class Tally:
 
 
 def starting_priors(n_tissues: int) -> Priors:
-    sizes = VARIANCE_WEIGHTS
+    sizes = SIZE_WEIGHTS
     missed = np.full(len(CIS_MARGINS), MISSED_RATE)
     rates = np.full(n_tissues, PAIR_RATE)
-    return Priors(rates, PAIR_RATE, VARIANT_RATE, REGION_RATE, missed, sizes, sizes, sizes, np.nan)
+    shapes = ACCURACY_WEIGHTS, sizes, sizes
+    return Priors(rates, PAIR_RATE, VARIANT_RATE, REGION_RATES, missed, *shapes, np.nan)
 
 
 def empty_tally(n_tissues: int) -> Tally:
     sums = np.zeros((0, *starting_priors(n_tissues).weights().shape))
-    return Tally(np.zeros(0), sums, sums, sums.sum(axis=0), np.zeros(sums.shape[1]))
+    return Tally(np.zeros(0), sums, sums, sums.sum(axis=(0, 2)), np.zeros(sums.shape[1]))
 
 
 def merge(tallies: Sequence[Tally]) -> Tally:
     return Tally(
         nothing=np.concatenate([tally.nothing for tally in tallies]),
-        sums=np.concatenate([tally.sums for tally in tallies]),
-        home_sums=np.concatenate([tally.home_sums for tally in tallies]),
+        sums=np.concatenate([tally.sums for tally in tallies], dtype=float),
+        home_sums=np.concatenate([tally.home_sums for tally in tallies], dtype=float),
         faint=np.sum([tally.faint for tally in tallies], axis=0),
         candidates=np.sum([tally.candidates for tally in tallies], axis=0),
         excess=sum(tally.excess for tally in tallies),
@@ -89,20 +93,20 @@ def merge(tallies: Sequence[Tally]) -> Tally:
 
 
 def _totals(tally: Tally, weights: np.ndarray) -> np.ndarray:
-    return tally.nothing + np.tensordot(tally.sums, weights)
+    return tally.nothing + np.tensordot(tally.sums, weights, axes=3)
 
 
 def effects_by_class(tally: Tally, priors: Priors) -> np.ndarray:
     """Effects by classes: the chance that the effect is one of the block's own candidates."""
     weights = priors.weights()
-    return np.einsum("ecv,cv->ec", tally.home_sums, weights) / _totals(tally, weights)[:, None]
+    return np.einsum("ecas,cas->ec", tally.home_sums, weights) / _totals(tally, weights)[:, None]
 
 
 def learn(tally: Tally) -> Priors:
-    """Expectation-maximisation, with one made-up effect per class at its starting rate."""
-    count = len(tally.candidates) - 2 - len(CIS_MARGINS)
+    """Expectation-maximisation, with a made-up effect per class at its starting rate."""
+    count = len(tally.candidates) - len(REGION_RATES) - 1 - len(CIS_MARGINS)
     priors = starting_priors(count)
-    classes = [count, count + 1, count + 2]
+    classes = np.cumsum([count, len(REGION_RATES), 1])
     models, steps, variants, exposure = np.split(tally.candidates, classes)
     start = priors.gene_sizes
 
@@ -113,18 +117,21 @@ def learn(tally: Tally) -> Priors:
     for _ in range(_ITERATIONS):
         weights = priors.weights()
         evident = np.tensordot(1 / _totals(tally, weights), tally.home_sums, axes=1)
-        expected = weights * (evident + tally.faint)
-        genes, unmeasured, direct, missed = np.split(expected, classes)
+        expected = weights * (evident + tally.faint[:, None])
+        genes, unmeasured, direct, missed = np.split(expected.sum(axis=1), classes)
+        accuracies = expected[:count].sum(axis=(0, 2)) + 2 * ACCURACY_WEIGHTS
         pooled = float((genes.sum() + 1) / (models.sum() + 1 / PAIR_RATE))
         priors = Priors(
             tissue_rates=(genes.sum(axis=1) + 1) / (models + 1 / pooled),
             pooled_rate=pooled,
-            variant_rate=float((direct.sum() + 1) / (variants.sum() + 1 / VARIANT_RATE)),
-            region_rate=float((unmeasured.sum() + 1) / (steps.sum() + 1 / REGION_RATE)),
+            variant_rate=float(
+                (direct.sum() + _MADE_UP) / (variants.sum() + _MADE_UP / VARIANT_RATE)
+            ),
+            region_rates=(unmeasured.sum(axis=1) + _MADE_UP) / (steps + _MADE_UP / REGION_RATES),
             missed_rates=(missed.sum(axis=1) + 1) / (exposure + 1 / MISSED_RATE),
-            gene_sizes=sizes(genes),
+            accuracies=accuracies / accuracies.sum(),
+            gene_sizes=sizes(np.vstack([genes, unmeasured])),
             variant_sizes=sizes(direct),
-            missed_sizes=sizes(missed),
             ridge=priors.ridge,
         )
         if np.allclose(priors.weights(), weights, rtol=1e-6, atol=0):
