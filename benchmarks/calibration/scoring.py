@@ -19,6 +19,7 @@ from benchmarks.calibration.scenarios import Scenario
 from twasflow.simulate.seeds import stream
 
 FDR = 0.05
+GWAS_HIT_P = 5e-8
 METHODS = {"cohort": ("focus", "mfabio", "joint"), "sumstats": ("focus", "joint")}
 LEVEL_KEYS = {"genes": ["trait", "gene"], "pairs": ["trait", "gene", "tissue"]}
 RESAMPLES = 200
@@ -76,6 +77,8 @@ class RunScore:
     # The median TWAS |z| of the causal pairs' models.
     causal_z: float
     focus_sets: FocusSets
+    # By level: FOCUS as its software runs by default, only in blocks with a GWAS hit.
+    focus_at_hits: dict[str, Tally]
 
 
 def ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
@@ -116,7 +119,9 @@ def score_run(layout: Layout, scenario: Scenario, mode: str) -> RunScore:
     homes = twas.dropna(subset="block").drop_duplicates(LEVEL_KEYS["genes"])
     truth = truth.merge(homes[["trait", "gene", "block"]], how="left")
     truth["block"] = truth["block"].fillna(truth["gene"])
-    tallies = {}
+    blocks = read("blocks", ["block", "lead_p", "focus_null_in_set"])
+    hits = blocks[blocks["lead_p"] < GWAS_HIT_P]
+    tallies, at_hits = {}, {}
     for level, keys in LEVEL_KEYS.items():
         causal = truth.drop_duplicates(keys)
         causal = causal.assign(has_model=_among(causal, models, keys[1:]))
@@ -124,13 +129,15 @@ def score_run(layout: Layout, scenario: Scenario, mode: str) -> RunScore:
             results = read(f"{method}.{level}", ["block", *keys[1:], "pip", "q"])
             results["true"] = _among(results, causal, keys)
             tallies[method, level] = tally(results, causal)
+            if method == "focus":
+                at_hits[level] = tally(results[_among(results, hits, ["trait", "block"])], causal)
     causal_z = twas.loc[_among(twas, truth, LEVEL_KEYS["pairs"]), "z"].abs().median()
     sets = _focus_sets(
         read("focus.pairs", ["block", "gene", "in_credible_set"]),
-        read("blocks", ["focus_null_in_set"]),
+        blocks,
         truth,
     )
-    return RunScore(scenario, mode, tallies, float(causal_z), sets)
+    return RunScore(scenario, mode, tallies, float(causal_z), sets, at_hits)
 
 
 def tally(results: pd.DataFrame, causal: pd.DataFrame) -> Tally:
@@ -174,7 +181,7 @@ def _focus_sets(pairs: pd.DataFrame, blocks: pd.DataFrame, truth: pd.DataFrame) 
 
 
 def _read(path: Path, columns: list[str]) -> pd.DataFrame:
-    types = {column: float if column in ("z", "pip", "q") else str for column in columns}
+    types = {column: float if column in ("z", "pip", "q", "lead_p") else str for column in columns}
     return pd.read_csv(path, sep="\t", usecols=columns, dtype=types)
 
 

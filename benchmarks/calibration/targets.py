@@ -146,15 +146,15 @@ def _papers(runs: Sequence[RunScore]) -> Iterator[Verdict]:
             )
         if run.scenario.is_null and run.mode == "cohort":
             yield _no_calls("mFABIO paper: no calls under the null", run, "mfabio")
-        if run.scenario.name == "baseline" and run.mode == "cohort":
+        if run.scenario.name in ("baseline", "scattered_baseline") and run.mode == "cohort":
             for level in ("genes", "pairs"):
-                mfabio, focus = (
-                    run.tallies[method, level].power_at_true_fdr for method in ("mfabio", "focus")
-                )
-                yield Verdict(
-                    f"mFABIO paper: power for {level} at a true FDR of 5%",
-                    _case(run),
-                    f"{mfabio[0]:.3f}",
-                    f"over FOCUS's {focus[0]:.3f}",
-                    mfabio[0] > focus[0],
-                )
+                mfabio = run.tallies["mfabio", level].power_at_true_fdr[0]
+                for where, tally in (
+                    ("in every block", run.tallies["focus", level]),
+                    ("at GWAS hits", run.focus_at_hits[level]),
+                ):
+                    focus = tally.power_at_true_fdr[0]
+                    target = f"mFABIO paper: more {level} at a true FDR of 5% than FOCUS {where}"
+                    yield Verdict(
+                        target, _case(run), f"{mfabio:.3f}", f"over {focus:.3f}", mfabio > focus
+                    )

@@ -16,6 +16,8 @@ from benchmarks.genome.genome import FULL_BLOCKS, Genome, make_genome
 from benchmarks.genome.studies import write_cohort_study, write_sumstats_study
 from benchmarks.genome.timing import Run, run_workflow, timed
 from twasflow.formats.results import read_result
+from twasflow.formats.store import read_records
+from twasflow.genome.window import Window
 from twasflow.simulate.seeds import stream
 
 DRY_RUN_TRAITS = 20
@@ -66,9 +68,10 @@ def sumstats_part(folder: Path, options: argparse.Namespace) -> None:
     further = first_and_further(folder, config, cores)
 
     page = Path("results", "further", "report.html")
-    report = run_workflow(folder, "report", config, cores, str(page)).cost
+    report = run_workflow(folder, "report", config, cores, str(page))
     size = (folder / page).stat().st_size / 1e6
-    say(f"Its report: {report.cpu:.1f} CPU s, {report.peak_mb:.0f} MB of memory, {size:.2f} MB.")
+    peak_mb = report.steps["peak_mb"].max()
+    say(f"Its report: {report.cost.cpu:.1f} CPU s, {peak_mb:.0f} MB of memory, {size:.2f} MB.")
     twas_only = config | {"traits": {"twas_only": gwas}, "methods": []}
     twas = run_workflow(folder, "twas_only", twas_only, cores, "tables")
     say(f"### A further trait's TWAS alone\n\n{twas.table()}")
@@ -103,13 +106,19 @@ def cohort_part(folder: Path, options: argparse.Namespace) -> None:
     config = write_cohort_study(genome, people, folder, rng)
     say(f"## A cohort of {people:,}\n\n{describe(genome)}")
     per_block = first_and_further(folder, config, options.cores).cost.cpu / len(genome.blocks)
-    for variants in (LARGE_BLOCK_VARIANTS, len(genome.variants) // len(genome.blocks)):
+    packs = folder.glob("cache/designs/*/ld/*.windows.npy")
+    windows = [len(window.variants) for pack in packs for window in read_records(pack, Window)]
+    for label, variants in (
+        ("a biobank's block", LARGE_BLOCK_VARIANTS),
+        ("the mean window", sum(windows) // len(windows)),
+        ("the mean block", len(genome.variants) // len(genome.blocks)),
+    ):
         log = folder / "cross_product.log"
         timed([sys.executable, "-c", CROSS_PRODUCT, str(people), str(variants)], folder, log)
         seconds = float(log.read_text())
         say(
             f"A further trait takes {per_block:.2f} CPU s a block: {per_block / seconds:.1f} times "
-            f"one float32 X'X of {variants:,} variants ({seconds:.2f} s). The aim is 3 or less."
+            f"one float32 X'X of {label}, {variants:,} variants ({seconds:.2f} s). The aim is 3."
         )
 
 
@@ -125,7 +134,7 @@ def main() -> None:
     parser.add_argument("--cores", type=int, default=2)
     parser.add_argument("--tissues", type=int, default=38)
     parser.add_argument("--cohort-people", type=int, default=50_000)
-    parser.add_argument("--cohort-blocks", type=int, default=20, help="at most 100")
+    parser.add_argument("--cohort-blocks", type=int, default=77, help="at most 100")
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     if options.folder and options.folder.exists():

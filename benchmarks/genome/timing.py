@@ -22,7 +22,6 @@ class Cost:
     # User and system time of the process and of all its children.
     cpu: float
     wall: float
-    peak_mb: float
 
 
 @dataclass(frozen=True)
@@ -37,7 +36,9 @@ class Run:
             lines.append(f"| {step} | {jobs} | {cpu:.1f} | {peak:.0f} |")
         lines.append(f"| Snakemake itself | | {self.cost.cpu - self.steps['cpu'].sum():.1f} | |")
         jobs, cost = self.steps["jobs"].sum(), self.cost
-        return "\n".join([*lines, f"| all | {jobs} | {cost.cpu:.1f} | {cost.peak_mb:.0f} |"])
+        return "\n".join(
+            [*lines, f"| all | {jobs} | {cost.cpu:.1f} | {self.steps['peak_mb'].max():.0f} |"]
+        )
 
 
 def timed(command: Sequence[str | Path], folder: Path, log: Path, **variables: str) -> Cost:
@@ -53,7 +54,7 @@ def timed(command: Sequence[str | Path], folder: Path, log: Path, **variables: s
     if process.returncode:
         sys.exit(f"{log.read_text()[-3000:]}\n{command[0]} failed: see {log}")
     cpu = usage.ru_utime + usage.ru_stime
-    return Cost(cpu, time.perf_counter() - started, usage.ru_maxrss / 1024)
+    return Cost(cpu, time.perf_counter() - started)
 
 
 def run_workflow(folder: Path, name: str, config: dict[str, Any], cores: int, *args: str) -> Run:

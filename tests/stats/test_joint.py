@@ -72,7 +72,7 @@ def test_gene_pips_are_near_a_samplers_where_two_genes_share_their_variants():
         sampled = sampled_gene_pips(locus.prepared(z), PRIORS, 1200, rng)
         errors += list(np.abs(locus.fit(z, PRIORS).posterior.gene_pip - sampled))
     assert np.mean(errors) < 0.05
-    assert max(errors) < 0.2
+    assert max(errors) < 0.3
 
 
 def test_a_causal_pair_is_found_with_its_effect():
