@@ -17,6 +17,9 @@ from twasflow.stats.posterior import ModelPosterior
 
 # A gene with a weaker z-score has too little chance for its region to matter.
 _NOTABLE_Z = 3
+# Past this strength, PIPs would hang on fine details of the prior that no real gene follows. The
+# noise is then raised until the window's lead effect has this z.
+_STRONGEST_Z = 10
 
 
 @dataclass(frozen=True)
@@ -55,13 +58,12 @@ def fine_map(locus: Locus, priors: Priors, final: bool) -> JointResult:
     rivals = Rivals(likelihood, layout.genes, layout.centres, regions)
     prior = Competition(layout, regions, rivals.parts, priors)
 
-    def noise(fitted: np.ndarray) -> float:
-        if evidence.reference_people is None:
-            return 1.0
-        signal = fitted**2 @ likelihood.inflation + ridge * len(layout.positions)
-        return float(1 + signal / evidence.reference_people)
+    def noise(fitted: np.ndarray, is_lead: bool) -> float:
+        signal, people = float(fitted**2 @ likelihood.inflation), evidence.reference_people
+        from_ld = 1 + (signal + ridge * len(layout.positions)) / people if people else 1.0
+        return max(from_ld, signal / _STRONGEST_Z**2 if is_lead else 1.0)
 
-    search = Search(rivals, prior, layout.genes, noise(np.zeros(len(likelihood.inflation))))
+    search = Search(rivals, prior, layout.genes, noise(np.zeros(len(likelihood.inflation)), False))
     fit = search.first_fit(noise)
     fit, posterior = challenge(search, fit, layout.genes, layout.home_models & final)
     tally = tally_effects(fit, rivals, prior, layout, regions, search.noise)

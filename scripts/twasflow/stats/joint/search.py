@@ -66,12 +66,12 @@ class Search:
         units = {choice: each / (np.linalg.norm(each) + 1e-30) for choice, each in fitted.items()}
         return [c for c in chosen if all(abs(units[c] @ units[t]) < limit for t in targets)]
 
-    def first_fit(self, noise_given_fitted: Callable[[np.ndarray], float]) -> Fit:
+    def first_fit(self, noise_given_fitted: Callable[[np.ndarray, bool], float]) -> Fit:
         """Add effects one by one. The noise follows their strength, and then stays."""
         chosen: list[Choice] = []
         while len(chosen) < MAX_EFFECTS and (slot := self.slot(chosen)).is_present:
             chosen.append(slot.choose())
-            noise = noise_given_fitted(self._rivals.fitted(chosen, self.noise))
+            noise = noise_given_fitted(self._rivals.fitted(chosen, self.noise), len(chosen) == 1)
             if noise / self.noise > 1 + _NOISE_TOLERANCE:
                 self.noise = noise
         return self.fit(chosen)
