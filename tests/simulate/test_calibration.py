@@ -32,7 +32,8 @@ def write_results(layout, scenario, mode):
         causal = truth[truth["trait"] == trait]
         true = (models["gene"] + models["tissue"]).isin(causal["gene"] + causal["tissue"])
         decoy = models.index == models.index[~models["gene"].isin(causal["gene"])][0]
-        tables = {"blocks": pd.DataFrame({"focus_null_in_set": ["true"]})}
+        block = {"block": "22:1-2", "lead_p": 1e-9, "focus_null_in_set": "true"}
+        tables = {"blocks": pd.DataFrame([block])}
         tables["twas"] = models.assign(block="22:1-2", z=7.0 * true)
         for method in METHODS[mode]:
             pip = 0.98 * true + 0.99 * (decoy & (method != "joint"))

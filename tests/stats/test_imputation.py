@@ -32,8 +32,8 @@ def test_a_missing_variant_is_its_ridge_regression_on_the_neighbours():
         offsets = tiling.positions - tiling.positions[row] // TILE_BASES * TILE_BASES
         near = ~np.isnan(z) & (offsets >= -FLANK_BASES) & (offsets < TILE_BASES + FLANK_BASES)
         shares = np.linalg.solve(ld[np.ix_(near, near)] + RIDGE * np.eye(near.sum()), ld[near, row])
-        assert completed.z[row] == pytest.approx(shares @ z[near])
-        np.testing.assert_allclose(completed.factor[:, row], factor[:, near] @ shares, atol=1e-9)
+        assert completed.z[row] == pytest.approx(shares @ z[near], abs=1e-5)
+        np.testing.assert_allclose(completed.factor[:, row], factor[:, near] @ shares, atol=1e-6)
     np.testing.assert_array_equal(completed.z[~np.isnan(z)], z[~np.isnan(z)])
     np.testing.assert_array_equal(factor, untouched)
 

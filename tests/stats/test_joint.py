@@ -103,13 +103,13 @@ def test_a_direct_variant_is_not_given_to_a_gene_that_weighs_it():
 def test_a_gene_that_half_predicts_two_causal_genes_loses_its_place():
     weights = np.zeros((200, 3))
     weights[[5, 15], 0] = weights[[140, 150], 2] = 1
-    weights[[5, 15, 140, 150], 1] = [1, 0.55, 1, 0.55]
+    weights[[5, 15, 140, 150], 1] = [1, 0.3, 1, 0.3]
     locus = Locus(banded(200, 0.3), weights, np.arange(3), np.zeros(3, dtype=int))
-    z = locus.correlation @ (14 * locus.model(0) + 14 * locus.model(2))
+    z = locus.correlation @ (9 * locus.model(0) + 9 * locus.model(2))
     assert locus.fit(z, PRIORS, final=False).posterior.gene_pip[1] > 0.9
     pips = locus.fit(z, PRIORS).posterior.gene_pip
-    assert pips[1] < 0.5
-    assert min(pips[0], pips[2]) > 0.5
+    assert pips[1] < 0.1
+    assert min(pips[0], pips[2]) > 0.9
 
 
 def test_identical_models_split_the_pair_and_leave_the_gene_whole():
