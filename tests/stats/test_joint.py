@@ -121,6 +121,19 @@ def test_identical_models_split_the_pair_and_leave_the_gene_whole():
     assert posterior.gene_pip[0] > 0.99
 
 
+def test_a_genes_only_model_is_less_surely_its_tissue_the_less_it_predicts():
+    weights, missed = np.zeros((200, 1)), np.zeros(200)
+    weights[[96, 104], 0] = 1
+    missed[70:130] = np.random.default_rng(0).normal(0, 1.5, 60)
+    locus = Locus(banded(200, 0.5), weights, np.zeros(1, dtype=int), np.zeros(1, dtype=int))
+    exact, rough = (
+        locus.fit(locus.correlation @ (8 * locus.model(0) + rest), PRIORS).posterior
+        for rest in (0, missed)
+    )
+    assert min(exact.gene_pip[0], rough.gene_pip[0]) > 0.9
+    assert 0.9 < rough.pip[0] / rough.gene_pip[0] < exact.pip[0] / exact.gene_pip[0] - 0.01 < 0.99
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_swapping_alleles_changes_nothing(seed):
     rng = np.random.default_rng(seed)

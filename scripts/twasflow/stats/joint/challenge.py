@@ -33,7 +33,8 @@ class _Record:
         pairs = np.array([slot.probability[: len(genes)] for slot in fit.slots])
         by_gene = np.array([np.bincount(genes, weights=row) for row in pairs])
         effect = sum(slot.weighted_means for slot in fit.slots) / (pairs.sum(axis=0) + 1e-300)
-        self._rows.append(np.array([inclusion(pairs), inclusion(by_gene)[genes], effect]))
+        own = np.array([slot.own_tissue for slot in fit.slots])
+        self._rows.append(np.array([inclusion(own), inclusion(by_gene)[genes], effect]))
         self._log_weights.append(
             np.where((only is None) | (genes == only), fit.log_weight, -np.inf)
         )

@@ -17,6 +17,8 @@ SIZE_WEIGHTS = np.array([0.4, 0.2, 0.15, 0.1, 0.08, 0.05, 0.02])
 # The share of a gene's effect, as a variance, that its causal model predicts.
 ACCURACIES = np.array([0.96, 0.8, 0.55, 0.3])
 ACCURACY_WEIGHTS = np.array([0.15, 0.35, 0.3, 0.2])
+# The chance that a model of each accuracy is the causal tissue's, and no proxy for a missing one.
+OWN_TISSUE = np.array([1, 0.99, 0.98, 0.9])
 
 # The gene's size by a missed eQTL's: about a third of it, log-normally. The smallest are unseen.
 _EDGES = np.array([2, 4, 6.3, 9.3, 14, 23, 45, np.inf])

@@ -7,7 +7,7 @@ import numpy as np
 
 from twasflow.stats.joint.competition import Competition
 from twasflow.stats.joint.rivals import Choice, Parts, Weighed
-from twasflow.stats.joint.sizes import CENTRES, evident_share
+from twasflow.stats.joint.sizes import CENTRES, OWN_TISSUE, evident_share
 
 # A choice stays until another is this many times as likely, which ends idle changes.
 _LOYALTY = 2.0
@@ -77,6 +77,12 @@ class Slot:
     @property
     def lead_variant(self) -> int:
         return int(self.weighed.variants.max(axis=0).argmax())
+
+    @property
+    def own_tissue(self) -> np.ndarray:
+        """By model: its probability, less that of being a proxy for a tissue with no model."""
+        weights = self._weights[0].sum(axis=1)
+        return self.probability[self._parts.models] * (OWN_TISSUE @ weights) / weights.sum(axis=0)
 
     @property
     def weighted_means(self) -> np.ndarray:
