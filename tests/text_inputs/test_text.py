@@ -83,7 +83,7 @@ def test_bgzip_cut_between_two_members_is_refused(tmp_path):
         ("", "empty"),
         ("\n \n", "empty"),
         ("a\tb\n", "no rows"),
-        (gzip.compress(CLEAN.encode())[:-12], "truncated"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "truncated"),
         (CLEAN.encode("utf-16"), "UTF-8"),
         (CLEAN.encode("utf-16-le"), "UTF-8"),
         (CLEAN.replace("Liver", "Leber, groß").encode("cp1252"), "UTF-8"),
