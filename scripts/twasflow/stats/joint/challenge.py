@@ -53,7 +53,7 @@ class _Record:
     def posterior(self, best: Fit) -> ModelPosterior:
         gene_pip, source = self.gene_pips()
         count = len(gene_pip)
-        # Within a gene, the tissues share its PIP as they do in its most favourable fit.
+        # Each tissue gets the share of the gene's PIP that it has in the gene's best fit.
         pip, whole, effect = np.array(self._rows)[source, :, np.arange(count)].T
         in_set = np.array([credible_set(slot.probability)[:count] for slot in best.slots])
         return ModelPosterior(gene_pip * pip / np.maximum(whole, 1e-300), gene_pip, effect, in_set)
