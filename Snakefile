@@ -3,8 +3,8 @@
 import gc
 import time
 
-from twasflow.plan import launch, preflight, recovery
-from twasflow.plan.failures import Failures
+from twasflow.workflow import launch, preflight, recovery
+from twasflow.workflow.failures import Failures
 
 # The job graph is millions of small objects, all of which stay.
 gc.set_threshold(100_000)

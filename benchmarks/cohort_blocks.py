@@ -5,17 +5,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import ndtri
 
-from twasflow.genome.window import Window
+from twasflow.cohort.probit import Outcome, Scorer, design_matrix, fit_null
+from twasflow.harmonise.window import Window
+from twasflow.ld.factor import Ld, filled
+from twasflow.methods.imputation import number_tiles
+from twasflow.methods.joint.priors import starting_priors
 from twasflow.simulate.haplotypes import simulate_founders
 from twasflow.simulate.mosaic import Population, draw, make_population
-from twasflow.stats.imputation import number_tiles
-from twasflow.stats.joint.priors import starting_priors
-from twasflow.stats.ld import Ld, filled
-from twasflow.stats.probit import Outcome, Scorer, design_matrix, fit_null
-from twasflow.steps import evidence, gwas, joint, mfabio
-from twasflow.steps.ld import window_ld
-from twasflow.steps.linearise import linearise_window
-from twasflow.steps.records import EffectsBlock, TraitWindow
+from twasflow.workflow.jobs import evidence, gwas, joint, mfabio
+from twasflow.workflow.jobs.ld import window_ld
+from twasflow.workflow.jobs.linearise import linearise_window
+from twasflow.workflow.jobs.records import EffectsBlock, TraitWindow
 
 TISSUES = 3
 SPACING = 1_000

@@ -10,11 +10,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from benchmarks import cohort_blocks as blocks
+from twasflow.cohort.probit import Outcome
+from twasflow.methods import focus
+from twasflow.methods.imputation import complete
 from twasflow.simulate.mosaic import draw, drift
-from twasflow.stats import focus
-from twasflow.stats.imputation import complete
-from twasflow.stats.probit import Outcome
-from twasflow.steps.records import TraitWindow
+from twasflow.workflow.jobs.records import TraitWindow
 
 VARIANTS, PAIRS = 120, 9
 SIGNALS = (0, 3.5, 5, 10, 25)

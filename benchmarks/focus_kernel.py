@@ -21,7 +21,7 @@ import numpy as np
 
 from tests.focus_blocks import KINDS, hard_block
 from tests.focus_reference import largest_error, posterior_of_copies
-from twasflow.stats.focus import fine_map, posterior
+from twasflow.methods.focus import fine_map, posterior
 
 PRIOR, PRIOR_VARIANCE = 1e-3, 40.0
 PRIORS = {"prior": PRIOR, "prior_variance": PRIOR_VARIANCE}

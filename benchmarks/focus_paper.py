@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 import pgenlib
 
-from twasflow.formats.blocks import read_blocks
-from twasflow.genome.chromosomes import CHROMOSOMES
-from twasflow.stats.focus import fine_map
+from twasflow.data.chromosomes import CHROMOSOMES
+from twasflow.io.blocks import read_blocks
+from twasflow.methods.focus import fine_map
 
 N_GWAS = 50_000
 N_EQTL = 500

@@ -12,9 +12,9 @@ from pathlib import Path
 import numpy as np
 import pgenlib
 
-from twasflow.formats.genotypes import Genotypes
+from twasflow.io.genotypes import Genotypes
 from twasflow.settings import GenotypeSource
-from twasflow.steps import scan_genotypes, variants
+from twasflow.workflow.jobs import scan_genotypes, variants
 
 VARIANTS_AT_ONCE = 128
 

@@ -18,7 +18,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet as pq
 
-from twasflow.genome.chromosomes import AUTOSOMES
+from twasflow.data.chromosomes import AUTOSOMES
 
 PARSE = (
     "import sys, pyarrow.csv as c; "
@@ -94,7 +94,9 @@ def main() -> None:
     }
     parse = measure("pyarrow's parse", "-c", PARSE, str(gwas))
     log = str(folder / "log")
-    whole = measure("read and match", "-m", "twasflow.steps", "sumstats", log, json.dumps(step))
+    whole = measure(
+        "read and match", "-m", "twasflow.workflow.jobs", "sumstats", log, json.dumps(step)
+    )
     print(
         f"{whole / parse:.2f} times the parse; 1.5 times it plus 10 s is {1.5 * parse + 10:.1f} s"
     )

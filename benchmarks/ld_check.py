@@ -12,10 +12,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from twasflow.methods.imputation import Tiling, complete, number_tiles
 from twasflow.simulate.founders import Founders, standardise
 from twasflow.simulate.mosaic import draw, drift, make_population
 from twasflow.simulate.real import read_founders
-from twasflow.stats.imputation import Tiling, complete, number_tiles
 
 LOCUS_VARIANTS = 300
 GWAS_PEOPLE = 5000

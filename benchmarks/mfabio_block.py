@@ -18,11 +18,11 @@ import numpy as np
 import pandas as pd
 
 from benchmarks import cohort_blocks as blocks
-from twasflow.formats.store import read_records, write_records
-from twasflow.plan.keys import as_json
+from twasflow.io.store import read_records, write_records
 from twasflow.settings import GenotypeSource, PhenotypeSource
 from twasflow.simulate.plink import Sample, write_sample
-from twasflow.steps.records import EffectsBlock, WindowScores
+from twasflow.workflow.jobs.records import EffectsBlock, WindowScores
+from twasflow.workflow.keys import as_json
 
 ONE_CORE = {**os.environ, "OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
 CAUSAL_Z = 10
@@ -33,7 +33,7 @@ PER_BLOCK = ("scores", "linearise", "mfabio")
 # The peak is read from /proc: getrusage would count the parent's memory from before the exec.
 TIMED_STEP = """
 import sys, time
-from twasflow.steps.__main__ import main
+from twasflow.workflow.jobs.__main__ import main
 ends = []
 for _ in range(2):
     assert main(*sys.argv[1:]) == 0, open(sys.argv[2]).read()

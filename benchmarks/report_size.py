@@ -9,8 +9,8 @@ import time
 from pathlib import Path
 
 from benchmarks.made_up_results import write_results
-from twasflow.formats.results import read_result
-from twasflow.steps import report
+from twasflow.io.results import read_result
+from twasflow.workflow.jobs import report
 
 
 def main() -> None:

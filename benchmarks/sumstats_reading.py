@@ -21,7 +21,7 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 from scipy.special import ndtr
 
-from twasflow.genome.chromosomes import AUTOSOMES
+from twasflow.data.chromosomes import AUTOSOMES
 from twasflow.settings import SumstatsSource
 
 PARSE = """
@@ -32,8 +32,8 @@ for batch in csv.open_csv(sys.argv[1], csv.ReadOptions(use_threads=False), optio
 """
 READ = """
 import sys
-from twasflow.formats.sumstats import iter_sumstats
-from twasflow.genome.chromosomes import AUTOSOMES
+from twasflow.io.sumstats.read import iter_sumstats
+from twasflow.data.chromosomes import AUTOSOMES
 from twasflow.settings import SumstatsSource
 for batch in iter_sumstats(SumstatsSource(sys.argv[1]), AUTOSOMES):
     pass
@@ -137,7 +137,7 @@ def main():
         "pyarrow, parsing": measure("-c", PARSE, gwas),
         "twasflow, reading": measure("-c", READ, gwas),
         "twasflow, reading and matching": measure(
-            "-m", "twasflow.steps", "sumstats", folder / "log", json.dumps(step)
+            "-m", "twasflow.workflow.jobs", "sumstats", folder / "log", json.dumps(step)
         ),
     }
     baseline = results["pyarrow, parsing"][0]

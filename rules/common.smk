@@ -3,12 +3,12 @@
 import re
 import sys
 
-from twasflow.plan.commands import files, settings, step
-from twasflow.plan.costs import Costs
-from twasflow.plan.graph import JOINT_ROUNDS
-from twasflow.plan.keys import KEY_PATTERN
-from twasflow.plan.resources import memory, minutes, scaled
-from twasflow.plan.stamps import Stamps
+from twasflow.workflow.commands import files, settings, step
+from twasflow.workflow.costs import Costs
+from twasflow.workflow.graph import JOINT_ROUNDS
+from twasflow.workflow.keys import KEY_PATTERN
+from twasflow.workflow.resources import memory, minutes, scaled
+from twasflow.workflow.stamps import Stamps
 
 OUT = launch.nearby(plan.settings.outdir)
 CACHE = launch.nearby(plan.settings.cachedir)

@@ -1,6 +1,6 @@
 # Genome-wide tables and FDR.
 
-from twasflow.plan.record import trait_settings, trait_sources
+from twasflow.workflow.record import trait_settings, trait_sources
 from twasflow.settings import METHOD_TABLES
 
 # Never made, so that the summary and the index wait for the traits that were left out.

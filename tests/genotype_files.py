@@ -11,10 +11,10 @@ import pyarrow.parquet as pq
 import pysam
 from bgen import BgenWriter
 
-from twasflow.formats.genotypes import Genotypes
-from twasflow.formats.store import read_qc
+from twasflow.io.genotypes import Genotypes
+from twasflow.io.store import read_qc
 from twasflow.settings import GenotypeSource
-from twasflow.steps import scan_genotypes, variants
+from twasflow.workflow.jobs import scan_genotypes, variants
 
 
 @dataclass(frozen=True)

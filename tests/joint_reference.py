@@ -7,9 +7,9 @@ import itertools
 
 import numpy as np
 
-from twasflow.stats.joint.competition import Competition
-from twasflow.stats.joint.rivals import Choice, Rivals
-from twasflow.stats.joint.sizes import ACCURACIES, CENTRES
+from twasflow.methods.joint.competition import Competition
+from twasflow.methods.joint.rivals import Choice, Rivals
+from twasflow.methods.joint.sizes import ACCURACIES, CENTRES
 
 SLOTS = 5
 

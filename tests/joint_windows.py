@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from twasflow.stats import joint
-from twasflow.stats.evidence import gather
-from twasflow.stats.imputation import Tiling, complete, number_tiles
-from twasflow.stats.joint.competition import Layout
-from twasflow.stats.ld import from_covariance
-from twasflow.stats.twas import predict
+from twasflow.ld.factor import from_covariance
+from twasflow.methods import joint
+from twasflow.methods.evidence import gather
+from twasflow.methods.imputation import Tiling, complete, number_tiles
+from twasflow.methods.joint.competition import Layout
+from twasflow.methods.twas import predict
 
 SPACING = 5000
 

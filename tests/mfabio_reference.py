@@ -10,8 +10,8 @@ import numpy as np
 from scipy.special import logsumexp, ndtr, ndtri, softmax
 from scipy.stats import norm
 
-from twasflow.stats.candidates import VARIANCES
-from twasflow.stats.mfabio import GENE_RATE, LOG_RIDGE_WEIGHTS, RIDGES, VARIANCE_WEIGHTS
+from twasflow.methods.candidates import VARIANCES
+from twasflow.methods.mfabio import GENE_RATE, LOG_RIDGE_WEIGHTS, RIDGES, VARIANCE_WEIGHTS
 
 SLOTS = 3
 

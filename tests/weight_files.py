@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from twasflow.formats.store import read_qc
+from twasflow.io.store import read_qc
 from twasflow.settings import PanelFile
-from twasflow.steps import align_panel, import_panel
+from twasflow.workflow.jobs import align_panel, import_panel
 
 COMPLEMENT = str.maketrans("ACGT", "TGCA")
 UNAMBIGUOUS = ["AC", "AG", "CA", "CT", "GA", "GT", "TC", "TG"]

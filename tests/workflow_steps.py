@@ -3,10 +3,10 @@
 from dataclasses import replace
 from pathlib import Path
 
-from twasflow.formats.config import load_settings
-from twasflow.plan.graph import JOINT_ROUNDS
+from twasflow.io.config.read import load_settings
 from twasflow.settings import SumstatsSource
-from twasflow.steps import (
+from twasflow.workflow.graph import JOINT_ROUNDS
+from twasflow.workflow.jobs import (
     align_panel,
     evidence,
     focus,

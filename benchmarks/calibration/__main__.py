@@ -16,8 +16,8 @@ from benchmarks.calibration.layout import Layout
 from benchmarks.calibration.report import write_report
 from benchmarks.calibration.scenarios import MODES, SCENARIOS, Scenario
 from benchmarks.calibration.scoring import is_finished, score_run
+from twasflow.data.chromosomes import CHROMOSOMES
 from twasflow.errors import InputError
-from twasflow.genome.chromosomes import CHROMOSOMES
 from twasflow.locations import WORKFLOW_ROOT
 
 log = logging.getLogger(__name__)

@@ -21,8 +21,8 @@ from benchmarks.calibration.scenarios import (
     TraitSet,
 )
 from twasflow.errors import InputError
-from twasflow.formats.blocks import read_blocks
-from twasflow.formats.store import atomic, read_json, write_json
+from twasflow.io.blocks import read_blocks
+from twasflow.io.store import atomic, read_json, write_json
 from twasflow.simulate.expression import Expression, simulate_expression
 from twasflow.simulate.genes import ANNOTATION_COLUMNS, place_genes
 from twasflow.simulate.gwas import drop_variants, run_gwas

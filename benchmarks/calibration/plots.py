@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from benchmarks.calibration.scenarios import MODES
 from benchmarks.calibration.scoring import FDR, LEVEL_KEYS
-from twasflow.formats.store import atomic
+from twasflow.io.store import atomic
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 STYLES = {

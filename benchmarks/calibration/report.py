@@ -20,7 +20,7 @@ from benchmarks.calibration.scoring import (
     standard_error,
 )
 from benchmarks.calibration.targets import counts_for, judge
-from twasflow.formats.store import atomic
+from twasflow.io.store import atomic
 
 COUNTS = ("all_causal", "causal", "calls", "false_calls")
 MEASURES = ("false_share", "power", "power_of_all", "power_at_true_fdr")

@@ -69,7 +69,7 @@ def _init(options: argparse.Namespace) -> int:
 
 def _check(options: argparse.Namespace) -> int:
     """Try the inputs in seconds, and list every problem."""
-    from twasflow.check import check_inputs
+    from twasflow.workflow.check import check_inputs
 
     config_files = [*filter(None, [options.config]), *options.configfile]
     report = check_inputs(_enter_analysis(options.directory, config_files))
@@ -85,8 +85,8 @@ def _run(options: argparse.Namespace) -> int:
 
 def _plot(options: argparse.Namespace) -> int:
     """Draw the locus of one gene, from a finished run."""
-    from twasflow.plan.graph import Plan
-    from twasflow.steps.plot import plot_gene
+    from twasflow.workflow.graph import Plan
+    from twasflow.workflow.jobs.plot import plot_gene
 
     output = options.output and options.output.absolute()
     plan = Plan(_enter_analysis(options.directory, options.configfile))
@@ -152,9 +152,9 @@ def _enter_analysis(directory: Path, config_files: Sequence[Path]) -> Settings:
     from snakemake.utils import update_config
     from snakemake_interface_common.exceptions import WorkflowError
 
-    from twasflow.formats.config import load_settings
-    from twasflow.formats.config_yaml import read_spellings
-    from twasflow.plan.launch import default_config
+    from twasflow.io.config.read import load_settings
+    from twasflow.io.config.spellings import read_spellings
+    from twasflow.workflow.launch import default_config
 
     paths = [path.absolute() for path in config_files]
     os.chdir(directory)

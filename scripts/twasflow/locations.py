@@ -3,4 +3,4 @@
 from pathlib import Path
 
 _PACKAGE = Path(__file__).resolve().parent
-WORKFLOW_ROOT = _PACKAGE / "workflow" if (_PACKAGE / "workflow").is_dir() else _PACKAGE.parents[1]
+WORKFLOW_ROOT = _PACKAGE / "share" if (_PACKAGE / "share").is_dir() else _PACKAGE.parents[1]

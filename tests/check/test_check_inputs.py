@@ -4,7 +4,9 @@ import pytest
 
 import genotype_files as files
 from genotype_files import random_calls
-from twasflow.check import (
+from twasflow.io.config.read import load_settings
+from twasflow.settings import GenotypeSource
+from twasflow.workflow.check import (
     CheckReport,
     check_genotypes_and_panels,
     check_inputs,
@@ -12,8 +14,6 @@ from twasflow.check import (
     panels,
     traits,
 )
-from twasflow.formats.config import load_settings
-from twasflow.settings import GenotypeSource
 
 
 def checked(config, folder):

@@ -1,7 +1,7 @@
 import numpy as np
 from scipy import sparse
 
-from twasflow.genome.windows import (
+from twasflow.harmonise.windows import (
     MARGIN_BASES,
     Models,
     Variants,

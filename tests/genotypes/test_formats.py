@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import genotype_files as files
 from genotype_files import Calls, random_calls, scan
 from twasflow.errors import InputError
-from twasflow.formats.genotypes import Genotypes, genotype_files
+from twasflow.io.genotypes import Genotypes, genotype_files
 
 DOSAGE_WRITERS = {
     "pgen": files.write_pgen,
@@ -245,7 +245,7 @@ def test_a_cache_can_move_and_reads_into_a_buffer(prefix, tmp_path):
 def test_reading_loads_no_table_library(prefix, tmp_path):
     scan(tmp_path, files.write_bed(prefix, random_calls()))
     code = (
-        "import sys; from twasflow.formats.genotypes import Genotypes;"
+        "import sys; from twasflow.io.genotypes import Genotypes;"
         "Genotypes(sys.argv[1]).read([0]); print({'pandas', 'pyarrow'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code, tmp_path / "m.json"]) == b"set()\n"

@@ -8,8 +8,8 @@ from numpy.testing import assert_allclose
 import genotype_files as files
 from genotype_files import random_calls, scan
 from twasflow.errors import InputError
-from twasflow.formats.genotypes import listing, records
-from twasflow.steps import variants
+from twasflow.io.genotypes import listing, records
+from twasflow.workflow.jobs import variants
 
 WRITERS = [files.write_bed, files.write_pgen, files.write_vcf, files.write_bgen]
 

@@ -6,9 +6,9 @@ from numpy.testing import assert_allclose
 import genotype_files as files
 from genotype_files import Calls, scan
 from twasflow.errors import InputError
-from twasflow.formats.store import read_qc
+from twasflow.io.store import read_qc
 from twasflow.settings import SumstatsSource
-from twasflow.steps import sumstats
+from twasflow.workflow.jobs import sumstats
 
 COMPLEMENT = str.maketrans("ACGT", "TGCA")
 

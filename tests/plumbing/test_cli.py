@@ -126,7 +126,7 @@ def test_the_wheel_carries_the_workflow(study, tmp_path):
     site = tmp_path / "site"
     with zipfile.ZipFile(build("wheel", tmp_path / f"twasflow-{__version__}")) as wheel:
         wheel.extractall(site)
-    assert list(site.glob("twasflow/report/templates/*"))
+    assert list(site.glob("twasflow/results/templates/*"))
 
     def python(*arguments):
         finished = subprocess.run(
@@ -142,7 +142,7 @@ def test_the_wheel_carries_the_workflow(study, tmp_path):
 
     command = "import sys, twasflow.cli; sys.exit(twasflow.cli.main())"
     packaged = python("-c", command, "run", "--dry-run")
-    assert f"{site}/twasflow/workflow/profiles/default" in packaged
+    assert f"{site}/twasflow/share/profiles/default" in packaged
     python("-c", command, "init", ".")
     plain = python("-m", "snakemake", "--cores", "1", "--dry-run")
     assert jobs_in(plain) == jobs_in(packaged)

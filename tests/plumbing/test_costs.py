@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 
 from twasflow.errors import ERROR_MARK
-from twasflow.formats.store import write_json, write_records
-from twasflow.genome.packs import balance
-from twasflow.genome.window import Window
-from twasflow.plan import costs
-from twasflow.plan.failures import Failures
-from twasflow.plan.resources import memory, scaled
+from twasflow.harmonise.packs import balance
+from twasflow.harmonise.window import Window
+from twasflow.io.store import write_json, write_records
+from twasflow.workflow import costs
+from twasflow.workflow.failures import Failures
+from twasflow.workflow.resources import memory, scaled
 
 
 def ld_cost(folder, sizes, people, dosages=False):

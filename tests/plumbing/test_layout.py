@@ -14,16 +14,17 @@ from workflow_runs import ROOT
 
 PACKAGE = ROOT / "scripts" / "twasflow"
 FREE = {"errors", "qc", "settings", "locations", "__version__", "CACHE_VERSION"}
-READERS = FREE | {"formats", "genome", "stats"}
+READERS = FREE | {"data", "io", "harmonise", "methods"}
 MAY_IMPORT = {
-    "stats": set(),
-    "genome": FREE | {"stats"},
-    "formats": FREE | {"genome"},
-    "report": READERS,
-    "check": READERS,
-    "plan": READERS | {"check"},
-    "steps": READERS | {"report", "plan"},
-    "simulate": READERS | {"steps"},
+    "data": FREE,
+    "methods": set(),
+    "ld": {"cohort"},
+    "cohort": {"ld", "methods"},
+    "harmonise": FREE | {"data", "methods"},
+    "io": FREE | {"data", "harmonise"},
+    "results": READERS | {"ld"},
+    "workflow": READERS | {"ld", "cohort", "results"},
+    "simulate": READERS | {"workflow"},
 }
 
 
@@ -57,8 +58,8 @@ def test_jobs_over_packs_and_the_snakefile_start_without_heavy_libraries():
         "joint",
         "priors",
     ]
-    modules = [f"twasflow.steps.{step}" for step in steps]
-    modules += [f"twasflow.plan.{path.stem}" for path in PACKAGE.glob("plan/[a-z]*.py")]
+    modules = [f"twasflow.workflow.jobs.{step}" for step in steps]
+    modules += [f"twasflow.workflow.{path.stem}" for path in PACKAGE.glob("workflow/[a-z]*.py")]
     code = f"import sys, {', '.join(modules)}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"pandas", "pyarrow", "scipy.stats", "matplotlib"} & set(loaded)

@@ -8,8 +8,8 @@ import sys
 import pytest
 
 from twasflow.errors import ERROR_MARK
-from twasflow.formats.store import read_records, write_records
-from twasflow.steps.records import FocusBlock
+from twasflow.io.store import read_records, write_records
+from twasflow.workflow.jobs.records import FocusBlock
 
 # Python reads sitecustomize.py as it starts. This one strikes in the step `focus` alone.
 FAULT = """\
@@ -30,7 +30,7 @@ def kill_snakemake(partial):
             break
     kill_job(partial)
 
-if "twasflow.steps" in sys.orig_argv and "focus" in sys.orig_argv:
+if "twasflow.workflow.jobs" in sys.orig_argv and "focus" in sys.orig_argv:
     {action}
 """
 
@@ -139,7 +139,7 @@ def test_an_unreadable_panel_gives_one_message_while_the_graph_is_built(finished
 
 
 def test_the_locks_of_a_live_run_and_of_other_workflows_stay(tmp_path):
-    clear = "from twasflow.plan.recovery import clear_stale_locks; clear_stale_locks('cache')"
+    clear = "from twasflow.workflow.recovery import clear_stale_locks; clear_stale_locks('cache')"
     locks = tmp_path / ".snakemake" / "locks"
     locks.mkdir(parents=True)
     (locks / "0.output.lock").write_text("aligned/sample.bam\n")

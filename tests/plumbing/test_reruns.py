@@ -9,7 +9,7 @@ import pandas as pd
 
 from tiny_study import jobs_in, tables_in
 from twasflow import __version__
-from twasflow.plan.graph import JOINT_ROUNDS
+from twasflow.workflow.graph import JOINT_ROUNDS
 from workflow_runs import read_result, run_to_end
 
 TABLES = {"trait_tables": 1, "record": 1, "summary": 1}

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks.made_up_results import write_results
-from twasflow.steps import report
+from twasflow.workflow.jobs import report
 
 _FLAGS = [
     *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),

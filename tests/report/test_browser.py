@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from twasflow.formats.results import read_result
+from twasflow.io.results import read_result
 
 # Labels that overlap or leave their figure, as the browser lays them out. A text's box is
 # higher than its letters, so a fifth is taken off each side.

@@ -7,10 +7,10 @@ import pytest
 import yaml
 
 from twasflow.errors import InputError
-from twasflow.formats.config import load_settings
-from twasflow.formats.results import read_result
-from twasflow.plan.graph import Plan
-from twasflow.steps.plot import _find_gene, plot_gene
+from twasflow.io.config.read import load_settings
+from twasflow.io.results import read_result
+from twasflow.workflow.graph import Plan
+from twasflow.workflow.jobs.plot import _find_gene, plot_gene
 
 
 def plan_of(folder, **changes):

@@ -10,16 +10,16 @@ import pytest
 
 from benchmarks.made_up_results import write_results
 from twasflow.errors import InputError
-from twasflow.formats.results import read_result
-from twasflow.report import colours, page, wording
-from twasflow.report.axes import lanes, spread
-from twasflow.report.drawing import Diamond
-from twasflow.report.export import save
-from twasflow.report.locus import make_locus
-from twasflow.report.locus_figure import locus_figure
-from twasflow.report.svg import to_svg
-from twasflow.steps import report
-from twasflow.steps.loci import read_loci, read_trait
+from twasflow.io.results import read_result
+from twasflow.results import colours, page, wording
+from twasflow.results.axes import lanes, spread
+from twasflow.results.drawing import Diamond
+from twasflow.results.export import save
+from twasflow.results.locus import make_locus
+from twasflow.results.locus_figure import locus_figure
+from twasflow.results.svg import to_svg
+from twasflow.workflow.jobs import report
+from twasflow.workflow.jobs.loci import read_loci, read_trait
 
 SHAPE = {"n_blocks": 4, "n_loci": 4, "tissues": ["Liver", "Lung"], "tissues_per_gene": 2}
 

@@ -9,7 +9,7 @@ from benchmarks.calibration.layout import Layout
 from benchmarks.calibration.scenarios import SCENARIOS
 from benchmarks.calibration.scoring import METHODS, pool, score_run, standard_error, tally
 from twasflow.errors import InputError
-from twasflow.formats.config import load_settings
+from twasflow.io.config.read import load_settings
 
 SMALL = [
     *("--chromosomes", "22", "--blocks-per-chromosome", "2", "--people", "2000"),

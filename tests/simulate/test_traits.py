@@ -5,7 +5,7 @@ import yaml
 from scipy.stats import linregress
 
 from twasflow.errors import InputError
-from twasflow.formats.config import load_settings
+from twasflow.io.config.read import load_settings
 from twasflow.simulate.demo import write_demo
 from twasflow.simulate.gwas import run_gwas
 from twasflow.simulate.traits import (

@@ -8,9 +8,10 @@ import numpy as np
 import pytest
 
 from benchmarks import cohort_blocks as blocks
-from twasflow.stats import call_ld, ld
-from twasflow.stats.probit import fit_null
-from twasflow.steps import ld as ld_step
+from twasflow.cohort.probit import fit_null
+from twasflow.ld import calls as call_ld
+from twasflow.ld import factor as ld
+from twasflow.workflow.jobs import ld as ld_step
 
 
 def random_calls(n_variants, n_people, rng):
@@ -69,7 +70,7 @@ def test_information_has_weights_covariates_and_a_subset(case_share):
 def test_a_dense_window_keeps_its_weighted_variants_and_a_tag_for_the_rest(monkeypatch):
     rng = np.random.default_rng(3)
     block = blocks.simulate_block(3_000, 900, 12, rng)
-    monkeypatch.setattr("twasflow.genome.packs.LD_ENTRIES", 500**2)
+    monkeypatch.setattr("twasflow.harmonise.packs.LD_ENTRIES", 500**2)
     whole, thinned = block.window, ld_step._thinned(block.genotypes, block.window)
     assert 250 < len(thinned.variants) <= 500
     np.testing.assert_array_equal(thinned.variants[thinned.weighted], whole.weighted)
@@ -88,7 +89,7 @@ def test_thinning_meets_its_limit_without_any_ld():
 
 KERNEL_JOB = """
 import numpy as np
-from twasflow.stats.call_kernels import take_people
+from twasflow.ld.call_kernels import take_people
 taken = np.zeros((1, 2), "i1")
 take_people(np.array([[0, 1, 2]], "i1"), np.array([2, 1], "u4"), taken)
 print(*taken[0])

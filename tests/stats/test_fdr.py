@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from twasflow.stats.fdr import benjamini_hochberg, inflation, minus_log10_p, p_value, q_from_pips
+from twasflow.methods.fdr import benjamini_hochberg, inflation, minus_log10_p, p_value, q_from_pips
 
 
 def test_p_values_hold_past_the_range_of_floats():

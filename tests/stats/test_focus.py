@@ -8,10 +8,10 @@ from scipy import stats
 
 from focus_blocks import correlation_of, hard_block, scores, tissue_block
 from focus_reference import largest_error, log_weight, plain_posterior
-from twasflow.stats.focus import choose_models, enumeration, fine_map, posterior
-from twasflow.stats.focus.fit import without_intercept
-from twasflow.stats.focus.kernel import Block, Kernel
-from twasflow.stats.focus.summaries import credible_set, predictive_p
+from twasflow.methods.focus import choose_models, enumeration, fine_map, posterior
+from twasflow.methods.focus.fit import without_intercept
+from twasflow.methods.focus.kernel import Block, Kernel
+from twasflow.methods.focus.summaries import credible_set, predictive_p
 
 PRIORS = {"prior": 1e-3, "prior_variance": 40.0}
 DEFAULTS = {"max_causal": 5, "level": 0.9, "seed": 0, **PRIORS}

@@ -6,8 +6,8 @@ import pytest
 
 from focus_blocks import KINDS, hard_block
 from focus_reference import largest_error, plain_posterior, posterior_of_copies
-from twasflow.stats.focus import posterior
-from twasflow.stats.focus.sampling import expected_draws
+from twasflow.methods.focus import posterior
+from twasflow.methods.focus.sampling import expected_draws
 
 PRIORS = {"prior": 1e-3, "prior_variance": 40.0}
 

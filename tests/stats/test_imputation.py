@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from small_study import linked_genotypes, unit_rows
-from twasflow.stats.imputation import FLANK_BASES, TILE_BASES, Tiling, complete, number_tiles
-from twasflow.stats.outliers import RIDGE
-from twasflow.stats.twas import predict
+from twasflow.methods.imputation import FLANK_BASES, TILE_BASES, Tiling, complete, number_tiles
+from twasflow.methods.outliers import RIDGE
+from twasflow.methods.twas import predict
 
 
 def tiling_of(positions):

@@ -6,10 +6,10 @@ from scipy.stats import multivariate_normal
 
 from joint_reference import sampled_gene_pips
 from joint_windows import Locus, banded, random_locus
-from twasflow.stats.enrichment import enrichment_p
-from twasflow.stats.joint.priors import learn, merge, starting_priors
-from twasflow.stats.joint.rivals import Choice, Rivals
-from twasflow.stats.joint.sizes import Rungs
+from twasflow.methods.enrichment import enrichment_p
+from twasflow.methods.joint.priors import learn, merge, starting_priors
+from twasflow.methods.joint.rivals import Choice, Rivals
+from twasflow.methods.joint.sizes import Rungs
 
 PRIORS = replace(starting_priors(2), ridge=0.0)
 

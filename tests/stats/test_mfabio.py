@@ -6,10 +6,10 @@ from scipy.special import expit, logit
 
 from benchmarks import cohort_blocks as blocks
 from mfabio_reference import enumerated_pips, gibbs, latent_liability_effect
-from twasflow.stats.fdr import q_from_pips
-from twasflow.stats.mfabio import Hierarchy, fine_map
-from twasflow.stats.probit import Outcome
-from twasflow.stats.single_effects import Engine
+from twasflow.cohort.probit import Outcome
+from twasflow.methods.fdr import q_from_pips
+from twasflow.methods.mfabio import Hierarchy, fine_map
+from twasflow.methods.single_effects import Engine
 
 EVEN, RARE = 0.5, 1 / 51
 
@@ -176,5 +176,5 @@ def test_identical_models_split_the_pair_and_leave_the_gene_whole(block):
 def test_a_predictor_that_did_not_settle_is_reported(block, monkeypatch):
     people = trait(block, [0], 20, RARE, np.random.default_rng(4))
     assert blocks.fit_mfabio(fitted(block, people)).converged
-    monkeypatch.setattr("twasflow.stats.linearisation._MAX_ROUNDS", 1)
+    monkeypatch.setattr("twasflow.cohort.linearisation._MAX_ROUNDS", 1)
     assert not blocks.fit_mfabio(fitted(block, people)).converged

@@ -5,7 +5,7 @@ import pytest
 import statsmodels.api as sm
 
 from benchmarks import cohort_blocks as blocks
-from twasflow.stats.probit import Scorer, fit_null
+from twasflow.cohort.probit import Scorer, fit_null
 
 PROBIT = sm.families.Binomial(sm.families.links.Probit())
 

@@ -5,12 +5,12 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
+from twasflow.data.blocks import Block, is_mhc
+from twasflow.data.chromosomes import AUTOSOMES, CHROMOSOMES
 from twasflow.errors import InputError
-from twasflow.formats import blocks as formats
-from twasflow.formats.blocks import count_blocks, published_blocks, published_names, read_blocks
-from twasflow.genome.blocks import Block, is_mhc
-from twasflow.genome.chromosomes import AUTOSOMES, CHROMOSOMES
-from twasflow.steps import download_blocks
+from twasflow.io import blocks as formats
+from twasflow.io.blocks import count_blocks, published_blocks, published_names, read_blocks
+from twasflow.workflow.jobs import download_blocks
 
 BED = "chr2\t1000\t2000\nchr2\t2000\t30000\nchr10\t0\t500\nchrX\t5\t9\n"
 NAMES = ["2:1000-2000", "2:2000-30000", "10:0-500", "X:5-9"]

@@ -6,9 +6,9 @@ import pytest
 import yaml
 
 from twasflow.errors import InputError
-from twasflow.formats.config import load_settings
-from twasflow.formats.config_schema import load_schema, validate
-from twasflow.formats.config_yaml import Spellings
+from twasflow.io.config.read import load_settings
+from twasflow.io.config.schema import load_schema, validate
+from twasflow.io.config.spellings import Spellings
 from twasflow.locations import WORKFLOW_ROOT
 from twasflow.settings import FocusSettings, PhenotypeSource, SumstatsSource
 
@@ -231,7 +231,7 @@ def test_a_file_name_that_snakemake_would_expand_is_refused(load, touch):
 
 
 def test_loading_imports_no_table_library():
-    script = "import sys, twasflow.formats.config; print({'pandas', 'pyarrow'} & set(sys.modules))"
+    script = "import sys, twasflow.io.config.read; print({'pandas', 'pyarrow'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
 
 

@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 from twasflow.errors import InputError
-from twasflow.formats.genes import read_genes
-from twasflow.genome.genes import unify_genes
+from twasflow.harmonise.genes import unify_genes
+from twasflow.io.genes import read_genes
 
 GTF = (
     "##description: made up\n"

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from twasflow.errors import InputError
-from twasflow.formats import phenotypes
-from twasflow.formats.phenotypes import binary_phenotypes, read_phenotype
+from twasflow.io.phenotypes import read as phenotypes
+from twasflow.io.phenotypes.read import binary_phenotypes, read_phenotype
 from twasflow.settings import PhenotypeSource
 
 N = 60

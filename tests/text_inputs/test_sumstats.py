@@ -8,11 +8,12 @@ import pytest
 import yaml
 from scipy.stats import norm
 
+from twasflow.data.chromosomes import CHROMOSOMES
 from twasflow.errors import InputError
-from twasflow.formats import batches, sumstats
-from twasflow.formats.sumstats import iter_sumstats, read_sumstats
-from twasflow.formats.sumstats_checks import low_sample_size, refuse_if_only_significant
-from twasflow.genome.chromosomes import CHROMOSOMES
+from twasflow.io import batches
+from twasflow.io.sumstats import read as sumstats
+from twasflow.io.sumstats.checks import low_sample_size, refuse_if_only_significant
+from twasflow.io.sumstats.read import iter_sumstats, read_sumstats
 from twasflow.settings import SumstatsSource
 
 N = 120

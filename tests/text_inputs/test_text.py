@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from twasflow.data.chromosomes import normalise_chromosome
 from twasflow.errors import InputError
-from twasflow.formats import batches
-from twasflow.formats.numbers import parse_numbers
-from twasflow.formats.text import Header, find_column, find_header, read_id_list, read_table
-from twasflow.genome.chromosomes import normalise_chromosome
+from twasflow.io import batches
+from twasflow.io.numbers import parse_numbers
+from twasflow.io.text import Header, find_column, find_header, read_id_list, read_table
 
 ROWS = [["gene", "tissue", "weight"], ["NA", "=1+1", "007"], ["<b>", "Liver", "-0.5"]]
 CLEAN = "".join("\t".join(row) + "\n" for row in ROWS)

@@ -6,8 +6,8 @@ import pytest
 from liftover import ChainFile
 
 from twasflow.errors import InputError
-from twasflow.formats.chain import read_chain
-from twasflow.genome.matching import Matcher, match_variants
+from twasflow.harmonise.matching import Matcher, match_variants
+from twasflow.io.chain import read_chain
 from weight_files import COMPLEMENT, make_variants
 
 ALLELES = ["effect_allele", "other_allele"]

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from twasflow.data import panel as panel_module
+from twasflow.data.chromosomes import AUTOSOMES
 from twasflow.errors import InputError
-from twasflow.formats.weights import builder, panel_files
-from twasflow.formats.weights.read import read_panel
-from twasflow.genome import panel as panel_module
-from twasflow.genome.chromosomes import AUTOSOMES
+from twasflow.io.weights import builder, panel_files
+from twasflow.io.weights.read import read_panel
 from twasflow.settings import PanelFile
-from twasflow.steps import weights_used
+from twasflow.workflow.jobs import weights_used
 from weight_files import (
     align,
     make_variants,
@@ -173,7 +173,7 @@ def test_a_pos_may_hold_several_panels_and_several_models_of_a_gene(tmp_path, va
 
 def test_listing_a_panels_files_loads_no_heavy_library(tmp_path, variants, weights):
     code = (
-        "import sys; from twasflow.formats.weights import panel_files;"
+        "import sys; from twasflow.io.weights import panel_files;"
         "print(len(panel_files(sys.argv[1], ['22'])), {'pandas', 'pyarrow'} & set(sys.modules))"
     )
     command = [sys.executable, "-c", code, write_fusion(tmp_path, weights, variants)]
@@ -316,7 +316,7 @@ def test_a_table_reads_the_same_however_saved(tmp_path, variants, weights, expec
 
 
 def test_small_batches_change_nothing(tmp_path, variants, weights, expected, monkeypatch):
-    monkeypatch.setattr("twasflow.formats.batches.BATCH_CHARACTERS", 150)
+    monkeypatch.setattr("twasflow.io.batches.BATCH_CHARACTERS", 150)
     monkeypatch.setattr(builder, "_MERGE_AFTER", 4)
     monkeypatch.setattr(panel_module, "_WEIGHTS_AT_ONCE", 7)
     table = pd.concat([weights.assign(tissue="A"), weights.assign(tissue="B")])

@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from twasflow.formats.weights.read import read_panel
-from twasflow.genome.chromosomes import AUTOSOMES
+from twasflow.data.chromosomes import AUTOSOMES
+from twasflow.io.weights.read import read_panel
 from twasflow.settings import PanelFile
 from weight_files import align
 

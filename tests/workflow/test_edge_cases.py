@@ -11,7 +11,7 @@ import pytest
 
 from small_study import Study, linked_genotypes
 from twasflow.errors import ERROR_MARK
-from twasflow.formats.blocks import published_blocks
+from twasflow.io.blocks import published_blocks
 from workflow_runs import once, read_result, run_to_end, run_workflow
 from workflow_steps import Steps
 

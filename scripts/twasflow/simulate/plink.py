@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pgenlib
 
-from twasflow.formats.store import atomic
+from twasflow.io.store import atomic
 from twasflow.simulate.mosaic import Population, draw_chunks
 
 BED_MAGIC = b"\x6c\x1b\x01"

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from twasflow.errors import InputError
-from twasflow.formats.genotypes import Genotypes
-from twasflow.formats.patterns import genotype_parts
+from twasflow.io.config.patterns import genotype_parts
+from twasflow.io.genotypes import Genotypes
 from twasflow.settings import GenotypeSource
 from twasflow.simulate.founders import Founders
-from twasflow.steps import scan_genotypes, variants
+from twasflow.workflow.jobs import scan_genotypes, variants
 
 MIN_MAF = 0.01
 MAX_GENOTYPES = 500_000_000

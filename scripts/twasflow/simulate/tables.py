@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.csv
 import yaml
 
-from twasflow.formats.store import atomic
+from twasflow.io.store import atomic
 
 
 def write_table(path: Path, table: pd.DataFrame) -> None:

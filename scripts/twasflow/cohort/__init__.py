@@ -1,0 +1,1 @@
+"""People, null models and scores."""

@@ -1,6 +1,0 @@
-"""Genotypes in PLINK 1, PLINK 2, VCF, BCF and BGEN. Importing this loads no table library."""
-
-from twasflow.formats.genotypes.files import genotype_files
-from twasflow.formats.genotypes.reader import Genotypes
-
-__all__ = ["Genotypes", "genotype_files"]

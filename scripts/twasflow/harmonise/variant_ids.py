@@ -1,0 +1,149 @@
+"""What variant ids tell: rsIDs, other names, and the position and alleles that some spell out."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from twasflow.data.chromosomes import chromosome_number, normalise_chromosome
+
+X_NUMBER = 23
+# Keys under this are rs numbers; the hashes of other names lie above it.
+RS_LIMIT = 10**12
+
+_SEPARATORS = b"_-/,;|& \t"
+_FOLD = bytes.maketrans(
+    bytes(range(65, 91)) + _SEPARATORS, bytes(range(97, 123)) + b":" * len(_SEPARATORS)
+)
+_NOT_A_NAME = r"^(?:(?:chr)?(?:\d+|x):\d+(?::|$)|(?:\.|:*|na|nan|null|none|n:a)$)"
+
+
+@dataclass(frozen=True)
+class SpelledIds:
+    """The parts of ids such as chr22_123_A_G_b38: 0 or null where an id has none."""
+
+    chrom: np.ndarray
+    pos: np.ndarray
+    first_allele: pa.Array
+    second_allele: pa.Array
+
+
+def text_array(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+    text = column.cast(pa.string())
+    return text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
+
+
+def to_numpy(array: pa.Array) -> np.ndarray:
+    return array.to_numpy(zero_copy_only=False)
+
+
+def chromosome_numbers(names: pa.Array | pa.ChunkedArray) -> np.ndarray:
+    """1 to 23; 0 where the name is missing, and -1 for any other contig."""
+    distinct = text_array(names).dictionary_encode(null_encoding="encode")
+    numbers = []
+    for name in distinct.dictionary.to_pylist():
+        chrom = normalise_chromosome(name) if name else "0"
+        numbers.append(-1 if chrom is None else chromosome_number(chrom))
+    return np.array(numbers, np.int8)[distinct.indices.to_numpy()]
+
+
+def chromosome_name(number: int) -> str:
+    return "X" if number == X_NUMBER else str(number)
+
+
+def offsets_and_bytes(text: pa.Array) -> tuple[np.ndarray, bytes]:
+    _, offsets, data = text.buffers()
+    bounds = np.frombuffer(offsets, np.int32, len(text) + 1, 4 * text.offset)
+    return bounds - bounds[0], data[bounds[0] : bounds[-1]].to_pybytes()
+
+
+def fold_ids(ids: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """Lower case, with a colon for every separator, and no nulls."""
+    if not len(ids):
+        return pa.array([], pa.string())
+    offsets, data = offsets_and_bytes(text_array(ids).fill_null(""))
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data.translate(_FOLD))]
+    return pa.Array.from_buffers(pa.string(), len(ids), buffers)
+
+
+def _rs_numbers(text: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """Which entries are exactly one rsID, and their numbers."""
+    digits = pc.binary_slice(text.view(pa.binary()), 2, 15).view(pa.string())
+    found = pc.and_(pc.starts_with(text, "rs"), pc.ascii_is_decimal(digits))
+    found = pc.and_(found, pc.less(pc.binary_length(digits), 13))
+    if found.false_count:
+        digits = digits.filter(found)
+    return to_numpy(found), digits.cast(pa.int64()).to_numpy()
+
+
+def _hashes(text: pa.Array) -> np.ndarray:
+    """Hash strings eight bytes at a time, to keys above RS_LIMIT."""
+    offsets, data = offsets_and_bytes(text)
+    words = np.ndarray(len(data) + 1, np.uint64, data + bytes(8), strides=(1,))
+    masks = np.array([(1 << 8 * size) - 1 for size in range(9)], np.uint64)
+    state = np.zeros(len(text), np.uint64)
+    rows, at = np.arange(len(text)), offsets[:-1]
+    while len(rows):
+        left = offsets[rows + 1] - at
+        mixed = (state[rows] ^ words[at] & masks[np.minimum(left, 8)]) * 0x9E3779B97F4A7C15
+        mixed = (mixed ^ mixed >> 32) * 0xD6E8FEB86659FD93
+        state[rows] = mixed ^ mixed >> 29
+        rows, at = rows[left > 8], at[left > 8] + 8
+    return (state >> 2 | 1 << 62).astype(np.int64)
+
+
+def id_keys(folded: pa.Array, names: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Rows and integer keys: one for each rsID in a cell and, if asked, for any other name.
+
+    An id that spells a position is no name: on another build it would match by chance.
+    """
+    plain, numbers = _rs_numbers(folded)
+    rows, keys = [np.flatnonzero(plain)], [numbers]
+    rest = np.flatnonzero(~plain)
+    others = folded.take(rest)
+    listed = np.flatnonzero(to_numpy(pc.match_substring(others, "rs")))
+    tokens = pc.split_pattern(others.take(listed), ":")
+    found, numbers = _rs_numbers(tokens.flatten())
+    holders = listed[to_numpy(pc.list_parent_indices(tokens))[found]]
+    rows.append(rest[holders])
+    keys.append(numbers)
+    if names:
+        named = ~to_numpy(pc.match_substring_regex(others, _NOT_A_NAME))
+        named[holders] = False
+        if named.any():
+            rows.append(rest[named])
+            keys.append(_hashes(others.filter(named)))
+    return np.concatenate(rows).astype(np.int32), np.concatenate(keys)
+
+
+def spelled_ids(folded: pa.Array) -> SpelledIds:
+    tokens = pc.split_pattern(folded, ":", max_splits=4)
+    bounds = tokens.offsets.to_numpy()
+    counts = np.diff(bounds)
+
+    def token(index: int, wanted: np.ndarray) -> pa.Array:
+        return tokens.values.take(pa.array(bounds[:-1] + index, mask=~wanted | (counts <= index)))
+
+    digits = token(1, counts > 1)
+    numeric = pc.and_(pc.ascii_is_decimal(digits), pc.less(pc.binary_length(digits), 10))
+    placed = to_numpy(numeric.fill_null(False))
+    # Five letters hold "chr22", and keep the likes of rs123:456 from being looked up one by one.
+    placed = placed & (to_numpy(pc.binary_length(tokens.values))[bounds[:-1]] <= 5)
+    chrom = np.maximum(chromosome_numbers(token(0, placed)), 0)
+    placed = placed & (chrom > 0)
+    pos = token(1, placed).cast(pa.int32()).fill_null(0).to_numpy()
+    placed &= counts > 3
+    return SpelledIds(chrom, pos, token(2, placed), token(3, placed))
+
+
+def spelled_order(folded: pa.Array, indel: np.ndarray) -> np.ndarray:
+    """1 where an indel's id spells an insertion (T:TG), -1 a deletion (TG:T), else 0."""
+    order = np.zeros(len(folded), np.int8)
+    rows = np.flatnonzero(indel)
+    spelled = spelled_ids(folded.take(rows))
+    growth = pc.subtract(
+        pc.binary_length(spelled.second_allele), pc.binary_length(spelled.first_allele)
+    )
+    order[rows] = np.sign(growth.fill_null(0).to_numpy())
+    return order

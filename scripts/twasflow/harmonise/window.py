@@ -1,0 +1,89 @@
+"""A window: one block with the variants and models that its jobs need."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from twasflow.methods.imputation import Tiling
+
+# Positions run over the whole genome: each chromosome starts at a multiple of this.
+CHROMOSOME_BASES = 1_000_000_000
+
+
+@dataclass(frozen=True)
+class Window:
+    block: int
+    mhc: bool
+    # The block's own variants are rows first_row to stop_row of the variant table.
+    first_row: int
+    stop_row: int
+    # One entry per variant.
+    variants: np.ndarray
+    positions: np.ndarray
+    tiles: np.ndarray
+    informative: np.ndarray
+    means: np.ndarray
+    sds: np.ndarray
+    # One entry per model, sorted by gene. `models` are rows of the model table.
+    models: np.ndarray
+    home: np.ndarray
+    genes: np.ndarray
+    tissues: np.ndarray
+    accuracy: np.ndarray
+    present: np.ndarray
+    weight_counts: np.ndarray
+    # One entry per weight, model after model. `weighted` indexes this window's variants.
+    weighted: np.ndarray
+    weight_values: np.ndarray
+
+    @property
+    def tiling(self) -> Tiling:
+        return Tiling(self.positions, self.tiles, self.informative)
+
+    @property
+    def in_block(self) -> np.ndarray:
+        return (self.variants >= self.first_row) & (self.variants < self.stop_row)
+
+    @property
+    def weight_models(self) -> np.ndarray:
+        return np.repeat(np.arange(len(self.models)), self.weight_counts)
+
+    def weights(self, chosen: np.ndarray) -> np.ndarray:
+        """Variants by the models in the mask `chosen`."""
+        taken = np.repeat(chosen, self.weight_counts)
+        columns = np.repeat(np.arange(chosen.sum()), self.weight_counts[chosen])
+        matrix = np.zeros((len(self.variants), chosen.sum()))
+        matrix[self.weighted[taken], columns] = self.weight_values[taken]
+        return matrix
+
+    def gene_spans(self) -> np.ndarray:
+        """Genes by the first and last position of their weights on the block's chromosome."""
+        chromosome = self.positions[np.argmax(self.in_block)] // CHROMOSOME_BASES
+        positions, genes = self.positions[self.weighted], self.genes[self.weight_models]
+        cis = positions // CHROMOSOME_BASES == chromosome
+        spans = np.tile([100 * CHROMOSOME_BASES, 0], (self.genes.max(initial=-1) + 1, 1))
+        np.minimum.at(spans[:, 0], genes[cis], positions[cis])
+        np.maximum.at(spans[:, 1], genes[cis], positions[cis])
+        return spans
+
+    def gene_centres(self) -> np.ndarray:
+        """Each gene's median position by squared weight, with each model normalised first."""
+        squares, models = self.weight_values**2, self.weight_models
+        shares = squares / np.bincount(models, squares)[models]
+        shape = (self.genes.max(initial=-1) + 1, len(self.variants))
+        cells = self.genes[models] * shape[1] + self.weighted
+        running = np.bincount(cells, shares, shape[0] * shape[1]).reshape(shape).cumsum(axis=1)
+        return self.positions[(running < running[:, -1:] * 0.4999).sum(axis=1)]
+
+    def with_variants(self, kept: np.ndarray) -> "Window":
+        """The same window on fewer variants. The mask must keep all that have weight."""
+        return replace(
+            self,
+            variants=self.variants[kept],
+            positions=self.positions[kept],
+            tiles=self.tiles[kept],
+            informative=self.informative[kept],
+            means=self.means[kept],
+            sds=self.sds[kept],
+            weighted=(np.cumsum(kept) - 1)[self.weighted].astype(np.int32),
+        )

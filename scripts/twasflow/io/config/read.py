@@ -1,0 +1,287 @@
+"""A user's configuration as Settings: checked, with defaults, and with absolute paths."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+from twasflow.data.chromosomes import CHROMOSOMES, normalise_chromosome
+from twasflow.errors import InputError
+from twasflow.io.blocks import published_blocks, published_names
+from twasflow.io.config.patterns import genotype_parts, tissue_files
+from twasflow.io.config.schema import validate
+from twasflow.io.config.spellings import read_spellings
+from twasflow.io.config.trait_sheet import COHORT_KEYS, SUMSTATS_KEYS, read_trait_sheet
+from twasflow.io.text import suggest
+from twasflow.settings import (
+    METHOD_TABLES,
+    FocusSettings,
+    GenotypeSource,
+    PanelFile,
+    PhenotypeSource,
+    Settings,
+    SumstatsSource,
+    Trait,
+)
+
+Entry = dict[str, Any]
+Built = TypeVar("Built")
+
+_BUILDS = {"GRCh37": "GRCh37", "GRCh38": "GRCh38", "hg19": "GRCh37", "hg38": "GRCh38"}
+# What the output folder holds beside the traits' folders.
+RESERVED_NAMES = ("weights", "logs", "benchmarks", "summary.tsv", "index.html")
+_MAX_NAME_BYTES = 100
+_MAX_PROBLEMS = 20
+
+
+def load_settings(
+    config: dict, workdir: Path, config_files: Sequence[Path] = (), keep_going: bool = False
+) -> Settings:
+    """Check `config`, the merged content of `config_files`. One error lists every problem.
+
+    With `keep_going`, a trait with a problem of its own is left out while others remain.
+    """
+    if not isinstance(config, Mapping):
+        raise _refusal(["it must be a mapping of keys to values."], config_files)
+    workdir = Path(workdir).absolute()
+    spellings = read_spellings(config_files)
+    sources = list(config_files)
+    if isinstance(config.get("traits"), str):
+        sources.append(Path(_absolute(config["traits"], workdir)))
+        config = {**config, "traits": read_trait_sheet(sources[-1])}
+    config, problems = validate(config, spellings)
+    if problems:
+        raise _refusal(problems, sources)
+
+    builder = _Builder(config, workdir)
+    settings = builder.settings()
+    if builder.problems or (settings.refused_traits and not (keep_going and settings.traits)):
+        raise _refusal(builder.problems + settings.refused_traits, sources)
+    return settings
+
+
+def _refusal(problems: list[str], sources: Sequence[Path]) -> InputError:
+    label = " and ".join(map(str, sources)) or "The config"
+    if len(problems) == 1:
+        return InputError(f"{label}: {problems[0]}")
+    listed = "".join(f"\n  - {problem}" for problem in problems[:_MAX_PROBLEMS])
+    return InputError(f"{label}: {len(problems)} problems.{listed}")
+
+
+def _absolute(path: str, workdir: Path) -> str:
+    absolute = str(workdir / os.path.expanduser(path))
+    if placeholder := re.search(r"<[a-z][a-z0-9_]*>", absolute):
+        raise InputError(
+            f"Snakemake would take {placeholder[0]} in {absolute} for a variable. Rename the file."
+        )
+    return absolute
+
+
+def _chosen(name: str, choices: Iterable[str], what: str) -> str:
+    if name not in choices:
+        raise InputError(f"there is no {what} named {name!r}. {suggest(name, choices)}")
+    return name
+
+
+def _check_trait_name(name: str) -> None:
+    if not re.fullmatch(r"\w([\w.+-]*[\w+-])?", name) or len(name.encode()) > _MAX_NAME_BYTES:
+        raise InputError(
+            f"the trait's name {name!r} is no safe folder name. Use up to {_MAX_NAME_BYTES} "
+            "letters, digits and _ . + -, starting with a letter or a digit."
+        )
+    if name.casefold() in RESERVED_NAMES:
+        raise InputError(f"the output folder already uses the name {name!r}. Rename the trait.")
+
+
+class _Builder:
+    """Turns a configuration that fits the schema into records, noting each entry's problem."""
+
+    def __init__(self, config: Entry, workdir: Path) -> None:
+        self.config = config
+        self.workdir = workdir
+        self.problems: list[str] = []
+        self.chromosomes = self._chromosomes()
+
+    def settings(self) -> Settings:
+        config = self.config
+        self._check_names()
+        try:
+            genes = self._optional_file(config, "genes")
+        except InputError as error:
+            genes = None
+            self.problems.append(str(error))
+        refused: list[str] = []
+        return Settings(
+            outdir=self._folder("outdir"),
+            cachedir=self._folder("cachedir"),
+            chromosomes=self.chromosomes,
+            genes=genes,
+            genotypes=self._each("references", self._genotypes, self.problems)
+            | self._each("cohorts", self._genotypes, self.problems),
+            panels=self._each("panels", self._panel, self.problems),
+            traits=self._each("traits", self._trait, refused),
+            methods=[method for method in METHOD_TABLES if method in config["methods"]],
+            fdr=config["fdr"],
+            focus=FocusSettings(**config["focus"]),
+            fine_map_mhc=config["fine_map_mhc"],
+            jobs_per_step=config["jobs_per_step"],
+            refused_traits=refused,
+        )
+
+    def _each(
+        self, section: str, build: Callable[[str, Entry], Built], problems: list[str]
+    ) -> dict[str, Built]:
+        built = {}
+        for name, entry in self.config[section].items():
+            try:
+                built[name] = build(name, entry)
+            except InputError as error:
+                problems.append(f"in `{section}.{name}`, {error}")
+        return built
+
+    def _chromosomes(self) -> list[str]:
+        spelt = {name: normalise_chromosome(name) for name in self.config["chromosomes"]}
+        self.problems += [
+            f"`chromosomes` has {name!r}. List them one by one, from 1 to 22 and X: [21, 22]."
+            for name, chrom in spelt.items()
+            if chrom is None
+        ]
+        return [chrom for chrom in CHROMOSOMES if chrom in spelt.values()]
+
+    def _check_names(self) -> None:
+        self.problems += [
+            f"a reference and a cohort are both named {name!r}. Rename one."
+            for name in self.config["references"]
+            if name in self.config["cohorts"]
+        ]
+        folders: dict[str, str] = {}
+        for name in self.config["traits"]:
+            other = folders.setdefault(unicodedata.normalize("NFC", name).casefold(), name)
+            if other != name:
+                self.problems.append(
+                    f"the traits {other!r} and {name!r} differ only in letter case, so on some "
+                    "file systems they would share a folder. Rename one."
+                )
+
+    def _folder(self, key: str) -> str:
+        path = _absolute(self.config[key], self.workdir)
+        if os.path.exists(path) and not os.path.isdir(path):
+            self.problems.append(f"`{key}` must be a folder, but {path} is a file.")
+        return path
+
+    def _file(self, path: str, key: str) -> str:
+        path = _absolute(path, self.workdir)
+        if not os.path.isfile(path):
+            problem = "is not a file" if os.path.exists(path) else "does not exist"
+            raise InputError(
+                f"`{key}`: {path} {problem}. Give a file's path, absolute or relative to "
+                f"{self.workdir}."
+            )
+        return path
+
+    def _optional_file(self, entry: Entry, key: str) -> str | None:
+        return self._file(entry[key], key) if key in entry else None
+
+    def _blocks(self, blocks: str, build: str) -> str:
+        if published_blocks(blocks, build):
+            return blocks.upper()
+        if blocks.isalpha() and not os.path.exists(_absolute(blocks, self.workdir)):
+            raise InputError(
+                f"`blocks`: {blocks!r} is neither a file nor a set published for {build} "
+                f"({', '.join(published_names(build))})."
+            )
+        return self._file(blocks, "blocks")
+
+    def _genotypes(self, name: str, entry: Entry) -> GenotypeSource:
+        build = _BUILDS[entry["build"]]
+        return GenotypeSource(
+            name=name,
+            parts=genotype_parts(_absolute(entry["genotypes"], self.workdir), self.chromosomes),
+            build=build,
+            blocks=self._blocks(entry["blocks"], build),
+            samples=[self._file(path, "samples") for path in entry["samples"]],
+            exclude=[self._file(path, "exclude") for path in entry["exclude"]],
+            min_maf=entry["min_maf"],
+            min_info=entry["min_info"],
+            phenotypes=self._optional_file(entry, "phenotypes"),
+        )
+
+    def _panel(self, name: str, entry: Entry) -> list[PanelFile]:
+        files: Mapping[Any, str]
+        if "{tissue}" not in entry["weights"]:
+            files = {entry.get("tissue"): self._file(entry["weights"], "weights")}
+        elif "tissue" in entry:
+            raise InputError("{tissue} in `weights` names the tissues. Remove it or `tissue`.")
+        else:
+            files = tissue_files(_absolute(entry["weights"], self.workdir))
+        return [
+            PanelFile(
+                panel=name,
+                weights=_absolute(weights, self.workdir),
+                tissue=tissue,
+                modality=entry["modality"],
+                gene_map=self._optional_file(entry, "gene_map"),
+                method=entry.get("method"),
+                liftover=self._optional_file(entry, "liftover"),
+            )
+            for tissue, weights in files.items()
+        ]
+
+    def _trait(self, name: str, entry: Entry) -> Trait:
+        _check_trait_name(name)
+        if ("sumstats" in entry) == ("cohort" in entry):
+            raise InputError("give either `sumstats` or `cohort`.")
+        source: SumstatsSource | PhenotypeSource
+        if "sumstats" in entry:
+            genotypes, source = self._reference(entry), self._sumstats(entry)
+            kind, foreign = "summary statistics", [key for key in COHORT_KEYS if key in entry]
+        else:
+            genotypes = _chosen(entry["cohort"], self.config["cohorts"], "cohort")
+            source = self._phenotype(name, entry)
+            kind, foreign = "a cohort's trait", [key for key in SUMSTATS_KEYS if key in entry]
+        if foreign:
+            raise InputError(f"`{foreign[0]}` does not apply to {kind}. Remove it.")
+        panels = self.config["panels"]
+        listed = {_chosen(panel, panels, "panel") for panel in entry.get("panels") or panels}
+        return Trait(
+            name=name,
+            genotypes=genotypes,
+            panels=[panel for panel in panels if panel in listed],
+            source=source,
+            tissue=entry.get("tissue"),
+        )
+
+    def _reference(self, entry: Entry) -> str:
+        references, cohorts = self.config["references"], self.config["cohorts"]
+        if "reference" in entry:
+            return _chosen(entry["reference"], references | cohorts, "reference or cohort")
+        names = list(references or cohorts)
+        if not names:
+            raise InputError("summary statistics need LD. Add genotypes under `references`.")
+        if len(names) > 1:
+            raise InputError(f"`reference` is missing. Choose from: {', '.join(names)}.")
+        return names[0]
+
+    def _sumstats(self, entry: Entry) -> SumstatsSource:
+        return SumstatsSource(
+            path=self._file(entry["sumstats"], "sumstats"),
+            columns=entry.get("columns", {}),
+            n=entry.get("n"),
+            liftover=self._optional_file(entry, "liftover"),
+        )
+
+    def _phenotype(self, name: str, entry: Entry) -> PhenotypeSource:
+        cohort = self.config["cohorts"][entry["cohort"]]
+        if "phenotypes" not in cohort:
+            raise InputError(f"the cohort {entry['cohort']!r} has no `phenotypes`. Add its table.")
+        phenotype = entry.get("phenotype", name)
+        # One of a cohort's covariates may be studied as a trait.
+        inherited = [column for column in cohort["covariates"] if column != phenotype]
+        return PhenotypeSource(
+            path=_absolute(cohort["phenotypes"], self.workdir),
+            phenotype=phenotype,
+            covariates=list(dict.fromkeys(entry.get("covariates", inherited))),
+            where={column: str(value) for column, value in entry.get("where", {}).items()},
+        )

@@ -1,0 +1,1 @@
+"""A cohort's traits and covariates."""

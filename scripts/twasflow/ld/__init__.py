@@ -1,0 +1,1 @@
+"""LD, and where it comes from."""

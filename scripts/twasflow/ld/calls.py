@@ -1,0 +1,92 @@
+"""The covariance of a large cohort's hard calls, from counts of bits."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from twasflow.cohort.probit import NullModel, Scorer
+from twasflow.ld.call_kernels import TILE, take_people, ternary_products
+from twasflow.ld.factor import aligned_stack
+
+_WORD = 64
+_WEIGHT_LEVELS = 1 << 20
+
+
+def _bits(mask: np.ndarray) -> np.ndarray:
+    packed = np.packbits(mask, axis=1)
+    return np.pad(packed, [(0, 0), (0, -packed.shape[1] % 8)]).view(np.uint64)
+
+
+def covariance(
+    parts: Iterable[np.ndarray], means: np.ndarray, word_weights: np.ndarray | None = None
+) -> np.ndarray:
+    """X'WX about the mean, exactly. Each run of 64 people shares a whole-number weight.
+
+    A variant less one is a row of -1, 0 and 1, plus its mean less one times its row of gaps.
+    """
+    homozygous, doubled, gaps, gapped = [], [], [], []
+    for part in parts:
+        # The code for a missing call is odd.
+        homozygous.append(_bits(part & 1 == 0))
+        doubled.append(_bits(part == 2))
+        gapped.append(part.min(axis=1) < 0)
+        gaps.append(_bits(part[gapped[-1]] < 0))
+    everyone = _bits(np.ones((1, part.shape[1]), dtype=bool))
+    rows = np.flatnonzero(np.concatenate(gapped))
+    count = 1 + len(means)
+    nonzero = aligned_stack([everyone, *homozygous, *gaps], TILE)
+    positive = aligned_stack([everyone, *doubled, *gaps], TILE)
+    weights = np.ones(nonzero.shape[1], dtype=np.int32)
+    if word_weights is not None:
+        weights[: len(word_weights)] = word_weights
+    products = np.zeros((len(nonzero), len(nonzero)))
+    ternary_products(nonzero, positive, weights, products)
+    gap_rows, fills = slice(count, count + len(rows)), means[rows] - 1
+    products[1 + rows] += products[gap_rows] * fills[:, None]
+    products[:, 1 + rows] += products[:, gap_rows] * fills
+    sums, centred = products[0, 1:count], products[1:count, 1:count]
+    centred -= np.outer(sums / products[0, 0], sums)
+    return centred
+
+
+def information(parts: Iterable[np.ndarray], means: np.ndarray, null: NullModel) -> np.ndarray:
+    """X'WX with the covariates projected out.
+
+    People are ranked by weight, and each takes the mean weight of their run of 64.
+    """
+    weights = np.square(null.root_weights, dtype=float)
+    people = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)].astype(np.uint32)
+    runs = np.arange(len(people)) // _WORD
+    unit = weights.max() / _WEIGHT_LEVELS
+    levels = np.rint(np.bincount(runs, weights[people]) / np.bincount(runs) / unit)
+    weights[people] = levels[runs] * unit
+    scorer, loadings = Scorer(_about_the_mean(null, np.sqrt(weights))), []
+
+    def ranked() -> Iterator[np.ndarray]:
+        start, buffer = 0, np.empty((0, len(people)), dtype=np.int8)
+        for part in parts:
+            loadings.append(scorer.loadings(part, means[start : start + len(part)]))
+            start += len(part)
+            if len(buffer) < len(part):
+                buffer = np.empty((len(part), len(people)), dtype=np.int8)
+            take_people(part, people, buffer)
+            yield buffer[: len(part)]
+
+    products = covariance(ranked(), means, levels)
+    products *= unit
+    products -= np.vstack(loadings) @ np.vstack(loadings).T
+    return products
+
+
+def _about_the_mean(null: NullModel, root_weights: np.ndarray) -> NullModel:
+    """The model under slightly other weights, with the intercept left out of its basis."""
+    change = root_weights / np.where(null.root_weights > 0, null.root_weights, 1)
+    columns = null.basis * change[:, None]
+    intercept = root_weights / np.linalg.norm(root_weights)
+    columns -= np.outer(intercept, intercept @ columns)
+    sizes, directions = np.linalg.eigh(columns.T @ columns)
+    basis = columns @ (directions[:, 1:] / np.sqrt(sizes[1:]))
+    return replace(
+        null, root_weights=root_weights.astype(np.float32), basis=basis.astype(np.float32)
+    )

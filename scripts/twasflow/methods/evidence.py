@@ -1,0 +1,123 @@
+"""A window's likelihood, z ~ N(R (b + u), noise (R + nugget I)), with the ridge u integrated out.
+
+A reference's LD is nearly singular in directions where a GWAS is not. Without the nugget, large
+opposite effects on near twins would fit those directions, and the likelihood would have no bound.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import lapack
+
+from twasflow.methods.imputation import Completed
+from twasflow.methods.twas import Predictions
+
+# An imputed variant with less variance than this says too little to stand as a candidate.
+_LEAST_IMPUTED_VARIANCE = 0.1
+_NUGGETS = np.geomspace(1e-4, 10, 100)
+# Real effects hardly reach directions with less variance than this, so they measure the nugget.
+_QUIET_EIGENVALUE = 0.2
+_ZERO_EIGENVALUE = 1e-5
+
+
+@dataclass(frozen=True)
+class Likelihood:
+    """log L(b) = (score'b - |columns b|^2 / 2) / noise."""
+
+    score: np.ndarray
+    columns: np.ndarray
+    # Each row's variance under the ridge and the nugget, by which `columns` was whitened.
+    inflation: np.ndarray
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    """z in the eigenbasis of its LD: `coordinates` ~ N(F b, inflation)."""
+
+    eigenvalues: np.ndarray
+    coordinates: np.ndarray
+    nugget: float
+
+    def inflation(self, ridge: float) -> np.ndarray:
+        return 1 + ridge * self.eigenvalues + self.nugget / self.eigenvalues
+
+    def likelihood(self, factor: np.ndarray, ridge: float) -> Likelihood:
+        inflation = self.inflation(ridge)
+        columns = factor * (inflation**-0.5).astype(factor.dtype)[:, None]
+        whitened = (self.coordinates / np.sqrt(inflation)).astype(factor.dtype)
+        return Likelihood((whitened @ columns).astype(float), columns, inflation)
+
+    def log_background(self, ridge: float) -> float:
+        """The log likelihood with no effect but the ridge, up to a constant."""
+        inflation = self.inflation(ridge)
+        return float(-(self.coordinates**2 / inflation + np.log(inflation)).sum() / 2)
+
+
+def spectrum(
+    z: np.ndarray,
+    factor: np.ndarray,
+    eigenvalues: np.ndarray,
+    n_observed: int,
+    reference_people: int | None,
+) -> Spectrum:
+    """The nugget is fitted where the LD is a reference's, and next to nothing in a study's own."""
+    eigenvalues = np.maximum(eigenvalues, _ZERO_EIGENVALUE**2)
+    projection = (factor @ z.astype(factor.dtype)).astype(float)
+    real = eigenvalues > _ZERO_EIGENVALUE
+    coordinates = np.where(real, projection / eigenvalues, 0)
+    if reference_people is None:
+        return Spectrum(eigenvalues, coordinates, _NUGGETS[0])
+    energy = coordinates * projection
+    quiet = real & (eigenvalues < _QUIET_EIGENVALUE)
+    variances = eigenvalues[quiet] + _NUGGETS[:, None]
+    deviance = (energy[quiet] / variances + np.log(variances)).sum(axis=1)
+    n_outside = n_observed - int(real.sum())
+    if n_outside > 0:
+        deviance += max(z @ z - energy.sum(), 0) / _NUGGETS + n_outside * np.log(_NUGGETS)
+    # The noise that a strong signal adds is counted apart, so it is taken out here.
+    nugget = _NUGGETS[deviance.argmin()] / (1 + (z**2).max() / reference_people)
+    return Spectrum(eigenvalues, coordinates, max(nugget, _NUGGETS[0]))
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Variants and tested models as unit columns in the eigenbasis of the variants' LD."""
+
+    variants: np.ndarray
+    variant_z: np.ndarray
+    variant_factor: np.ndarray
+    models: np.ndarray
+    model_factor: np.ndarray
+    spectrum: Spectrum
+    # The size of the LD reference, or None where the LD is the study's own.
+    reference_people: int | None
+
+    def ld_scores(self) -> np.ndarray:
+        """Each variant's sum of r squared, less what the sampling of a reference adds to it."""
+        factor = self.variant_factor
+        scores = (self.spectrum.eigenvalues.astype(factor.dtype) @ (factor * factor)).astype(float)
+        if self.reference_people is not None:
+            scores -= (len(scores) - scores) / max(self.reference_people - 2, 1)
+        return np.maximum(scores, 1)
+
+
+def gather(
+    completed: Completed,
+    eigenvalues: np.ndarray,
+    predictions: Predictions,
+    reference_people: int | None,
+) -> Evidence:
+    """`eigenvalues` belong to the factor as it was before completion."""
+    models = np.flatnonzero(~np.isnan(predictions.z))
+    model_factor = predictions.factor[:, models]
+    z, factor, variants = completed.z, completed.factor, np.arange(len(completed.z))
+    if not completed.observed.all():
+        variance = np.einsum("ij,ij->j", factor, factor)
+        variants = np.flatnonzero(variance >= _LEAST_IMPUTED_VARIANCE)
+        spread = np.sqrt(variance[variants])
+        z, factor = z[variants] / spread, factor[:, variants] / spread
+        eigenvalues, vectors, _ = lapack.ssyevd(factor @ factor.T)
+        factor, model_factor = vectors.T @ factor, vectors.T @ model_factor
+    n_observed = int(completed.observed.sum())
+    rotated = spectrum(z, factor, eigenvalues.astype(float), n_observed, reference_people)
+    return Evidence(variants, z, factor, models, model_factor, rotated, reference_people)

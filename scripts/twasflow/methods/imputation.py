@@ -1,0 +1,105 @@
+"""Complete a window's z-scores: find those that contradict the LD, and impute what is missing.
+
+Work is done in tiles that are fixed on the genome, so that a variant's treatment does not
+depend on the window or the panels around it.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import lapack
+
+from twasflow.methods.outliers import RIDGE, any_suspect_among_last, contradictions
+
+# A tile is a stretch of the genome, cut further where it holds many variants. Its neighbours are
+# the observed variants within a flank of that stretch, up to a count on each side.
+TILE_BASES = 250_000
+_TILE_VARIANTS = 256
+FLANK_BASES = 250_000
+_FLANK_VARIANTS = 128
+
+
+@dataclass(frozen=True)
+class Tiling:
+    positions: np.ndarray
+    # Ascending tile numbers, with -1 for a variant that only serves as a neighbour.
+    tiles: np.ndarray
+    # Whether a variant is common enough for its LD to be trusted.
+    informative: np.ndarray
+
+
+@dataclass(frozen=True)
+class Completed:
+    """A missing variant is replaced, in z and in the LD factor, by the same sum of observed ones.
+
+    So z ~ N(0, F'F) holds exactly under the null, however well the imputation does.
+    """
+
+    z: np.ndarray
+    factor: np.ndarray
+    observed: np.ndarray
+    outliers: np.ndarray
+
+
+def number_tiles(positions: np.ndarray) -> np.ndarray:
+    stretches = positions // TILE_BASES
+    rank = np.arange(len(positions)) - np.searchsorted(stretches, stretches)
+    return np.cumsum(rank % _TILE_VARIANTS == 0) - 1
+
+
+def complete(
+    z: np.ndarray, factor: np.ndarray, tiling: Tiling, check_with_people: int | None = None
+) -> Completed:
+    """Impute z's NaNs. Given the size of the LD reference, first drop outliers as well."""
+    observed = ~np.isnan(z)
+    outliers = np.zeros(len(z), dtype=bool)
+    if observed.all() and check_with_people is None:
+        return Completed(z, factor, observed, outliers)
+    # Only observed columns are neighbours, so the missing ones can be overwritten in place.
+    columns = factor.T.copy()
+    new_z = np.where(observed, z, 0.0)
+    lost = ~observed
+    usable = np.flatnonzero(observed & tiling.informative)
+    for tile in np.unique(tiling.tiles[tiling.tiles >= 0]):
+        core = np.flatnonzero(tiling.tiles == tile)
+        missing = core[~observed[core]]
+        if check_with_people is None and not len(missing):
+            continue
+        near = _neighbours(core, usable, tiling.positions)
+        if not len(near):
+            continue
+        # A variant with a tile of its own is judged there, with neighbours on both sides.
+        tiles = tiling.tiles[near]
+        judged = (tiles == tile) | (tiles < 0)
+        near, n_others = np.concatenate([near[~judged], near[judged]]), int((~judged).sum())
+        near_columns = columns[near]
+        lower = _ridged_cholesky(near_columns)
+        if len(missing):
+            shares, _ = lapack.spotrs(lower, near_columns @ columns[missing].T, lower=True)
+            new_z[missing] = z[near] @ shares
+            columns[missing] = shares.T @ near_columns
+            lost[missing] = False
+        if check_with_people and any_suspect_among_last(
+            z[near], lower, n_others, check_with_people
+        ):
+            found = contradictions(z[near], lower, check_with_people)
+            outliers[near[n_others:]] |= found[n_others:]
+    if outliers.any():
+        again = complete(np.where(outliers, np.nan, z), factor, tiling)
+        return Completed(again.z, again.factor, again.observed, outliers)
+    columns[lost] = 0
+    return Completed(new_z, columns.T, observed, outliers)
+
+
+def _neighbours(core: np.ndarray, usable: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    first, last = np.searchsorted(usable, [core[0], core[-1] + 1])
+    near = usable[max(0, first - _FLANK_VARIANTS) : last + _FLANK_VARIANTS]
+    offsets = positions[near] - positions[core[0]] // TILE_BASES * TILE_BASES
+    return near[(offsets >= -FLANK_BASES) & (offsets < TILE_BASES + FLANK_BASES)]
+
+
+def _ridged_cholesky(columns: np.ndarray) -> np.ndarray:
+    """The ridge keeps it well conditioned, so single precision is enough."""
+    ridged = columns @ columns.T
+    ridged.flat[:: len(columns) + 1] += RIDGE
+    return lapack.spotrf(ridged.T, lower=True, overwrite_a=True)[0]

@@ -1,0 +1,42 @@
+"""Try a configuration's inputs in seconds, and list every problem at once."""
+
+from collections.abc import Iterable, Sequence
+
+from twasflow.settings import GenotypeSource, PanelFile, Settings
+from twasflow.workflow.check.blocks import check_blocks
+from twasflow.workflow.check.genotypes import Survey, survey_genotypes
+from twasflow.workflow.check.panels import check_genes, check_panels
+from twasflow.workflow.check.report import CheckReport
+from twasflow.workflow.check.traits import check_trait
+
+__all__ = ["CheckReport", "check_genotypes_and_panels", "check_inputs"]
+
+
+def check_inputs(settings: Settings) -> CheckReport:
+    """Check what a run would read: a reference or a panel that no trait uses is left alone."""
+    report = CheckReport()
+    for name, source in settings.genotypes.items():
+        traits = [trait for trait in settings.traits.values() if trait.genotypes == name]
+        if traits:
+            panels = dict.fromkeys(panel for trait in traits for panel in trait.panels)
+            files = [file for panel in panels for file in settings.panels[panel]]
+            survey = check_genotypes_and_panels(source, files, settings.chromosomes, report)
+            for trait in traits:
+                check_trait(trait, survey, settings.chromosomes, report)
+    if settings.genes:
+        check_genes(settings.genes, report)
+    return report
+
+
+def check_genotypes_and_panels(
+    source: GenotypeSource,
+    panels: Iterable[PanelFile],
+    chromosomes: Sequence[str],
+    report: CheckReport,
+) -> Survey:
+    report.section(f"{'Cohort' if source.phenotypes else 'Reference'} {source.name}")
+    survey = survey_genotypes(source, chromosomes, report)
+    with report.collecting():
+        check_blocks(source, survey, chromosomes, report)
+    check_panels(panels, survey, chromosomes, report)
+    return survey

@@ -1,0 +1,97 @@
+"""The first rows of a trait's GWAS, or its phenotype."""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from twasflow.harmonise.gwas_alignment import FrequencyMismatch
+from twasflow.io.phenotypes.read import read_phenotype
+from twasflow.io.sumstats.matched import match_sumstats
+from twasflow.io.sumstats.read import Sumstats, iter_sumstats, read_sumstats
+from twasflow.settings import PhenotypeSource, SumstatsSource, Trait
+from twasflow.workflow.check.genotypes import Survey
+from twasflow.workflow.check.report import CheckReport
+from twasflow.workflow.check.sampling import compare_with_genotypes, confirmed
+
+SAMPLE_ROWS = 200_000
+# How far to look for the chosen chromosomes, where the first rows are on others.
+SEARCH_ROWS = 3_000_000
+_ENOUGH_ROWS = 1000
+
+
+def check_trait(
+    trait: Trait, survey: Survey, chromosomes: Sequence[str], report: CheckReport
+) -> None:
+    report.section(f"Trait {trait.name}: {trait.source.path}")
+    with report.collecting():
+        if isinstance(trait.source, SumstatsSource):
+            _check_sumstats(trait.source, survey, chromosomes, report)
+        else:
+            _check_phenotype(trait.source, survey, report)
+
+
+def _check_phenotype(source: PhenotypeSource, survey: Survey, report: CheckReport) -> None:
+    if survey.people is None:
+        report.note("not checked until the cohort's people can be read")
+        return
+    phenotype = read_phenotype(source, survey.people)
+    count, kind = len(phenotype.rows), "quantitative"
+    if phenotype.binary:
+        cases = int(phenotype.values.sum())
+        kind = f"binary, with {cases:,} cases and {count - cases:,} controls"
+    report.note(
+        f"{source.phenotype} is {kind}",
+        f"{count:,} of the cohort's {len(survey.people):,} people are used",
+        f"covariates: {', '.join(source.covariates) or 'none'}",
+    )
+
+
+def _rows_read(sumstats: Sumstats) -> int:
+    return sumstats.qc[0].kept
+
+
+def _read_through(source: SumstatsSource, chromosomes: Sequence[str]) -> Sumstats:
+    """The last batch, once the whole file has passed the reader."""
+    return deque(iter_sumstats(source, chromosomes), maxlen=1)[0]
+
+
+def _check_sumstats(
+    source: SumstatsSource, survey: Survey, chromosomes: Sequence[str], report: CheckReport
+) -> None:
+    start = confirmed(
+        lambda: read_sumstats(source, chromosomes, SAMPLE_ROWS),
+        lambda: _read_through(source, chromosomes),
+    )
+    effect = start.columns.get("effect_allele")
+    report.note(
+        f"layout: {start.layout}",
+        f"effect allele: {f'the column {effect}' if effect else 'taken from the ids'}",
+        f"columns: {', '.join(f'{role} = {name}' for role, name in start.columns.items())}",
+    )
+    known, surveyed = survey.known, survey.chromosomes
+    if known is None:
+        return
+
+    def match(limit: int | None) -> list[str]:
+        def read() -> Iterator[Sumstats]:
+            return iter_sumstats(source, surveyed, limit)
+
+        try:
+            return match_sumstats(source, read, known, survey.frequencies, survey.build).notes
+        except FrequencyMismatch as error:
+            if limit or not np.isnan(survey.frequencies.frequency).any():
+                raise
+            report.warn(f"In a sample of the genotypes' variants: {error}")
+            return []
+
+    def match_sample() -> list[str]:
+        for limit in (SAMPLE_ROWS, SEARCH_ROWS):
+            sample = read_sumstats(source, surveyed, limit)
+            if _rows_read(sample) < limit:
+                return match(limit)
+            if len(sample.table) >= _ENOUGH_ROWS:
+                return [f"in its first {limit:,} rows:", *match(limit)]
+        return [f"not compared: its first {limit:,} rows are on other chromosomes"]
+
+    compare_with_genotypes(match_sample, lambda: match(None), survey, report)

@@ -1,0 +1,152 @@
+"""What the jobs cost whose need does not follow the bytes of their inputs.
+
+Times are generous, as a cluster kills a job at its limit and a node may be slow or shared.
+"""
+
+import os
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from twasflow.errors import InputError
+from twasflow.harmonise.packs import most_variants
+from twasflow.io.store import read_json, read_records
+from twasflow.workflow.graph import Plan
+from twasflow.workflow.resources import Cost, megabytes
+from twasflow.workflow.stamps import Stamps
+
+# Python with its libraries, and on a cluster the two Snakemake processes around it.
+BASE_MB = 700
+_BASE_MINUTES = 10
+_FLOPS_PER_MINUTE = 2e11
+_GENOTYPES_PER_MINUTE = 1.5e9
+_LISTINGS = (".bim", ".pvar", ".zst", ".bgi")
+_COMPRESSED = (".gz", ".bgz", ".zst", ".zip", ".bz2", ".xz")
+
+
+@dataclass(frozen=True)
+class _Sample:
+    people: int = 1
+    variants: int = 0
+    bytes_per_genotype: int = 1
+
+
+def _sample(manifest: str) -> _Sample:
+    """The job itself reports a damaged file."""
+    try:
+        found = read_json(manifest)
+    except (OSError, ValueError):
+        return _Sample()
+    return _Sample(found["n_people"], found["n_variants"], 2 if found["dosages"] else 1)
+
+
+def _window_sizes(path: str) -> np.ndarray:
+    """Three rows, with a column per window: variants, weighted variants and models."""
+    try:
+        return _read_window_sizes(str(path), os.stat(path).st_mtime_ns)
+    except (OSError, InputError):
+        return np.zeros((3, 0))
+
+
+@cache
+def _read_window_sizes(path: str, modified: int) -> np.ndarray:
+    from twasflow.harmonise.window import Window
+
+    sizes = [
+        (len(window.variants), np.count_nonzero(np.bincount(window.weighted)), len(window.models))
+        for window in read_records(path, Window)
+    ]
+    return np.array(sizes, dtype=float).reshape(-1, 3).T
+
+
+def _streamed(window_bytes: np.ndarray, flops: np.ndarray, genotypes: float = 0) -> Cost:
+    """A pack's job holds one window at a time."""
+    work = flops.sum() / _FLOPS_PER_MINUTE + genotypes / _GENOTYPES_PER_MINUTE
+    return Cost(BASE_MB + window_bytes.max(initial=0) / 1e6, _BASE_MINUTES + len(flops) / 20 + work)
+
+
+def _from_genotypes(variants: np.ndarray, sample: _Sample, passes: int) -> Cost:
+    rank, genotypes = np.minimum(variants, sample.people), variants * sample.people
+    held = genotypes * sample.bytes_per_genotype + 32 * rank**2 + 32 * rank * variants
+    flops = passes * (genotypes * rank + 10 * rank**3)
+    # Genotypes pass through buffers of a fixed size.
+    return _streamed(held + 3e8, flops, passes * genotypes.sum())
+
+
+class Costs:
+    """Each method takes the wildcards and the inputs of a job of the rules that it names."""
+
+    def __init__(self, plan: Plan, stamps: Stamps) -> None:
+        self._plan, self._stamps = plan, stamps
+
+    def scan_genotypes(self, wildcards: Any, input: Any) -> Cost:
+        """Genotypes are streamed, and the list of variants is held."""
+        files = self._stamps.part_files(wildcards.genotypes, wildcards.part)
+        listings = [path for path in files if path.lower().endswith(_LISTINGS)]
+        # Without a separate list, at most what a few million variants take.
+        listed = 12 * _unpacked(listings) if listings else min(_unpacked(files), 2500)
+        return Cost(BASE_MB + 300 + listed, _BASE_MINUTES + 0.02 * megabytes(*files))
+
+    def variants(self, wildcards: Any, input: Any) -> Cost:
+        size = megabytes(*(Path(part).with_suffix(".parquet") for part in input.parts))
+        return Cost(BASE_MB + 300 + 8 * size, _BASE_MINUTES + 0.05 * size)
+
+    def import_panel(self, wildcards: Any, input: Any) -> Cost:
+        source = self._plan.panels[wildcards.panel]
+        size = self._stamps.panel_state(wildcards.panel).size / 1e6
+        size += _unpacked([source.weights]) - megabytes(source.weights)
+        return Cost(BASE_MB + 300 + 5 * size, _BASE_MINUTES + 0.05 * size)
+
+    def sumstats(self, wildcards: Any, input: Any) -> Cost:
+        """The GWAS is streamed past the reference's variants."""
+        gwas = _unpacked(self._stamps.study_files(wildcards.study))
+        return Cost(BASE_MB + 600 + 8 * megabytes(input.variants), _BASE_MINUTES + 0.005 * gwas)
+
+    def null_model(self, wildcards: Any, input: Any) -> Cost:
+        """Only the trait's columns are held. A covariate of text becomes many."""
+        source: Any = self._plan.studies[wildcards.study].trait.source
+        cells = _sample(input.manifest).people * (20 + len(source.covariates))
+        return Cost(BASE_MB + 300 + cells * 1e-4, _BASE_MINUTES + 0.005 * _unpacked([source.path]))
+
+    def scores(self, wildcards: Any, input: Any) -> Cost:
+        sample, n_packs = _sample(input.manifest), self._plan.studies[wildcards.study].n_packs
+        work = sample.people * sample.variants / n_packs / _GENOTYPES_PER_MINUTE
+        held = 400 + 4 * megabytes(input.null) + sample.variants * 5e-5
+        return Cost(BASE_MB + held, _BASE_MINUTES + work)
+
+    def ld(self, wildcards: Any, input: Any) -> Cost:
+        sample = _sample(input.manifest)
+        planned, weighted, _ = _window_sizes(f"{input.packs}/{wildcards.pack}.npy")
+        kept = np.minimum(planned, most_variants(weighted, sample.people))
+        cost = _from_genotypes(kept, sample, passes=1)
+        # Thinning looks at 2,000 people, and the pack's windows stay in memory.
+        extra = 0.016 * (planned - kept).max(initial=0)
+        extra += megabytes(f"{input.packs}/{wildcards.pack}.npy")
+        return Cost(cost.mb + extra, cost.minutes)
+
+    def linearise(self, wildcards: Any, input: Any) -> Cost:
+        cost = _from_genotypes(_window_sizes(input.windows)[0], _sample(input.manifest), passes=4)
+        return Cost(cost.mb + 3 * megabytes(input.null), cost.minutes)
+
+    def from_ld(self, wildcards: Any, input: Any) -> Cost:
+        """TWAS, mFABIO and the joint model, which work on the stored LD."""
+        variants, _, models = _window_sizes(input.windows)
+        genotypes = self._plan.analyses[wildcards.analysis].design.genotypes
+        manifest = f"{self._plan.settings.cachedir}/genotypes/{genotypes.key}/manifest.json"
+        rank, columns = np.minimum(variants, _sample(manifest).people), variants + models
+        # The last terms are the Bayes factors that the joint model's search keeps.
+        held = 40 * rank * columns + 32 * models * columns + 1.4e5 * models + 2e4 * variants
+        return _streamed(held, 10 * rank * columns * (rank + models))
+
+    def focus(self, wildcards: Any, input: Any) -> Cost:
+        """The search in a risk region is bounded in time and memory."""
+        design = self._plan.analyses[wildcards.analysis].design
+        return Cost(BASE_MB + 1000, _BASE_MINUTES + design.n_blocks / design.n_packs / 2)
+
+
+def _unpacked(paths: list[str]) -> float:
+    packed = [path for path in paths if path.lower().endswith(_COMPRESSED)]
+    return megabytes(*paths) + 3 * megabytes(*packed)

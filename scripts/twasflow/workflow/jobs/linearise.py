@@ -1,0 +1,56 @@
+"""A cohort trait's z-scores and LD in one pack's windows, at the null and at its fitted effects."""
+
+import numpy as np
+
+from twasflow.cohort.linearisation import CohortWindow, Linearised, linearise
+from twasflow.cohort.probit import NullModel, Outcome
+from twasflow.harmonise.window import Window
+from twasflow.io.genotypes import Genotypes
+from twasflow.io.store import read_records, record_writer
+from twasflow.ld.factor import Ld
+from twasflow.workflow.jobs.ld import WindowGenotypes
+from twasflow.workflow.jobs.records import WindowScores, read_windows
+
+
+def run(
+    *,
+    windows: str,
+    ld: str,
+    z: str,
+    information: str,
+    manifest: str,
+    outcome: str,
+    null: str,
+    null_scores: str,
+    fitted_scores: str,
+) -> None:
+    all_z, all_information = np.load(z, mmap_mode="r"), np.load(information, mmap_mode="r")
+    genotypes = Genotypes(manifest)
+    (model,) = read_records(null, NullModel)
+    (people,) = read_records(outcome, Outcome)
+    with record_writer(null_scores) as write_null, record_writer(fitted_scores) as write_fitted:
+        for window, stored in read_windows(windows, ld):
+            scores = all_z[window.variants], all_information[window.variants]
+            first, last = linearise_window(genotypes, window, stored, model, people, *scores)
+            write_null(first)
+            write_fitted(last)
+
+
+def linearise_window(
+    genotypes: Genotypes,
+    window: Window,
+    stored: Ld,
+    null: NullModel,
+    people: Outcome,
+    z: np.ndarray,
+    information: np.ndarray,
+    leniency: float = 1.0,
+) -> list[WindowScores]:
+    parts = WindowGenotypes(genotypes, window)
+    weights = window.weights(np.ones(len(window.models), dtype=bool))
+    cohort = CohortWindow(stored, window.means, window.sds, weights, parts, parts.suit_kernels)
+    results = linearise(cohort, null, people, Linearised(z, information, None), leniency)
+    return [
+        WindowScores.of(each.z, np.sqrt(each.information) / window.sds, each.ld, each.converged)
+        for each in results
+    ]

@@ -1,0 +1,48 @@
+"""twas.tsv: one row per model, tested or not."""
+
+import numpy as np
+import pandas as pd
+
+from twasflow.methods.fdr import benjamini_hochberg, minus_log10_p, p_value
+from twasflow.workflow.jobs.records import TwasBlock
+from twasflow.workflow.jobs.tables.gather import joined
+
+GENOME_WIDE_P = 5e-8
+MODEL_COLUMNS = ["block", "gene", "symbol", "tissue", "modality", "panel", "model"]
+
+
+def twas_table(models: pd.DataFrame, records: list[TwasBlock], z: np.ndarray) -> pd.DataFrame:
+    """`z` holds the variants' z-scores, without outliers."""
+    fields = ("z", "coverage", "constant", "n_imputed")
+    tested = pd.DataFrame({f: joined(records, f) for f in fields}, index=joined(records, "models"))
+    tested = tested.reindex(models.index)
+    model_z = tested["z"].to_numpy(dtype=float)
+    p = p_value(model_z)
+    reason = np.select(
+        [~np.isnan(model_z), tested["constant"].eq(True), tested["coverage"].isna()],
+        ["ok", "constant_prediction", "no_variants_in_block"],
+        "low_coverage",
+    )
+    hits = np.concatenate([[0], np.cumsum(p_value(z) < GENOME_WIDE_P)])
+    return models[[*MODEL_COLUMNS, "chrom", "start", "stop"]].assign(
+        z=model_z,
+        p=p,
+        log10_p=-minus_log10_p(model_z),
+        q=benjamini_hochberg(p),
+        bonferroni=p < 0.05 / max(int(np.isfinite(p).sum()), 1),
+        n_variants=models["n_variants"],
+        n_imputed=tested["n_imputed"].astype("Int64"),
+        coverage=tested["coverage"],
+        status=models["status"].where(models["status"] != "ok", reason),
+        near_gwas_hit=hits[models["stop_row"]] > hits[models["first_row"]],
+    )
+
+
+def imputed_table(
+    variants: pd.DataFrame, imputed: np.ndarray, outliers: np.ndarray, z: np.ndarray
+) -> pd.DataFrame:
+    """The variants whose own z-score was not used. `z` still holds the outliers'."""
+    rows = np.union1d(imputed, outliers)
+    table = variants.iloc[rows][["id", "chrom", "pos", "effect_allele", "other_allele"]]
+    reason = np.where(np.isin(rows, outliers), "contradicts_ld", "not_in_gwas")
+    return table.rename(columns={"id": "variant"}).assign(z=z[rows], reason=reason)

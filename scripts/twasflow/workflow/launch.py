@@ -1,0 +1,56 @@
+"""What the Snakefile does before the job graph is built: find and read the config."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NoReturn
+
+from twasflow.errors import ERROR_MARK, InputError
+from twasflow.io.config.read import load_settings
+from twasflow.workflow.graph import Plan
+
+DEFAULT_CONFIGS = ("config.yaml", "config/config.yaml")
+
+
+def stop(message: object) -> NoReturn:
+    print(f"{ERROR_MARK}{message}", file=sys.stderr)
+    sys.exit(1)
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """Snakemake would add a traceback to the message."""
+    try:
+        yield
+    except (InputError, OSError) as error:
+        stop(error)
+
+
+def default_config() -> str:
+    for path in DEFAULT_CONFIGS:
+        if Path(path).is_file():
+            return path
+    stop(f"no config. Give --configfile FILE, or write {DEFAULT_CONFIGS[0]} (see `twasflow init`).")
+
+
+def make_plan(config: dict, config_files: Sequence[str | Path], is_main_process: bool) -> Plan:
+    """A cluster job is not told of --keep-going, but exists only if its run got past the config."""
+    from snakemake.cli import parse_args
+
+    arguments = config, Path.cwd(), [Path(path) for path in config_files]
+    with plain_errors():
+        try:
+            return Plan(load_settings(*arguments))
+        except InputError:
+            # Snakemake hands the workflow this option only after the Snakefile is read.
+            if is_main_process and not parse_args(sys.argv[1:])[1].keep_going:
+                raise
+            return Plan(load_settings(*arguments, keep_going=True))
+
+
+def nearby(path: str) -> str:
+    """Relative where it lies in the working directory, as users type their targets."""
+    absolute = Path(path)
+    inside = absolute.is_relative_to(Path.cwd()) and absolute != Path.cwd()
+    return str(absolute.relative_to(Path.cwd()) if inside else absolute)

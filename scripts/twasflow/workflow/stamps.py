@@ -1,0 +1,75 @@
+"""Empty files whose names hold the state of a job's sources. A new name makes the job run again.
+
+Snakemake alone misses an older file put in a newer one's place, and what it knows of settings
+stays in one working directory, while a cache is shared.
+"""
+
+from functools import cache
+
+from twasflow.io.genotypes import genotype_files
+from twasflow.io.weights import panel_files
+from twasflow.workflow.graph import Plan
+from twasflow.workflow.keys import FileState, digest, file_state, key
+from twasflow.workflow.launch import nearby
+
+
+def given(*paths: str | None) -> list[str]:
+    return [path for path in paths if path]
+
+
+class Stamps:
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._folder = f"{nearby(plan.settings.cachedir)}/stamps"
+        # Traits share these, and a FUSION panel has thousands of files.
+        self.part_files = cache(self._part_files)
+        self.panel_state = cache(self._panel_state)
+
+    def _part_files(self, genotypes: str, part: str) -> list[str]:
+        source = self._plan.genotypes[genotypes].source
+        return [*genotype_files(source.parts[part]), *source.samples, *source.exclude]
+
+    def _panel_state(self, panel: str) -> FileState:
+        source = self._plan.panels[panel]
+        weights = panel_files(source.weights, self._plan.settings.chromosomes)
+        return file_state(weights + given(source.gene_map, source.liftover))
+
+    def design_files(self, design: str) -> list[str]:
+        """Without downloaded blocks, which their checksum fixes."""
+        settings, blocks = self._plan.settings, self._plan.designs[design].blocks
+        downloaded = blocks.startswith(f"{settings.cachedir}/blocks/")
+        return given(None if downloaded else blocks, settings.genes)
+
+    def study_files(self, study: str) -> list[str]:
+        source = self._plan.studies[study].trait.source
+        return given(source.path, getattr(source, "liftover", None))
+
+    def part(self, genotypes: str, part: str) -> str:
+        state = file_state(self.part_files(genotypes, part)).identity
+        return f"{self._folder}/genotypes.{genotypes}.{part}/{state}"
+
+    def panel(self, panel: str) -> str:
+        return f"{self._folder}/panel.{panel}/{self.panel_state(panel).identity}"
+
+    def design(self, design: str) -> str:
+        return f"{self._folder}/design.{design}/{file_state(self.design_files(design)).identity}"
+
+    def study(self, study: str) -> str:
+        return f"{self._folder}/study.{study}/{file_state(self.study_files(study)).identity}"
+
+    def results(self, trait: str) -> str:
+        """Results keep their names whatever the settings, so their stamp covers the settings."""
+        settings, analysis = self._plan.settings, self._plan.traits[trait]
+        state = digest(analysis.key, analysis.focus_key, settings.methods, settings.fdr)
+        return f"{self._folder}/results.{key(trait, settings.outdir)}/{state}"
+
+    def of_trait(self, trait: str) -> list[str]:
+        analysis = self._plan.traits[trait]
+        design, genotypes = analysis.design, analysis.design.genotypes
+        return [
+            *(self.part(genotypes.key, part) for part in genotypes.source.parts),
+            *map(self.panel, design.panels),
+            self.design(design.key),
+            self.study(analysis.study.key),
+            self.results(trait),
+        ]
