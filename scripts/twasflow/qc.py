@@ -10,3 +10,5 @@ class QcRow:
     kept: int
     dropped: int
     reason: str
+    # What is counted, in the plural: "people", "variants", "weights", "models".
+    unit: str = ""
