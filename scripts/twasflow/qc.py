@@ -1,10 +1,25 @@
-"""What a filter did to an input: one row of qc.tsv."""
+"""What the filters did to an input, and the verdicts that `twasflow check` and a run share.
 
+Readers call these verdicts themselves, so that neither can get a reading without them.
+"""
+
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+
+from twasflow.errors import InputError
+
+# The step of a row that only warns. `check` lists it, and the report shows it at the top.
+WARNING = "warning"
+# An input of which less than this share is left is no longer the one that the user gave.
+LEAST_KEPT = 0.5
+# Fewer rows than this cannot tell a wrong reading from a few odd values.
+ENOUGH_TO_JUDGE = 20
 
 
 @dataclass(frozen=True)
 class QcRow:
+    """One row of qc.tsv."""
+
     input: str
     step: str
     kept: int
@@ -12,3 +27,42 @@ class QcRow:
     reason: str
     # What is counted, in the plural: "people", "variants", "weights", "models".
     unit: str = ""
+
+
+def warning(input_: str, text: str, kept: int = 0, unit: str = "") -> QcRow:
+    """What the user must know, though the run may be right in spite of it."""
+    return QcRow(input_, WARNING, kept, 0, text, unit)
+
+
+def refuse_if_gutted(
+    path: str, filters: Sequence[QcRow], fix: str | Mapping[str, str], least: float = LEAST_KEPT
+) -> None:
+    """Stop where `filters` together leave less than the share `least` of what they were given.
+
+    They count one unit, in the order applied. Leave out those that the user asked for, such as a
+    choice of chromosomes. `fix` is the advice, or the advice by step: the greatest loss's is given.
+    """
+    losses = sorted((row for row in filters if row.dropped), key=lambda row: -row.dropped)
+    if not losses:
+        return
+    kept = filters[-1].kept
+    total = kept + sum(row.dropped for row in losses)
+    if kept < least * total:
+        causes = "; ".join(f"{row.dropped:,}: {row.reason}" for row in losses[:3])
+        left = f"only {kept:,}" if kept else "none"
+        advice = fix if isinstance(fix, str) else fix[losses[0].step]
+        raise InputError(
+            f"{path}: {left} of its {total:,} {losses[0].unit or 'rows'} can be used "
+            f"({causes}). {advice}"
+        )
+
+
+def refuse_if_contradicted(
+    path: str, claim: str, against: int, compared: int, fix: str, most: float = 1 - LEAST_KEPT
+) -> None:
+    """Hold a reading against the data: stop where more than the share `most` of rows deny it.
+
+    `claim` says what was found, as in "z does not fit the column 'P'".
+    """
+    if compared >= ENOUGH_TO_JUDGE and against > most * compared:
+        raise InputError(f"{path}: {claim} in {against:,} of {compared:,} rows. {fix}")

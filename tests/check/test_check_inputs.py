@@ -181,7 +181,7 @@ def test_the_first_rows_raise_no_false_alarm(start, study, monkeypatch):
     monkeypatch.setattr(traits, "SEARCH_ROWS", 200)
     monkeypatch.setattr(traits, "_ENOUGH_ROWS", 100)
     study.gwas = unusual_starts(study.gwas)[start]
-    report = study.check()
+    report = check_inputs(study.settings(), quick=True)
     assert (report.problems, report.warnings) == ([], [])
 
 

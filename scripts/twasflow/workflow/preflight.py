@@ -44,7 +44,7 @@ def check_before(plan: Plan, jobs: Iterable[Any], keep_going: bool) -> None:
     # Readers log to the root logger, which would start to echo all of Snakemake's messages.
     logging.getLogger().addHandler(logging.NullHandler())
     print("Checking the inputs.", file=sys.stderr)
-    report = check_inputs(settings)
+    report = check_inputs(settings, quick=True)
     for warning in report.warnings:
         print(f"twasflow warning: {warning}", file=sys.stderr)
     if report.problems:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from twasflow.settings import GenotypeSource, PanelFile, Settings
 from twasflow.workflow.check.blocks import check_blocks
-from twasflow.workflow.check.genotypes import Survey, survey_genotypes
+from twasflow.workflow.check.genotypes import Extent, Survey, survey_genotypes
 from twasflow.workflow.check.panels import check_genes, check_panels
 from twasflow.workflow.check.report import CheckReport
 from twasflow.workflow.check.traits import check_trait
@@ -12,9 +12,9 @@ from twasflow.workflow.check.traits import check_trait
 __all__ = ["CheckReport", "check_genotypes_and_panels", "check_inputs"]
 
 
-def check_inputs(settings: Settings) -> CheckReport:
+def check_inputs(settings: Settings, quick: bool = False) -> CheckReport:
     """Check what a run would read: a reference or a panel that no trait uses is left alone."""
-    report = CheckReport()
+    report = CheckReport(quick)
     for name, source in settings.genotypes.items():
         traits = [trait for trait in settings.traits.values() if trait.genotypes == name]
         if traits:
@@ -36,6 +36,8 @@ def check_genotypes_and_panels(
 ) -> Survey:
     report.section(f"{'Cohort' if source.phenotypes else 'Reference'} {source.name}")
     survey = survey_genotypes(source, chromosomes, report)
+    if survey.extent is not Extent.ALL:
+        report.sampled(f"the genotypes of {source.name}")
     with report.collecting():
         check_blocks(source, survey, chromosomes, report)
     check_panels(panels, survey, chromosomes, report)

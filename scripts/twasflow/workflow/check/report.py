@@ -1,18 +1,23 @@
 """What a check found."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from twasflow.errors import InputError
+from twasflow.qc import WARNING, QcRow
 
 
 @dataclass
 class CheckReport:
+    # Whether a run follows, which will itself read all that the check only samples.
+    quick: bool = False
     # Each would stop a run.
     problems: list[str] = field(default_factory=list)
     # Each is worth a look, but a run may be right in spite of it.
     warnings: list[str] = field(default_factory=list)
+    # Inputs of which only a part was tried, so that a run may still refuse them.
+    samples: list[str] = field(default_factory=list)
     lines: list[str] = field(default_factory=list)
 
     def section(self, title: str) -> None:
@@ -26,6 +31,19 @@ class CheckReport:
 
     def warn(self, message: str) -> None:
         self._add(self.warnings, "warning", message)
+
+    def findings(self, qc: Iterable[QcRow]) -> None:
+        """Show what a run would write to qc.tsv: its warnings, and each loss."""
+        for row in qc:
+            if row.step == WARNING:
+                self.warn(f"{row.input}: {row.reason}")
+            elif row.dropped:
+                counts = f"{row.dropped:,} of {row.kept + row.dropped:,} {row.unit or 'rows'}"
+                self.note(f"left out {counts}: {row.reason}")
+
+    def sampled(self, what: str) -> None:
+        if what not in self.samples:
+            self.samples.append(what)
 
     @contextmanager
     def collecting(self) -> Iterator[None]:
@@ -42,8 +60,16 @@ class CheckReport:
         parts = ["\n".join(self.lines).strip()]
         if self.warnings:
             parts.append(_listed("warning", self.warnings))
-        parts.append(self.list_problems() if self.problems else "No problems found.")
+        parts.append(self.list_problems() if self.problems else self._all_clear())
         return "\n\n".join(parts) + "\n"
+
+    def _all_clear(self) -> str:
+        if self.samples:
+            return (
+                f"Nothing stops a run so far. Only a part was tried of {', '.join(self.samples)}: "
+                "the run tests the rest as it reads it."
+            )
+        return "Nothing stops a run, but read the above." if self.warnings else "No problems found."
 
     def _add(self, messages: list[str], kind: str, message: str) -> None:
         if message not in messages:

@@ -94,4 +94,5 @@ def _check_sumstats(
                 return [f"in its first {limit:,} rows:", *match(limit)]
         return [f"not compared: its first {limit:,} rows are on other chromosomes"]
 
-    compare_with_genotypes(match_sample, lambda: match(None), survey, report)
+    on_sample = match_sample if report.quick else lambda: match(None)
+    compare_with_genotypes(on_sample, lambda: match(None), survey, report)
