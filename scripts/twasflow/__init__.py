@@ -3,4 +3,4 @@
 __version__ = "0.2.0"
 
 # Part of every cache path. Raise it when an intermediate file changes its layout or meaning.
-CACHE_VERSION = 2
+CACHE_VERSION = 3

@@ -15,7 +15,9 @@ from twasflow.workflow.resources import memory, scaled
 
 
 def ld_cost(folder, sizes, people, dosages=False):
-    blank = Window(*(np.zeros(0, dtype=int) for _ in dataclasses.fields(Window)))
+    blank = Window(
+        0, False, 0, 0, *(np.zeros(0, dtype=int) for _ in dataclasses.fields(Window)[4:])
+    )
     windows = [dataclasses.replace(blank, variants=np.arange(size)) for size in sizes]
     folder = folder / f"{len(sizes)}-{people}-{dosages}"
     write_records(folder / "0.npy", windows)

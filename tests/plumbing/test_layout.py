@@ -13,17 +13,18 @@ from packaging.utils import canonicalize_name
 from workflow_runs import ROOT
 
 PACKAGE = ROOT / "scripts" / "twasflow"
-FREE = {"errors", "qc", "settings", "locations", "__version__", "CACHE_VERSION"}
+FREE = {"errors", "qc", "settings", "locations", "compiled", "__version__", "CACHE_VERSION"}
 READERS = FREE | {"data", "io", "harmonise", "methods"}
 MAY_IMPORT = {
     "data": FREE,
-    "methods": set(),
-    "ld": {"cohort"},
-    "cohort": {"ld", "methods"},
+    "methods": FREE | {"data"},
+    "ld": FREE | {"data", "io", "cohort"},
+    "cohort": FREE | {"data", "ld", "methods"},
     "harmonise": FREE | {"data", "methods"},
     "io": FREE | {"data", "harmonise"},
+    "qtl": READERS | {"ld"},
     "results": READERS | {"ld"},
-    "workflow": READERS | {"ld", "cohort", "results"},
+    "workflow": READERS | {"ld", "cohort", "qtl", "results"},
     "simulate": READERS | {"workflow"},
 }
 

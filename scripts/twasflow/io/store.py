@@ -1,20 +1,26 @@
-"""Whole-or-nothing writes, and the array records and JSON that steps hand to each other."""
+"""Whole-or-nothing writes, and checked reads of what jobs hand to each other."""
 
 import dataclasses
 import json
 import os
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from types import UnionType
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, TypeVar
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 
 from twasflow.errors import InputError
+from twasflow.io import records
 from twasflow.qc import QcRow
 
 Record = TypeVar("Record")
+
+
+class DamagedFile(InputError):
+    """A file of the cache that cannot be read."""
 
 
 @contextmanager
@@ -37,7 +43,8 @@ def write_json(path: str | Path, value: Any) -> None:
 
 
 def read_json(path: str | Path) -> Any:
-    return json.loads(Path(path).read_bytes())
+    with naming_damage(path):
+        return json.loads(Path(path).read_bytes())
 
 
 def write_qc(path: str | Path, rows: Iterable[QcRow]) -> None:
@@ -53,51 +60,67 @@ def write_array(path: str | Path, array: np.ndarray) -> None:
         np.save(stream, array, allow_pickle=False)
 
 
+def read_array(path: str | Path) -> np.ndarray:
+    """Mapped, so that only the parts in use are read."""
+    with naming_damage(path):
+        return np.asarray(np.load(path, mmap_mode="r"))
+
+
 @contextmanager
 def record_writer(path: str | Path) -> Iterator[Callable[[Any], None]]:
-    """Stream dataclasses of arrays, scalars and such dataclasses, holding one at a time."""
+    """Stream records, holding one at a time. io.records says what a record may hold."""
     with atomic(path) as partial, partial.open("wb") as stream:
-
-        def write(record: Any) -> None:
-            np.save(stream, True)
-            _save(stream, record, type(record))
-
-        yield write
-        # The closing mark tells a whole file from one cut off between two records.
-        np.save(stream, False)
+        yield lambda record: records.write(stream, record)
+        records.close(stream)
 
 
-def write_records(path: str | Path, records: Iterable[Any]) -> None:
+def write_records(path: str | Path, stream: Iterable[Any]) -> None:
     with record_writer(path) as write:
-        for record in records:
+        for record in stream:
             write(record)
 
 
 def read_records(path: str | Path, kind: type[Record]) -> Iterator[Record]:
-    with open(path, "rb") as stream:
-        try:
-            while np.load(stream):
-                yield _load(stream, kind)
-        except (EOFError, ValueError) as error:
-            raise InputError(f"{path} is damaged. Delete it and run again.") from error
+    """`kind` is a dataclass or a union of them. The file must hold exactly its fields."""
+    with open(path, "rb") as stream, naming_damage(path):
+        for content in records.contents(stream):
+            yield records.decode(content, kind)
 
 
-def _save(stream: BinaryIO, value: Any, kind: Any) -> None:
-    if isinstance(kind, UnionType):
-        np.save(stream, value is not None)
-        if value is not None:
-            _save(stream, value, kind.__args__[0])
-    elif dataclasses.is_dataclass(value):
-        for field in dataclasses.fields(value):
-            _save(stream, getattr(value, field.name), field.type)
-    else:
-        np.save(stream, value, allow_pickle=False)
+def read_record(path: str | Path, kind: type[Record], index: int = 0) -> Record:
+    with open(path, "rb") as stream, naming_damage(path):
+        for content in records.contents(stream, skip=index):
+            return records.decode(content, kind)
+        raise EOFError
 
 
-def _load(stream: BinaryIO, kind: Any) -> Any:
-    if isinstance(kind, UnionType):
-        return _load(stream, kind.__args__[0]) if np.load(stream) else None
-    if isinstance(kind, type) and dataclasses.is_dataclass(kind):
-        return kind(*(_load(stream, field.type) for field in dataclasses.fields(kind)))
-    value = np.load(stream)
-    return value.item() if value.ndim == 0 else value
+@contextmanager
+def naming_damage(path: str | Path) -> Iterator[None]:
+    try:
+        yield
+    except (EOFError, ValueError, BadZipFile) as error:
+        raise DamagedFile(f"{path} is damaged. Delete it and run again.") from error
+
+
+def verify(path: Path) -> None:
+    """Read a cached file of any kind to its end. Raises DamagedFile."""
+    with naming_damage(path):
+        if path.suffix == ".json":
+            read_json(path)
+        elif path.suffix == ".npy":
+            read_array(path)
+        elif path.suffix == ".npz":
+            with ZipFile(path) as archive:
+                if archive.testzip():
+                    raise BadZipFile
+        elif path.suffix == ".rec":
+            with open(path, "rb") as stream:
+                deque(records.contents(stream), maxlen=0)
+        elif path.suffix == ".parquet":
+            import pyarrow.parquet as pq
+
+            with open(path, "rb") as stream:
+                try:
+                    deque(pq.ParquetFile(stream).iter_batches(), maxlen=0)
+                except OSError as error:  # Arrow's word for a page that cannot be decoded.
+                    raise ValueError from error

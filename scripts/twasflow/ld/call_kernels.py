@@ -1,12 +1,12 @@
 """Compiled loops over hard calls. Importing numba takes time, so only large cohorts do it."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numba
 import numpy as np
-from llvmlite.binding import get_host_cpu_name
 from numba.extending import intrinsic
+
+from twasflow.compiled import compiled
 
 # Rows are taken four at a time, so that each value loaded is used four times.
 TILE = 4
@@ -17,16 +17,6 @@ _PEOPLE_PER_SLICE = 1024
 _ROWS_PER_BAND = 64
 
 
-def _compiled(function: Callable[..., Any]) -> Callable[..., Any]:
-    # Unlike nodes that compile at the same moment must not write to the same cache file.
-    function.__qualname__ += "_" + get_host_cpu_name()
-    reordered_sums = {"reassoc", "contract"}
-    try:
-        return numba.njit(cache=True, fastmath=reordered_sums)(function)
-    except RuntimeError:  # Neither the installation nor the home folder can be written to.
-        return numba.njit(fastmath=reordered_sums)(function)
-
-
 def _population_count(typing_context: Any, word: Any) -> Any:
     return numba.int64(word), lambda context, builder, signature, args: builder.ctpop(args[0])
 
@@ -34,7 +24,7 @@ def _population_count(typing_context: Any, word: Any) -> Any:
 _ones: Any = intrinsic(_population_count)
 
 
-@_compiled
+@compiled
 def take_people(calls: np.ndarray, people: np.ndarray, taken: np.ndarray) -> None:
     for row in range(len(calls)):
         source, target = calls[row], taken[row]
@@ -42,7 +32,7 @@ def take_people(calls: np.ndarray, people: np.ndarray, taken: np.ndarray) -> Non
             target[place] = source[people[place]]
 
 
-@_compiled
+@compiled
 def ternary_products(
     nonzero: np.ndarray, positive: np.ndarray, weights: np.ndarray, products: np.ndarray
 ) -> None:
@@ -75,7 +65,7 @@ def ternary_products(
             products[j, i] = products[i, j]
 
 
-@_compiled
+@compiled
 def weighted_sums(
     calls: np.ndarray,
     centres: np.ndarray,

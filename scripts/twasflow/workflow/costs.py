@@ -38,7 +38,7 @@ def _sample(manifest: str) -> _Sample:
     """The job itself reports a damaged file."""
     try:
         found = read_json(manifest)
-    except (OSError, ValueError):
+    except (OSError, InputError):
         return _Sample()
     return _Sample(found["n_people"], found["n_variants"], 2 if found["dosages"] else 1)
 

@@ -1,0 +1,111 @@
+"""Records on disk, by the names of their fields.
+
+A record is a dataclass whose fields are arrays, numbers, text, None, other records, and lists or
+dicts of those. It is stored as a line of JSON and its arrays' bytes, under one checksum. An .npz
+holds the same, but takes several times as long over thousands of records of small arrays.
+"""
+
+import dataclasses
+import json
+import math
+import os
+import struct
+import zlib
+from collections.abc import Iterator
+from functools import cache
+from types import UnionType
+from typing import Any, BinaryIO, get_args, get_origin, get_type_hints
+
+import numpy as np
+
+# The bytes of the description and of the arrays, and their checksum. Zeros end the file.
+_HEAD = struct.Struct("<QQI")
+_ALIGNMENT = 64
+
+Content = tuple[Any, np.ndarray]
+
+
+def write(stream: BinaryIO, record: Any) -> None:
+    data = bytearray()
+    description = json.dumps(_describe(record, data)).encode()
+    stream.write(_HEAD.pack(len(description), len(data), zlib.crc32(data, zlib.crc32(description))))
+    stream.write(description)
+    stream.write(data)
+
+
+def close(stream: BinaryIO) -> None:
+    stream.write(_HEAD.pack(0, 0, 0))
+
+
+def contents(stream: BinaryIO, skip: int = 0) -> Iterator[Content]:
+    """Raises EOFError or ValueError where the file is cut off or altered."""
+    size = os.fstat(stream.fileno()).st_size
+    while len(head := stream.read(_HEAD.size)) == _HEAD.size:
+        n_description, n_data, checksum = _HEAD.unpack(head)
+        if not any(head) and stream.tell() == size:
+            return
+        if not n_description or stream.tell() + n_description + n_data > size:
+            break
+        if (skip := skip - 1) >= 0:
+            stream.seek(n_description + n_data, os.SEEK_CUR)
+            continue
+        description, data = stream.read(n_description), np.fromfile(stream, np.uint8, n_data)
+        if zlib.crc32(data.data, zlib.crc32(description)) != checksum:
+            raise ValueError("wrong checksum")
+        yield json.loads(description), data
+    raise EOFError
+
+
+def _describe(value: Any, data: bytearray) -> Any:
+    if isinstance(value, np.ndarray):
+        if value.dtype.hasobject:
+            raise TypeError("an array of objects cannot be stored")
+        data += bytes(-len(data) % _ALIGNMENT)
+        start, order = len(data), "F" if value.flags.fnc else "C"
+        data += value.tobytes("A")
+        return {"array": [value.dtype.str, value.shape, order, start]}
+    if dataclasses.is_dataclass(value):
+        fields = {name: _describe(getattr(value, name), data) for name in _fields(type(value))}
+        return {"record": type(value).__name__, "fields": fields}
+    if isinstance(value, dict):
+        return {"dict": {name: _describe(item, data) for name, item in value.items()}}
+    if isinstance(value, list | tuple):
+        return [_describe(item, data) for item in value]
+    return value.item() if isinstance(value, np.generic) else value
+
+
+@cache
+def _fields(kind: Any) -> dict[str, Any]:
+    hints = get_type_hints(kind)
+    return {field.name: hints[field.name] for field in dataclasses.fields(kind)}
+
+
+def decode(content: Content, kind: Any) -> Any:
+    """Raises ValueError where the names or types are not those of `kind`."""
+    value, data = content
+    if isinstance(kind, UnionType):
+        kind = next((option for option in get_args(kind) if _is_a(value, option)), None)
+    if not _is_a(value, kind):
+        raise ValueError(f"not a {kind}")
+    if isinstance(value, list):
+        return get_origin(kind)(decode((item, data), get_args(kind)[0]) for item in value)
+    if not isinstance(value, dict):
+        return value
+    if "array" in value:
+        dtype, shape, order, start = value["array"]
+        return np.frombuffer(data.data, dtype, math.prod(shape), start).reshape(shape, order=order)
+    if "dict" in value:
+        return {key: decode((item, data), get_args(kind)[1]) for key, item in value["dict"].items()}
+    fields = value["fields"]
+    return kind(**{name: decode((fields[name], data), own) for name, own in _fields(kind).items()})
+
+
+def _is_a(value: Any, kind: Any) -> bool:
+    if isinstance(value, list):
+        return get_origin(kind) in (list, tuple)
+    if not isinstance(value, dict):
+        return type(value) is kind or (kind is float and type(value) is int)
+    if "record" in value:
+        named = dataclasses.is_dataclass(kind) and value["record"] == getattr(kind, "__name__", "")
+        return named and value["fields"].keys() == _fields(kind).keys()
+    return (get_origin(kind) or kind) is (np.ndarray if "array" in value else dict)

@@ -1,0 +1,31 @@
+import os
+import subprocess
+import sys
+
+KERNELS = """
+import resource, sys
+from twasflow.compiled import compiled
+
+@compiled
+def inner(x):
+    return x + 1
+
+@compiled
+def outer(x):
+    return 2 * inner(x)
+
+if sys.argv[1] == "full":
+    resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
+print(outer(1), sum(outer.stats.cache_hits.values()))
+"""
+
+
+def test_a_kernel_runs_on_a_full_disk_and_is_cached_when_there_is_room(tmp_path):
+    (tmp_path / "kernels.py").write_text(KERNELS)
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+
+    def run(disk):
+        command = [sys.executable, tmp_path / "kernels.py", disk]
+        return subprocess.check_output(command, env=environment, text=True).strip()
+
+    assert [run("full"), run("free"), run("free")] == ["4 0", "4 0", "4 1"]
