@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 import numba
+import numpy as np
 from llvmlite.binding import get_host_cpu_name
 from numba.core.caching import FunctionCache
 
@@ -34,3 +35,15 @@ def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     with suppress(RuntimeError):
         kernel._cache = _OptionalCache(function)
     return kernel
+
+
+@compiled
+def decay(x: float) -> float:
+    """exp(-x) for x >= 0, to 1e-5. Unlike the library's, it lets loops be vectorised."""
+    t = min(np.float32(x), np.float32(60)) * np.float32(-1 / 64)
+    y = np.float32(1 / 120) + t * np.float32(1 / 720)
+    y = np.float32(1 / 6) + t * (np.float32(1 / 24) + t * y)
+    y = np.float32(1) + t * (np.float32(1) + t * (np.float32(1 / 2) + t * y))
+    for _ in range(6):
+        y *= y
+    return y

@@ -1,0 +1,1 @@
+"""Fine-mapping and training of molecular traits."""

@@ -1,0 +1,137 @@
+"""Fine-map one gene's eQTLs in all its tissues together, as a sum of single effects.
+
+Each effect lies at one variant for all tissues, and tissues are independent given its size, so
+the cost is linear in them. With one tissue and one normal size this is SuSiE (Wang et al. 2020).
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from twasflow.data.eqtls import GeneEqtls
+from twasflow.qtl.kernel import weigh_effect
+from twasflow.qtl.prior import EqtlPrior
+
+_MAX_SWEEPS = 30
+# An effect is weighed again only if the z-scores that the others leave it moved by this much.
+_SETTLED_Z = 0.03
+# A place is listed if it holds this chance, or this smaller one in an effect that is surely there.
+_LISTED, _LISTED_IF_SURE, _SURE = 0.01, 1e-4, 0.9
+_MAX_PLACES = 48
+
+
+@dataclass(frozen=True)
+class EqtlFit:
+    eqtls: GeneEqtls
+    # Tissues by variants: posterior mean effects on standardised genotypes.
+    weights: np.ndarray
+    # Each variant's chance of being an eQTL.
+    pip: np.ndarray
+
+
+def fine_map_gene(
+    z: np.ndarray,
+    n: np.ndarray,
+    factor: np.ndarray,
+    places: np.ndarray,
+    reference_people: float,
+    prior: EqtlPrior,
+    settled_z: float = _SETTLED_Z,
+) -> EqtlFit:
+    """`z` is tissues by variants: root n times the correlation, NaN where there is no test.
+
+    `n` is each tissue's sample size, or NaN. The LD is `factor`'F with unit columns, from
+    `reference_people` other people, or infinity if it is the donors' own. `places` is
+    `prior.place_weights` of the variants.
+    """
+    factor = np.asarray(factor, dtype=np.float32)
+    z = _filled(z, factor)
+    strongest = (z**2).max(axis=1)
+    n = np.where(np.isnan(n), np.maximum(prior.assumed_n, 2 * strongest), n)
+    noise = 1 + strongest * (1 / reference_people + prior.untagged)
+    scales = np.sqrt(n / noise)
+    left = (z / np.sqrt(noise)[:, None]).astype(np.float32)
+
+    sizes = np.array(prior.sizes)
+    means = np.concatenate([-sizes, sizes])
+    grid = (
+        means,
+        (prior.spread * means) ** 2 + prior.floor,
+        np.tile(prior.size_weights, 2) / 2,
+        np.array(prior.activities),
+        np.array(prior.activity_weights),
+    )
+    log_prior = np.log(places * prior.presence + 1e-300)
+    log_absent = np.log(1 - prior.presence + 1e-300)
+    count, shape = prior.n_effects, z.shape
+    fitted = np.zeros((count, *shape), np.float32)
+    seen = np.full((count, *shape), np.inf, np.float32)
+    log_bayes, chances = np.zeros((2, count, shape[1]))
+    moments = np.zeros((count, 3, shape[0] + 1, shape[1]), np.float32)
+    for _ in range(_MAX_SWEEPS):
+        moved = False
+        for effect in range(count):
+            own = left + fitted[effect]
+            if np.abs(own - seen[effect]).max() < settled_z:
+                continue
+            moved, seen[effect] = True, own
+            log_bayes[effect], moments[effect] = weigh_effect(own, scales, *grid)
+            log_odds = log_prior + log_bayes[effect]
+            top = max(log_odds.max(), log_absent)
+            odds = np.exp(log_odds - top)
+            chances[effect] = odds / (odds.sum() + np.exp(log_absent - top))
+            # The floor keeps denormal numbers, which are slow, out of the products.
+            shares = np.where(chances[effect] > 1e-12, chances[effect], 0)
+            in_z = (moments[effect, 1, :-1] * shares * scales[:, None]).astype(np.float32)
+            fitted[effect] = (in_z @ factor.T) @ factor
+            left = own - fitted[effect]
+        if not moved:
+            break
+    weighted = moments * chances[:, None, None, :]
+    return EqtlFit(
+        eqtls=_listed(chances, log_bayes, moments, weighted),
+        weights=weighted[:, 1, :-1].sum(axis=0),
+        pip=1 - np.prod(1 - chances, axis=0),
+    )
+
+
+def _filled(z: np.ndarray, factor: np.ndarray) -> np.ndarray:
+    """A variant that one tissue did not test takes what its best proxy there implies."""
+    z = np.array(z, dtype=float)
+    for row in z:
+        missing = np.isnan(row)
+        if missing.all():
+            raise ValueError("a tissue has no z-score")
+        if missing.any():
+            correlation = factor[:, missing].T @ factor[:, ~missing]
+            best = np.abs(correlation).argmax(axis=1)
+            row[missing] = correlation[np.arange(len(best)), best] * row[~missing][best]
+    return z
+
+
+def _listed(
+    chances: np.ndarray, log_bayes: np.ndarray, moments: np.ndarray, weighted: np.ndarray
+) -> GeneEqtls:
+    least = np.where(chances.sum(axis=1) > _SURE, _LISTED_IF_SURE, _LISTED)
+    if chances.shape[1] > _MAX_PLACES:
+        # Twins tie, and are listed together so that their order does not matter.
+        last = np.partition(chances, -_MAX_PLACES, axis=1)[:, -_MAX_PLACES]
+        least = np.maximum(least, last * 0.999)
+    listed = chances >= least[:, None]
+    effect, variant = np.nonzero(listed)
+    acts, first, second = moments[effect, :, :, variant].transpose(1, 2, 0)
+    mean, square = (moment / np.maximum(acts, 1e-20) for moment in (first, second))
+    faint = np.einsum("ekts,es->kts", weighted, ~listed)
+    faint_count = faint[0].sum(axis=1)
+    return GeneEqtls(
+        effect=effect.astype(np.int16),
+        variant=variant,
+        log_bayes=log_bayes[listed].astype(np.float32),
+        chance=(acts * chances[listed]).astype(np.float32),
+        mean=mean,
+        variance=np.maximum(square - mean**2, 0),
+        cis=np.arange(chances.shape[1]),
+        faint_share=(faint[0, -1] / max(faint_count[-1], 1e-30)).astype(np.float32),
+        faint_count=faint_count,
+        faint_variance=faint[2].sum(axis=1) / np.maximum(faint_count, 1e-30),
+    )

@@ -1,0 +1,46 @@
+"""What eQTLs are like before a gene's data are seen."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class EqtlPrior:
+    """An effect has a size m of either sign. Where it acts, it is N(m, (spread m)^2 + floor)."""
+
+    n_effects: int = 5
+    presence: float = 0.45
+    # In standard deviations of expression. Sizes and distances follow GTEx pancreas and YFS blood.
+    sizes: tuple[float, ...] = (0.05, 0.09, 0.15, 0.25, 0.4, 0.62)
+    size_weights: tuple[float, ...] = (0.16, 0.24, 0.25, 0.19, 0.11, 0.05)
+    spread: float = 0.33
+    floor: float = 0.0
+    # The chance of acting in a tissue: effects are specific, partly shared or nearly everywhere.
+    activities: tuple[float, ...] = (0.1, 0.6, 0.95)
+    activity_weights: tuple[float, ...] = (0.2, 0.4, 0.4)
+    # Distances from the gene's start are a mixture of exponentials with these means, in bases.
+    reaches: tuple[float, ...] = (3_000, 25_000, 140_000)
+    reach_weights: tuple[float, ...] = (0.28, 0.42, 0.3)
+    # Stands in for a sample size that the panel does not give: about that of a GTEx tissue.
+    assumed_n: float = 400
+    assumed_r2: float = 0.1
+    # What a trained model gains in chi-square from noise: about that of a lead variant by chance.
+    fitted_by_chance: float = 10
+    # The share of an effect's variance that no typed variant tags, and that adds to the noise.
+    untagged: float = 0.003
+
+    def place_weights(self, positions: np.ndarray, start: float, stop: float) -> np.ndarray:
+        """Each variant's share of a gene's eQTLs. Give a known transcription start as both ends."""
+        if np.isnan(start) or not len(positions):
+            return np.full(len(positions), 1 / max(len(positions), 1))
+        density = self.density(positions, start, stop)
+        return density / density.sum()
+
+    def density(self, positions: np.ndarray, start: float, stop: float) -> np.ndarray:
+        """eQTLs per base. Without the strand, either end of the gene may be its start."""
+        distances = np.abs(positions - np.array([[start], [stop]], dtype=float))
+        reaches = np.array(self.reaches)[:, None, None]
+        # The cap keeps a variant on another chromosome possible.
+        falls = np.exp(-np.minimum(distances / reaches, 50)) / (2 * reaches)
+        return np.array(self.reach_weights) @ falls.mean(axis=1)
