@@ -101,8 +101,46 @@ properties:
       required: [weights]
       properties:
         weights:
-          description: A FUSION .pos, a PredictDB or FOCUS .db, or a table. It may hold {tissue}.
+          description: >-
+            A FUSION .pos, a PredictDB or FOCUS .db, or a table. It may hold {tissue}, and tables
+            may be many files, named with {gene}, {chrom} or *, or by their folder.
           type: string
+        weights_dir:
+          description: The folder of a FUSION panel's .wgt.RDat files, if it is not beside the .pos.
+          type: string
+        scale:
+          description: Whether weights are per copy of an allele, or on standardised genotypes.
+          type: string
+          enum: [per_allele, standardised, standardized]
+        columns:
+          description: The columns of a table that its header does not make plain.
+          type: object
+          additionalProperties: false
+          properties:
+            gene: {type: string, description: The gene.}
+            model: {type: string, description: "The model, where a gene has several in a tissue."}
+            symbol: {type: string, description: The gene's symbol.}
+            tissue: {type: string, description: The tissue.}
+            variant: {type: string, description: "An rsID, or an id such as 22:123:A:G."}
+            chrom: {type: string, description: The variant's chromosome.}
+            pos: {type: string, description: The variant's position.}
+            effect_allele: {type: string, description: The allele that the weight is for.}
+            other_allele: {type: string, description: The other allele.}
+            frequency: {type: string, description: The effect allele's frequency.}
+            weight: {type: string, description: The weight.}
+            r2: {type: string, description: The model's cross-validated accuracy.}
+            hsq: {type: string, description: The gene's cis-heritability.}
+            n: {type: string, description: The number of donors.}
+        n:
+          description: The number of donors, where the file has none.
+          type: number
+          exclusiveMinimum: 1
+        min_tested:
+          description: The run stops if a smaller share of the panel's models can be tested.
+          type: number
+          minimum: 0
+          maximum: 1
+          default: 0.5
         tissue:
           description: The models' tissue, in place of the file's own or the panel's name.
           type: string

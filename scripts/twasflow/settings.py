@@ -29,7 +29,7 @@ class GenotypeSource:
 
 @dataclass(frozen=True)
 class PanelFile:
-    """One weights file. A panel with a {tissue} pattern has several."""
+    """One weights file, or the parts of one table. A panel with a {tissue} pattern has several."""
 
     panel: str
     weights: str
@@ -39,6 +39,14 @@ class PanelFile:
     gene_map: str | None = None
     method: str | None = None
     liftover: str | None = None
+    weights_dir: str | None = None
+    # per_allele or standardised. None leaves it to the format.
+    scale: str | None = None
+    columns: dict[str, str] = field(default_factory=dict)
+    n: float | None = None
+    min_tested: float = 0.5
+    # An earlier panel with the same file: one file is one tissue, under however many names.
+    listed_before: str | None = None
 
 
 @dataclass(frozen=True)

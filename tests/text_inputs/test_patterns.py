@@ -1,4 +1,4 @@
-from twasflow.io.config.patterns import tissue_files
+from twasflow.io.patterns import tissue_files
 
 
 def test_fusions_unfiltered_twin_is_no_tissue_of_its_own(tmp_path):

@@ -1,8 +1,5 @@
-"""Paths that hold {chrom} or {tissue}, and the files that they stand for."""
+"""Paths that hold {chrom}, and the files that they stand for."""
 
-import glob
-import os
-import re
 from collections.abc import Sequence
 
 from twasflow.errors import InputError
@@ -33,17 +30,3 @@ def genotype_parts(pattern: str, chromosomes: Sequence[str]) -> dict[str, str]:
             f"{errors[missing[0]]}{advice}"
         )
     return parts
-
-
-def tissue_files(pattern: str) -> dict[str, str]:
-    """Each tissue's file, in order. Where {tissue} appears again, it stands for the same text."""
-    first, *rest = pattern.split("{tissue}")
-    expression = re.escape(first) + "([^/]+)" + r"(?:\1)".join(map(re.escape, rest))
-    candidates = glob.glob("*".join(map(glob.escape, [first, *rest])))
-    matches = (re.fullmatch(expression, path) for path in candidates if os.path.isfile(path))
-    files = dict(sorted((match[1], match[0]) for match in matches if match))
-    # FUSION ships Liver.nofilter.pos beside Liver.pos: the same tissue, with weaker models added.
-    files = {tissue: path for tissue, path in files.items() if not tissue.endswith(".nofilter")}
-    if not files:
-        raise InputError(f"no file matches {pattern}. Check the path.")
-    return files

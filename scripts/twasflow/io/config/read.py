@@ -10,10 +10,11 @@ from typing import Any, TypeVar
 from twasflow.data.chromosomes import CHROMOSOMES, normalise_chromosome
 from twasflow.errors import InputError
 from twasflow.io.blocks import published_blocks, published_names
-from twasflow.io.config.patterns import genotype_parts, tissue_files
+from twasflow.io.config.patterns import genotype_parts
 from twasflow.io.config.schema import validate
 from twasflow.io.config.spellings import read_spellings
 from twasflow.io.config.trait_sheet import COHORT_KEYS, SUMSTATS_KEYS, read_trait_sheet
+from twasflow.io.patterns import is_pattern, pattern_files, tissue_files
 from twasflow.io.text import suggest
 from twasflow.settings import (
     METHOD_TABLES,
@@ -103,6 +104,7 @@ class _Builder:
         self.workdir = workdir
         self.problems: list[str] = []
         self.chromosomes = self._chromosomes()
+        self._listed: dict[str, str] = {}
 
     def settings(self) -> Settings:
         config = self.config
@@ -211,11 +213,17 @@ class _Builder:
     def _panel(self, name: str, entry: Entry) -> list[PanelFile]:
         files: Mapping[Any, str]
         if "{tissue}" not in entry["weights"]:
-            files = {entry.get("tissue"): self._file(entry["weights"], "weights")}
+            path = _absolute(entry["weights"], self.workdir)
+            if is_pattern(path):
+                pattern_files(path)
+            else:
+                self._file(path, "weights")
+            files = {entry.get("tissue"): path}
         elif "tissue" in entry:
             raise InputError("{tissue} in `weights` names the tissues. Remove it or `tissue`.")
         else:
             files = tissue_files(_absolute(entry["weights"], self.workdir))
+        first = self._listed.setdefault(os.path.realpath(next(iter(files.values()))), name)
         return [
             PanelFile(
                 panel=name,
@@ -225,9 +233,23 @@ class _Builder:
                 gene_map=self._optional_file(entry, "gene_map"),
                 method=entry.get("method"),
                 liftover=self._optional_file(entry, "liftover"),
+                weights_dir=self._weights_dir(entry, tissue),
+                scale=entry.get("scale", "").replace("ized", "ised") or None,
+                columns=entry.get("columns", {}),
+                n=entry.get("n"),
+                min_tested=entry["min_tested"],
+                listed_before=None if first == name or tissue else first,
             )
             for tissue, weights in files.items()
         ]
+
+    def _weights_dir(self, entry: Entry, tissue: str | None) -> str | None:
+        if "weights_dir" not in entry:
+            return None
+        path = _absolute(entry["weights_dir"].replace("{tissue}", tissue or ""), self.workdir)
+        if not os.path.isdir(path):
+            raise InputError(f"`weights_dir`: {path} is not a folder. Check the path.")
+        return path
 
     def _trait(self, name: str, entry: Entry) -> Trait:
         _check_trait_name(name)
