@@ -1,44 +1,42 @@
-"""Writes the input files that the chosen runs lack. None is rewritten, so the cache stays valid."""
+"""Writes the input files that the chosen runs lack. None is rewritten, so caches stay valid."""
 
 import logging
-import shutil
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from functools import cache, cached_property
-from pathlib import Path
-from typing import Any
+from dataclasses import asdict, dataclass, replace
+from functools import cache, cached_property, lru_cache
 
 import numpy as np
 import pandas as pd
 
 from benchmarks.calibration.layout import Layout
-from benchmarks.calibration.scenarios import (
-    CAUSAL_TISSUES,
-    TISSUES,
-    GeneDesign,
-    PanelDesign,
-    Scenario,
-    TraitSet,
-)
+from benchmarks.calibration.scenarios import TISSUES, GeneDesign, PanelDesign, Scenario
 from twasflow.errors import InputError
 from twasflow.io.blocks import read_blocks
-from twasflow.io.store import atomic, read_json, write_json
-from twasflow.simulate.expression import Expression, simulate_expression
-from twasflow.simulate.genes import ANNOTATION_COLUMNS, place_genes
-from twasflow.simulate.gwas import drop_variants, run_gwas
+from twasflow.io.store import read_json, write_json
+from twasflow.simulate.copies import lay_out
+from twasflow.simulate.donors import Donors, recruit_donors, write_eqtls
+from twasflow.simulate.expression import Expression, simulate_expression, simulate_shared_expression
+from twasflow.simulate.genes import ANNOTATION_COLUMNS, CODING, place_genes
+from twasflow.simulate.gwas import drop_variants
 from twasflow.simulate.haplotypes import simulate_founders
-from twasflow.simulate.mosaic import Population, drift, make_population
-from twasflow.simulate.plink import Sample, write_sample
+from twasflow.simulate.mosaic import Population, draw, drift, make_population
+from twasflow.simulate.plink import write_genotypes, write_sample
 from twasflow.simulate.real import read_founders
 from twasflow.simulate.seeds import stream
-from twasflow.simulate.tables import write_config, write_table
-from twasflow.simulate.training import train_panel
-from twasflow.simulate.traits import choose_causes, draw_phenotype, genetic_values
+from twasflow.simulate.tables import write_table
+from twasflow.simulate.training import BARE_COLUMNS, train_panel
+from twasflow.simulate.traits import (
+    Causes,
+    choose_causes,
+    draw_phenotype,
+    effect_for_z,
+    genetic_values,
+)
+from twasflow.simulate.zscores import draw_z
 
-REFERENCE_PEOPLE = 500
-MISSING_SHARE = 0.1
-DRIFT_CONCENTRATION = 0.25
-DRIFT_SHORTENING = 3
+GWAS_PEOPLE = 300_000
+# Where eQTLs are untyped, so is this share of all variants. Direct effects are drawn from them.
+OTHER_UNTYPED_SHARE = 0.02
 
 log = logging.getLogger(__name__)
 
@@ -47,14 +45,12 @@ log = logging.getLogger(__name__)
 class Design:
     """What all the runs in one working directory have in common."""
 
+    seed: int
     genotypes: str | None
     blocks: str | None
-    build: str
     chromosomes: list[str]
     blocks_per_chromosome: int
-    population_seed: int
-    people: int
-    causal_pairs: int
+    copies: int
 
 
 class InputWriter:
@@ -62,154 +58,139 @@ class InputWriter:
         self.layout = layout
         self.design = design
         self.expression = cache(self._simulate_expression)
+        self._recruited = lru_cache(maxsize=1)(self._recruit)
 
     def write(self, runs: Sequence[tuple[Scenario, str]]) -> None:
         self._check_design()
-        for scenario, mode in runs:
-            self._write_panel(scenario.panel)
-            self._write_traits(scenario.traits)
-            if mode == "sumstats":
-                self._write_sample(self._reference(scenario))
-            config = self._config(scenario, mode)
-            write_config(self.layout.config(scenario, mode), config)
-        self._write_sumstats({run.traits: None for run, mode in runs if mode == "sumstats"})
-
-    @cached_property
-    def population(self) -> Population:
-        design = self.design
-        if design.genotypes is None:
-            rng = stream(design.population_seed, "founders")
-            founders, blocks = simulate_founders(
-                design.chromosomes, design.blocks_per_chromosome, rng
-            )
-            if not self.layout.blocks.exists():
-                write_table(self.layout.blocks, blocks)
-        else:
-            read_blocks(design.blocks, design.chromosomes)
-            founders = read_founders(design.genotypes, design.chromosomes)
-            if not self.layout.blocks.exists():
-                with atomic(self.layout.blocks) as partial:
-                    shutil.copyfile(design.blocks, partial)
-        write_json(self._design_path, asdict(design))
-        return make_population(founders)
-
-    def _simulate_expression(self, design: GeneDesign) -> Expression:
-        founders, rng = self.population.founders, stream(self.layout.seed, "expression")
-        blocks = read_blocks(self.layout.blocks, self.design.chromosomes)
-        genes = place_genes(founders, design.per_block * len(blocks), rng, design.clustered)
-        if not self.layout.genes(design).exists():
-            write_table(self.layout.genes(design), genes[ANNOTATION_COLUMNS])
-        return simulate_expression(founders, genes, TISSUES, rng, design.even_eqtls)
-
-    @property
-    def _design_path(self) -> Path:
-        return self.layout.population / "design.json"
+        for scenario, form in runs:
+            self._write_panel(scenario.panel, form)
+            self._write_sample(scenario)
+            self._write_trait(scenario)
 
     def _check_design(self) -> None:
-        if not self._design_path.exists():
+        if not self.layout.design.exists():
             return
-        for key, earlier in read_json(self._design_path).items():
+        for key, earlier in read_json(self.layout.design).items():
             if getattr(self.design, key) != earlier:
                 raise InputError(
                     f"{self.layout.workdir} was simulated with --{key.replace('_', '-')} "
                     f"{earlier}: give the same again, or another --workdir."
                 )
 
-    def _people(self, traits: TraitSet) -> int:
-        return round(traits.size * self.design.people)
+    def _stream(self, *labels: object) -> np.random.Generator:
+        return stream(self.design.seed, *labels)
 
-    def _cohort(self, traits: TraitSet) -> Sample:
-        """A smaller GWAS is the first people of the baseline's cohort."""
-        people = max(self._people(traits), self.design.people)
-        return Sample(self.layout.population / f"cohort{people}", people)
+    @cached_property
+    def _genome(self) -> tuple[Population, pd.DataFrame]:
+        design = self.design
+        if design.genotypes is None:
+            founders, blocks = simulate_founders(
+                design.chromosomes, design.blocks_per_chromosome, self._stream("founders")
+            )
+        else:
+            listed = read_blocks(design.blocks, design.chromosomes)
+            rows = [(block.chrom, block.start, block.stop) for block in listed]
+            blocks = pd.DataFrame(rows, columns=["chr", "start", "stop"])
+            founders = read_founders(design.genotypes, design.chromosomes)
+        population, blocks = lay_out(make_population(founders), blocks, design.copies)
+        if not self.layout.blocks.exists():
+            write_table(self.layout.blocks, blocks)
+        write_json(self.layout.design, asdict(design))
+        return population, blocks
 
-    def _reference(self, scenario: Scenario) -> Sample:
-        return Sample(self.layout.population / scenario.reference, REFERENCE_PEOPLE)
+    @property
+    def population(self) -> Population:
+        return self._genome[0]
 
-    def _write_sample(self, sample: Sample) -> None:
+    @property
+    def blocks(self) -> int:
+        return len(self._genome[1])
+
+    def _simulate_expression(self, design: GeneDesign) -> Expression:
+        founders, rng = self.population.founders, self._stream("expression", design.name)
+        count, tissues = design.per_block * self.blocks, TISSUES[: design.tissues]
+        genes = place_genes(founders, count, rng, design.clustered, design.cis_distance)
+        if not self.layout.genes(design).exists():
+            write_table(self.layout.genes(design), genes[ANNOTATION_COLUMNS])
+        if design.eqtls == "shared":
+            return simulate_shared_expression(founders, genes, tissues, rng)
+        return simulate_expression(founders, genes, tissues, rng, even=design.eqtls == "even")
+
+    def _typed(self, panel: PanelDesign) -> np.ndarray:
+        count, rng = len(self.population.founders.variants), self._stream("untyped")
+        if not panel.untyped_share:
+            return np.ones(count, bool)
+        untyped_share = np.full(count, OTHER_UNTYPED_SHARE)
+        untyped_share[self.expression(panel.genes).active_eqtls] = panel.untyped_share
+        return rng.random(count) >= untyped_share
+
+    def _recruit(self, genes: GeneDesign, tissues: tuple[tuple[str, int], ...]) -> Donors:
+        rng = self._stream("donors", genes.name, tissues)
+        return recruit_donors(self.population, self.expression(genes), dict(tissues), rng)
+
+    def _donors(self, panel: PanelDesign) -> Donors:
+        donors = self._recruited(panel.genes, tuple(panel.tissues.items()))
+        measured = self._stream("measured").random(len(donors.measured)) >= panel.left_out_share
+        return replace(donors, typed=self._typed(panel), measured=measured)
+
+    def _write_panel(self, design: PanelDesign, form: str) -> None:
+        if not self.layout.models(design).exists():
+            log.info("Training the panel %s", design.name)
+            panel = train_panel(self._donors(design), design.training, self._stream("training"))
+            write_table(self.layout.panel(design, "weights"), panel.weights)
+            write_table(self.layout.panel(design, "bare"), panel.weights[BARE_COLUMNS])
+            write_table(self.layout.models(design), panel.models)
+        if not self.layout.panel(design, form).exists():
+            log.info("Testing the eQTLs of %s", design.name)
+            write_eqtls(self.layout.panel(design, form), self._donors(design))
+
+    def _write_sample(self, scenario: Scenario) -> None:
+        sample = self.layout.sample(scenario)
         if sample.bed.exists():
             return
         log.info("Drawing %s", sample.prefix.name)
-        population, rng = self.population, stream(self.design.population_seed, sample.prefix.name)
-        if sample.prefix.name == "drifted_reference":
-            population = drift(population, DRIFT_CONCENTRATION, DRIFT_SHORTENING, rng)
-        write_sample(sample, population, rng)
-
-    def _write_panel(self, design: PanelDesign) -> None:
-        if self.layout.weights(design).exists():
-            return
-        log.info("Training the panel %s", design.name)
-        rng = stream(self.layout.seed, "panel", design.study)
-        expression = self.expression(design.genes)
-        panel = train_panel(self.population, expression, design.tissues, design.training, rng)
-        write_table(self.layout.models(design), panel.models)
-        write_table(self.layout.weights(design), panel.weights)
-
-    def _write_traits(self, traits: TraitSet) -> None:
-        if self.layout.phenotypes(traits).exists():
-            return
-        cohort, people = self._cohort(traits), self._people(traits)
-        self._write_sample(cohort)
-        log.info("Drawing the traits of %s", traits.name)
-        architecture = traits.architecture(self.design.people, self.design.causal_pairs)
-        eligible = np.isin(TISSUES, CAUSAL_TISSUES)
-        founders, expression = self.population.founders, self.expression(traits.genes)
-        streams = {name: stream(self.layout.seed, name) for name in self.layout.trait_names(traits)}
-        causes = [
-            choose_causes(name, founders, expression, eligible, architecture, rng)
-            for name, rng in streams.items()
-        ]
-        phenotypes = {
-            name: draw_phenotype(values[:people], traits.case_share, streams[name])
-            for name, values in zip(streams, genetic_values(cohort, causes), strict=True)
-        }
-        write_table(self.layout.truth(traits), pd.concat([cause.truth for cause in causes]))
-        table = pd.DataFrame({"IID": cohort.ids[:people], **phenotypes})
-        write_table(self.layout.phenotypes(traits), table)
-
-    def _write_sumstats(self, trait_sets: dict[TraitSet, None]) -> None:
-        due: dict[Sample, dict[Path, np.ndarray]] = {}
-        for traits in trait_sets:
-            phenotypes = pd.read_csv(self.layout.phenotypes(traits), sep="\t")
-            for name in self.layout.trait_names(traits):
-                if not (path := self.layout.sumstats(traits, name)).exists():
-                    due.setdefault(self._cohort(traits), {})[path] = phenotypes[name].to_numpy()
-        for cohort, values in due.items():
-            log.info("Testing %d traits in %s", len(values), cohort.prefix.name)
-            tables = run_gwas(cohort, self.population.founders.variants, list(values.values()))
-            for path, gwas in zip(values, tables, strict=True):
-                rng = stream(self.layout.seed, "missing", path.name)
-                write_table(path, drop_variants(gwas, MISSING_SHARE, rng))
-
-    def _config(self, scenario: Scenario, mode: str) -> dict[str, Any]:
-        layout, traits = self.layout, scenario.traits
-        sample = self._cohort(traits) if mode == "cohort" else self._reference(scenario)
-        key, names = sample.prefix.name, layout.trait_names(traits)
-        source = {
-            "genotypes": str(sample.prefix),
-            "build": self.design.build,
-            "blocks": str(layout.blocks),
-        }
-        if mode == "cohort":
-            study = {
-                "cohorts": {key: source | {"phenotypes": str(layout.phenotypes(traits))}},
-                "traits": {name: {"cohort": key} for name in names},
-            }
+        population, rng = self.population, self._stream("sample", scenario.ld.name)
+        if scenario.ld.drift:
+            population = drift(population, *scenario.ld.drift, rng)
+        if scenario.panel.untyped_share:
+            typed, genotypes = self._typed(scenario.panel), draw(population, sample.people, rng)
+            write_genotypes(sample, population.founders.variants[typed], [genotypes[typed]])
         else:
-            study = {
-                "references": {key: source},
-                "traits": {
-                    name: {"sumstats": str(layout.sumstats(traits, name))} for name in names
-                },
-            }
-        return {
-            "outdir": str(layout.results(scenario, mode)),
-            "cachedir": str(layout.workdir / "cache"),
-            "chromosomes": [int(c) if c.isdigit() else c for c in self.design.chromosomes],
-            "genes": str(layout.genes(traits.genes)),
-            "panels": {"eqtl": {"weights": str(layout.weights(scenario.panel))}},
-            **study,
-            # Many causal genes have no GWAS hit, and FOCUS must get its chance at them too.
-            "focus": {"models": "all", "max_causal": 3, "gwas_p": 1.0},
-            "jobs_per_step": 1,
-        }
+            write_sample(sample, population, rng)
+
+    def _write_trait(self, scenario: Scenario) -> None:
+        if self.layout.trait(scenario).exists():
+            return
+        trait, rng = scenario.trait, self._stream("trait", scenario.trait.name)
+        log.info("Drawing the trait %s", trait.name)
+        if scenario.ld.is_cohort:
+            cohort = self.layout.sample(scenario)
+            causes = self._causes(scenario, effect_for_z(1, cohort.people, trait.case_share), rng)
+            values = draw_phenotype(genetic_values(cohort, [causes])[0], trait.case_share, rng)
+            table = pd.DataFrame({"IID": cohort.ids, "trait": values})
+        else:
+            causes = self._causes(scenario, 1, rng)
+            z = draw_z(self.population, causes.effects, rng).astype(np.float32)
+            table = self.population.founders.variants.rename(columns={"id": "rsid"})
+            table = table.assign(z=z, n=GWAS_PEOPLE)[self._typed(scenario.panel)]
+            table = drop_variants(table, trait.missing_share, rng)
+        write_table(self.layout.truth(scenario), causes.truth)
+        write_table(self.layout.trait(scenario), table)
+
+    def _causes(self, scenario: Scenario, unit: float, rng: np.random.Generator) -> Causes:
+        trait, panel = scenario.trait, scenario.panel
+        expression = self.expression(panel.genes)
+        genes, tissues = expression.genes, expression.tissues
+        of_type = np.where(genes["gene_type"] == CODING, 1, panel.genes.noncoding_odds)
+        odds = np.outer(of_type, np.arange(len(tissues)) < panel.genes.causal_tissues)
+        if trait.only_genes_with_a_model:
+            models = pd.read_csv(self.layout.models(panel), sep="\t", index_col=["gene", "tissue"])
+            pairs = pd.MultiIndex.from_product([genes["gene_id"], tissues])
+            odds *= pairs.isin(models.index).reshape(odds.shape)
+        typed = self._typed(panel)
+        share = np.where(typed, 1 - panel.untyped_share, panel.untyped_share)
+        variant_odds = share / np.where(typed, typed.sum(), (~typed).sum())
+        architecture, founders = trait.architecture(self.blocks, unit), self.population.founders
+        return choose_causes(
+            trait.name, founders, expression, odds, architecture, rng, variant_odds
+        )

@@ -1,52 +1,57 @@
-"""Where a calibration's files are. All runs share the population and the workflow's cache."""
+"""Where one seed's files are."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.calibration.scenarios import GeneDesign, PanelDesign, Scenario, TraitSet
+from benchmarks.calibration.scenarios import GeneDesign, PanelDesign, Scenario
+from twasflow.simulate.plink import Sample
+
+PANEL_FILES = {"eqtls": "eqtls.parquet", "weights": "weights.tsv", "bare": "bare.tsv"}
 
 
 @dataclass(frozen=True)
 class Layout:
     workdir: Path
-    seed: int
-    traits: int
 
     @property
-    def population(self) -> Path:
-        return self.workdir / "population"
+    def inputs(self) -> Path:
+        return self.workdir / "inputs"
+
+    @property
+    def design(self) -> Path:
+        return self.inputs / "design.json"
 
     @property
     def blocks(self) -> Path:
-        return self.population / "blocks.bed"
+        return self.inputs / "blocks.bed"
 
     def genes(self, design: GeneDesign) -> Path:
-        return self.study.parent / f"genes.{design.name}.tsv"
+        return self.inputs / f"genes.{design.name}.tsv"
 
-    @property
-    def study(self) -> Path:
-        return self.workdir / f"seed{self.seed}" / f"traits{self.traits}"
+    def panel(self, design: PanelDesign, form: str) -> Path:
+        return self.inputs / "panels" / design.name / PANEL_FILES[form]
 
-    def weights(self, panel: PanelDesign) -> Path:
-        return self.study.parent / "panels" / f"{panel.name}.tsv"
+    def models(self, design: PanelDesign) -> Path:
+        return self.panel(design, "weights").with_name("models.tsv")
 
-    def models(self, panel: PanelDesign) -> Path:
-        return self.weights(panel).with_suffix(".models.tsv")
+    def sample(self, scenario: Scenario) -> Sample:
+        name = scenario.ld.name + ("_untyped" if scenario.panel.untyped_share else "")
+        return Sample(self.inputs / "genotypes" / name, scenario.ld.people)
 
-    def trait_names(self, traits: TraitSet) -> list[str]:
-        return [f"{traits.name}_{number}" for number in range(1, self.traits + 1)]
+    def trait(self, scenario: Scenario) -> Path:
+        """Summary statistics, or a cohort's phenotype."""
+        return self.inputs / "traits" / f"{scenario.trait.name}.tsv"
 
-    def phenotypes(self, traits: TraitSet) -> Path:
-        return self.study / "inputs" / traits.name / "phenotypes.tsv"
+    def truth(self, scenario: Scenario) -> Path:
+        return self.trait(scenario).with_suffix(".truth.tsv")
 
-    def truth(self, traits: TraitSet) -> Path:
-        return self.phenotypes(traits).with_name("truth.tsv")
+    def run(self, program: str, form: str, scenario: Scenario) -> Path:
+        """Scenarios run together if one config can hold them: it has one table of genes."""
+        group = scenario.name if scenario.ld.is_cohort else scenario.panel.genes.name
+        return self.workdir / program / f"{group}.{form}"
 
-    def sumstats(self, traits: TraitSet, name: str) -> Path:
-        return self.phenotypes(traits).with_name(f"{name}.sumstats.tsv")
+    def results(self, program: str, form: str, scenario: Scenario) -> Path:
+        return self.run(program, form, scenario) / "results" / scenario.name
 
-    def config(self, scenario: Scenario, mode: str) -> Path:
-        return self.study / "configs" / f"{scenario.name}.{mode}.yaml"
-
-    def results(self, scenario: Scenario, mode: str) -> Path:
-        return self.study / "results" / f"{scenario.name}.{mode}"
+    def cache(self, program: str) -> Path:
+        return self.workdir / program / "cache"

@@ -1,131 +1,192 @@
-"""The scenarios. Each pairs a set of traits with a panel, and both are shared where they can be."""
+"""The scenarios. Each has a trait, a panel and a source of LD, shared where they can be."""
 
 from dataclasses import dataclass, replace
+from typing import Literal
 
 from twasflow.simulate.training import Training
-from twasflow.simulate.traits import Architecture, effect_for_z
+from twasflow.simulate.traits import Architecture
 
-MODES = ("cohort", "sumstats")
+# How a panel reaches the workflow: as every cis variant's z-score; as trained weights with r2, n
+# and a table of genes; or as weights and nothing else.
+FORMS = ("eqtls", "weights", "bare")
 TISSUES = tuple(f"tissue{number:02d}" for number in range(1, 50))
-CAUSAL_TISSUES = TISSUES[:3]
+# Causes are counted for this many blocks: those of chromosomes 20 to 22.
+PER_BLOCKS = 86
 
 
 @dataclass(frozen=True)
 class GeneDesign:
-    name: str = "clustered"
+    name: str
+    # "shared" is like GTEx. "even" is the mFABIO paper's, and "normal" has uneven effects.
+    eqtls: Literal["shared", "even", "normal"]
+    tissues: int = 3
+    causal_tissues: int = 3
     per_block: int = 14
     clustered: bool = True
-    # Whether a gene's eQTLs explain equal shares, as in the mFABIO paper.
-    even_eqtls: bool = True
+    cis_distance: int = 100_000
+    # The odds that a gene which codes for no protein is causal, over those of one that does.
+    noncoding_odds: float = 1.0
 
 
-CLUSTERED = GeneDesign()
-UNEVEN = GeneDesign("uneven", even_eqtls=False)
-SCATTERED = GeneDesign("scattered", per_block=10, clustered=False)
-
-
-@dataclass(frozen=True)
-class TraitSet:
-    name: str
-    # The weakest and strongest pairs' z, for true expression at the baseline's GWAS size. Trained
-    # models reach about five sixths of it, and large effects also mask each other.
-    z: tuple[float, float] | None = (8.8, 8.8)
-    case_share: float = 0.5
-    # Over the baseline's GWAS size.
-    size: float = 1.0
-    direct_variants_per_pair: float = 0.0
-    # The variance of all variants' small direct effects, over that of the genes.
-    dense_ratio: float = 0.0
-    # Its panel's must be the same.
-    genes: GeneDesign = CLUSTERED
-
-    def architecture(self, baseline_people: int, causal_pairs: int) -> Architecture:
-        if self.z is None:
-            return Architecture()
-        weakest, strongest = (effect_for_z(z, baseline_people, self.case_share) for z in self.z)
-        return Architecture(
-            causal_pairs,
-            (weakest, strongest),
-            direct_variants=round(self.direct_variants_per_pair * causal_pairs),
-            direct_effect=weakest,
-            dense_variance=self.dense_ratio * causal_pairs * weakest**2,
-        )
+SHARED = GeneDesign("shared", "shared", 5, 5, 16, cis_distance=200_000, noncoding_odds=1 / 3)
+PAPER = GeneDesign("paper", "even", tissues=49)
+UNEVEN = GeneDesign("uneven", "normal")
+SCATTERED = GeneDesign("scattered", "even", per_block=10, clustered=False)
 
 
 @dataclass(frozen=True)
 class PanelDesign:
     name: str
-    tissues: tuple[str, ...] = CAUSAL_TISSUES
-    # The name of the random stream, shared by panels that are made from one eQTL study.
-    study: str = "baseline"
+    genes: GeneDesign = PAPER
+    # The tissues' sample sizes, from the tissue after `skipped_tissues`.
+    people: tuple[int, ...] = (500, 500, 500)
+    skipped_tissues: int = 0
+    # The share of genes that the panel does not measure.
+    left_out_share: float = 0.0
+    # The share of eQTLs and other causal variants that no panel, GWAS or reference has.
+    untyped_share: float = 0.0
     training: Training = Training()  # noqa: RUF009
-    genes: GeneDesign = CLUSTERED
+
+    @property
+    def tissues(self) -> dict[str, int]:
+        return dict(zip(TISSUES[self.skipped_tissues :], self.people, strict=False))
 
 
-BASELINE_TRAITS = TraitSet("baseline")
-BASELINE_PANEL = PanelDesign("baseline")
+SHARED_PANEL = PanelDesign("shared", SHARED, (200, 300, 400, 500, 600), left_out_share=0.15)
+UNTYPED_PANEL = replace(SHARED_PANEL, name="untyped", untyped_share=0.75)
+PAPER_PANEL = PanelDesign("paper")
+
+
+@dataclass(frozen=True)
+class TraitDesign:
+    """Counts are for PER_BLOCKS blocks, and sizes are on the scale of z."""
+
+    name: str
+    genes: float = 30
+    direct_eqtls: float = 0
+    direct_variants: float = 0
+    # The weakest and strongest genes, by their true expression. Models reach five sixths of that.
+    z: tuple[float, float] = (8.2, 8.2)
+    direct_z: float = 8.2
+    log_size_sd: float = 0.0
+    # The summed z² of small effects of all variants, in a block.
+    polygenic: float = 0.0
+    only_genes_with_a_model: bool = False
+    # The share of variants that the summary statistics lack.
+    missing_share: float = 0.1
+    # In a cohort, for a binary trait.
+    case_share: float | None = None
+
+    def architecture(self, blocks: int, unit: float) -> Architecture:
+        """`unit` is the effect whose z is 1."""
+        scale = blocks / PER_BLOCKS
+        return Architecture(
+            causal_pairs=round(scale * self.genes),
+            pair_effects=(unit * self.z[0], unit * self.z[1]),
+            direct_variants=round(scale * self.direct_variants),
+            direct_effect=unit * self.direct_z,
+            dense_variance=unit**2 * self.polygenic * blocks,
+            direct_eqtls=round(scale * self.direct_eqtls),
+            log_size_sd=self.log_size_sd,
+        )
+
+
+@dataclass(frozen=True)
+class LdDesign:
+    name: str
+    people: int = 500
+    # A related population's concentration and shortening, as for `mosaic.drift`.
+    drift: tuple[float, float] | None = None
+    is_cohort: bool = False
+
+
+REFERENCE = LdDesign("reference")
+COHORT = LdDesign("cohort", 10_000, is_cohort=True)
 
 
 @dataclass(frozen=True)
 class Scenario:
     name: str
-    traits: TraitSet = BASELINE_TRAITS
-    panel: PanelDesign = BASELINE_PANEL
-    reference: str = "reference"
-    modes: tuple[str, ...] = MODES
+    # "realistic" and "paper" are pooled and judged apart. "reference" varies only the LD.
+    family: Literal["realistic", "paper", "reference"]
+    trait: TraitDesign
+    panel: PanelDesign
+    ld: LdDesign = REFERENCE
+
+    @property
+    def forms(self) -> tuple[str, ...]:
+        """Another way of training leaves the z-scores as they are in another scenario."""
+        return FORMS if self.panel.training == Training() else FORMS[1:]
 
     @property
     def is_null(self) -> bool:
-        return self.traits.z is None
+        return self.trait.genes == 0
 
     @property
     def measures_causal_tissues(self) -> bool:
-        return set(CAUSAL_TISSUES) <= set(self.panel.tissues)
+        return self.panel.skipped_tissues == 0
 
 
-def _with_traits(name: str, **changes: object) -> Scenario:
-    return Scenario(name, traits=replace(BASELINE_TRAITS, name=name, **changes))
+def _realistic(name: str, panel: PanelDesign = SHARED_PANEL, **causes: object) -> Scenario:
+    usual = TraitDesign(name, z=(7, 7), direct_z=6, log_size_sd=0.25, missing_share=0.03)
+    return Scenario(name, "realistic", replace(usual, **causes), panel)
+
+
+BASELINE = Scenario("baseline", "paper", TraitDesign("baseline"), PAPER_PANEL)
+
+
+def _with_trait(name: str, ld: LdDesign = REFERENCE, **changes: object) -> Scenario:
+    return replace(BASELINE, name=name, trait=TraitDesign(name, **changes), ld=ld)
 
 
 def _with_panel(name: str, **changes: object) -> Scenario:
-    return Scenario(name, panel=replace(BASELINE_PANEL, name=name, **changes))
+    return replace(BASELINE, name=name, panel=PanelDesign(name, **changes))
 
 
-def _scattered(name: str, **changes: object) -> Scenario:
-    """Like the prototype's simulation, by its causal z, its ridge and FOCUS's results in it."""
-    traits = replace(TraitSet(name, z=(9.5, 9.5), genes=SCATTERED), **changes)
-    return Scenario(name, traits, PanelDesign("scattered", genes=SCATTERED))
+def _with_genes(name: str, genes: GeneDesign, z: float) -> Scenario:
+    return Scenario(name, "paper", TraitDesign(name, z=(z, z)), PanelDesign(name, genes))
+
+
+_MIXED = {"direct_eqtls": 20, "direct_variants": 40, "polygenic": 15}
+_STRONG = {"genes": 10, "direct_eqtls": 7, "direct_variants": 13, "polygenic": 15}
+_MODELLED = _realistic("modelled_genes", only_genes_with_a_model=True)
+
+
+def _with_reference(name: str, **changes: object) -> Scenario:
+    return replace(_MODELLED, name=name, family="reference", ld=LdDesign(name, **changes))
 
 
 SCENARIOS = {
     scenario.name: scenario
     for scenario in (
-        Scenario("baseline"),
-        _with_traits("null", z=None),
-        _with_traits("cases_1_10", case_share=1 / 11, z=(7.5, 7.5)),
-        _with_traits("cases_1_50", case_share=1 / 51, z=(6.3, 6.3)),
-        _with_traits("dense_pleiotropy", dense_ratio=6 / 4),
-        _with_traits("direct_variants", direct_variants_per_pair=40 / 30),
-        _with_traits("large_z", z=(8.8, 55.0)),
-        _with_traits("gwas_small", size=0.4),
-        _with_traits("gwas_large", size=2.0),
-        _with_panel("tissue_left_out", tissues=TISSUES[3:6], study="other tissues"),
-        _with_panel("genes_left_out", training=Training(left_out_share=1 / 3)),
+        _MODELLED,
+        _realistic("any_genes", genes=45),
+        _realistic("direct_eqtls", genes=20, direct_eqtls=40, only_genes_with_a_model=True),
+        _realistic("no_gene", genes=0, direct_eqtls=40, direct_variants=20),
+        _realistic("mixed", **_MIXED),
+        _realistic("strong", **_STRONG, z=(21, 21), direct_z=18),
+        _realistic("untyped", UNTYPED_PANEL, **_MIXED),
+        BASELINE,
+        _with_trait("null", genes=0),
+        _with_trait("dense_pleiotropy", polygenic=35),
+        _with_trait("direct_variants", direct_variants=40),
+        _with_trait("large_z", z=(8.2, 45)),
+        _with_trait("gwas_small", z=(5.2, 5.2)),
+        _with_trait("gwas_large", z=(11.6, 11.6)),
+        _with_panel("tissue_left_out", skipped_tissues=3),
+        _with_panel("genes_left_out", left_out_share=1 / 3),
         _with_panel("one_variant_models", training=Training(one_variant_share=0.6)),
         _with_panel("ridge_models", training=Training(method="ridge")),
-        _with_panel("eqtl_200", training=Training(people=200), study="small"),
-        _with_panel("eqtl_2000", training=Training(people=2000), study="large"),
-        _with_panel("tissues_49", tissues=TISSUES, study="all tissues"),
-        Scenario(
-            "uneven_eqtls",
-            TraitSet("uneven_eqtls", genes=UNEVEN),
-            PanelDesign("uneven_eqtls", genes=UNEVEN),
-            modes=("sumstats",),
-        ),
-        Scenario("drifted_reference", reference="drifted_reference", modes=("sumstats",)),
-        _scattered("scattered_baseline"),
-        _scattered("scattered_1_50", case_share=1 / 51, z=(6.5, 6.5)),
-        _scattered("scattered_dense", dense_ratio=0.65),
-        _scattered("scattered_direct", direct_variants_per_pair=40 / 30),
+        _with_panel("eqtl_200", people=(200,) * 3),
+        _with_panel("eqtl_2000", people=(2000,) * 3),
+        _with_panel("tissues_49", people=(500,) * 49),
+        _with_genes("uneven_eqtls", UNEVEN, z=8.2),
+        _with_genes("scattered", SCATTERED, z=8.9),
+        replace(BASELINE, name="drifted_reference", ld=LdDesign("drifted", drift=(0.25, 3))),
+        # A cohort that is cheap to analyse is small, and has room for fewer effects of this size.
+        _with_trait("cohort", COHORT, genes=8, direct_variants=4, z=(11, 11), direct_z=11),
+        _with_trait("cases_1_10", COHORT, genes=6, z=(10, 10), case_share=1 / 11),
+        _with_trait("cases_1_50", COHORT, genes=3, z=(9, 9), case_share=1 / 51),
+        _with_reference("reference_100", people=100),
     )
 }

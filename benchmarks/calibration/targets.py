@@ -1,33 +1,23 @@
-"""What the joint model must achieve, and the papers' results that the other methods should."""
+"""What the joint model must achieve, alone and against a release on the same data."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
+import pandas as pd
 from scipy.stats import binom
 
-from benchmarks.calibration.scoring import FDR, METHODS, RunScore, pool, ratio, standard_error
+from benchmarks.calibration.scenarios import SCENARIOS
+from benchmarks.calibration.scoring import COUNTS, FDR
+from benchmarks.programs import CURRENT, RELEASE
 
-POOLED_FALSE_SHARE = 0.06
-POOLED_GAIN = 1.10
-# The power for genes of a prototype of the joint model, on scenarios like these. The harder ones,
-# with genes in clusters, are held to the same figures.
-PROTOTYPE_POWER = {
-    "baseline": {"cohort": 0.90, "sumstats": 0.89},
-    "cases_1_50": {"cohort": 0.74, "sumstats": 0.72},
-    "dense_pleiotropy": {"cohort": 0.77, "sumstats": 0.81},
-    "direct_variants": {"cohort": 0.84, "sumstats": 0.82},
-}
-PROTOTYPE_POWER |= {
-    f"scattered_{short}": power
-    for short, power in zip(
-        ("baseline", "1_50", "dense", "direct"), PROTOTYPE_POWER.values(), strict=True
-    )
-}
-POWER_MARGIN = 0.06
-# Mancuso et al. 2019, and how near to them counts as reproduced.
-FOCUS_COVERAGE, COVERAGE_MARGIN = 0.83, 0.05
-FOCUS_SET_SIZE, SET_SIZE_MARGIN = 4.4, 1.0
-FOCUS_NULL_IN_SET = 0.99
+# A share below the first means that calls are being withheld.
+POOLED_FALSE_SHARE = (0.02, 0.06)
+BLOCKS_PER_NULL_CALL = 500
+# Genes found at a true 5% in the realistic scenarios, over release 0.2.0's. Pairs need 1.
+GAIN = {"eqtls": 1.3, "weights": 1.0, "bare": 1.0}
+# The power that may be lost in one of the paper's scenarios: at a true 5%, and at q <= 0.05.
+LOSS = {"found_at_true_fdr": 0.05, "true_calls": 0.10}
+SMALL_REFERENCE_KEEPS = 0.5
 
 
 @dataclass(frozen=True)
@@ -39,122 +29,78 @@ class Verdict:
     met: bool
 
 
-def judge(runs: Sequence[RunScore]) -> list[Verdict]:
-    checks = (_false_share, _power, _against_other_methods, _papers)
-    return [verdict for check in checks for verdict in check(runs)]
+def most_false(calls: int) -> int:
+    """The binomial 99% bound."""
+    return int(binom.ppf(0.99, calls, FDR))
 
 
-def counts_for(run: RunScore, level: str) -> bool:
+def scorable(scores: pd.DataFrame) -> pd.DataFrame:
     """No pair can be right where the causal tissue is not measured."""
-    return level == "genes" or run.scenario.measures_causal_tissues
+    measured = [SCENARIOS[name].measures_causal_tissues for name in scores["scenario"]]
+    return scores[(scores["level"] == "genes") | pd.Series(measured, scores.index, bool)]
 
 
-def _case(run: RunScore) -> str:
-    return f"{run.scenario.name}, {run.mode}"
+def judge(scores: pd.DataFrame, blocks: int) -> Iterator[Verdict]:
+    joint = scorable(scores[scores["method"] == "joint"])
+    joint = joint.assign(true_calls=joint["calls"] - joint["false_calls"])
+    # The release takes only weights, and makes no use of what a bare table lacks.
+    release = joint[(joint["program"] == RELEASE) & (joint["form"] == "weights")]
+    for (form, level), ours in joint[joint["program"] == CURRENT].groupby(["form", "level"]):
+        case = f"{level}, {form}"
+        ours = ours.set_index("scenario")
+        yield from _false_calls(ours, case, blocks)
+        theirs = release[release["level"] == level].set_index("scenario")
+        both = ours.index.intersection(theirs.index)
+        gain = GAIN[form] if level == "genes" else 1.0
+        yield from _gain(ours.loc[both], theirs.loc[both], case, gain)
+        if level == "genes":
+            yield from _loss(ours.loc[both], theirs.loc[both], case)
+            yield from _small_reference(ours["calls"], case)
 
 
-def _no_calls(target: str, run: RunScore, method: str) -> Verdict:
-    genes, pairs = (run.tallies[method, level].calls[0] for level in ("genes", "pairs"))
-    return Verdict(target, _case(run), f"{genes} genes, {pairs} pairs", "none", genes + pairs == 0)
+def _false_calls(ours: pd.DataFrame, case: str, blocks: int) -> Iterator[Verdict]:
+    calls, false = ours[["calls", "false_calls"]].sum()
+    least, most = POOLED_FALSE_SHARE
+    met = calls > 0 and least * calls <= false <= most * calls
+    measured = f"{false / max(calls, 1):.3f} ({false} of {calls})"
+    yield Verdict("pooled false share", case, measured, f"{least} to {most}", met)
+    for name, (calls, false) in ours[["calls", "false_calls"]].iterrows():
+        if SCENARIOS[name].is_null:
+            target, bound = "calls with no causal gene", blocks // BLOCKS_PER_NULL_CALL
+        else:
+            target, bound = "false calls within the binomial 99% bound", most_false(calls)
+        measured = f"{false} of {calls}"
+        yield Verdict(target, f"{name}, {case}", measured, f"at most {bound}", false <= bound)
 
 
-def _false_share(runs: Sequence[RunScore]) -> Iterator[Verdict]:
-    for level in ("genes", "pairs"):
-        counted = [run for run in runs if counts_for(run, level)]
-        if not counted:
-            continue
-        pooled = pool(run.tallies["joint", level] for run in counted)
-        yield Verdict(
-            f"joint: pooled false share of {level}",
-            "pooled",
-            f"{pooled.false_share[0]:.3f}",
-            f"at most {POOLED_FALSE_SHARE}",
-            pooled.false_calls[0] <= POOLED_FALSE_SHARE * pooled.calls[0],
+def _gain(ours: pd.DataFrame, theirs: pd.DataFrame, case: str, gain: float) -> Iterator[Verdict]:
+    realistic = ours["family"] == "realistic"
+    if realistic.any():
+        found, before = (
+            t.loc[realistic, COUNTS].sum()["found_at_true_fdr"] for t in (ours, theirs)
         )
-        for run in counted:
-            if not run.scenario.is_null:
-                tally = run.tallies["joint", level]
-                calls, false = tally.calls[0], tally.false_calls[0]
-                bound = int(binom.ppf(0.99, calls, FDR))
-                target = f"joint: false {level} within the binomial 99% bound"
-                yield Verdict(
-                    target, _case(run), f"{false} of {calls}", f"at most {bound}", false <= bound
-                )
-    for run in runs:
-        if run.scenario.is_null:
-            yield _no_calls("joint: no calls under the null", run, "joint")
+        target = "found at a true 5% over the release's, in the realistic scenarios"
+        measured = f"{found / max(before, 1):.2f} ({found} and {before})"
+        yield Verdict(target, case, measured, f"at least {gain}", found >= gain * before)
 
 
-def _power(runs: Sequence[RunScore]) -> Iterator[Verdict]:
-    for run in runs:
-        if run.scenario.name in PROTOTYPE_POWER:
-            least = PROTOTYPE_POWER[run.scenario.name][run.mode] - POWER_MARGIN
-            power = run.tallies["joint", "genes"].power[0]
-            target = "joint: power for genes"
-            yield Verdict(
-                target, _case(run), f"{power:.3f}", f"at least {least:.2f}", power >= least
-            )
+def _loss(ours: pd.DataFrame, theirs: pd.DataFrame, case: str) -> Iterator[Verdict]:
+    for name in ours.index[(ours["family"] == "paper") & (ours["causal_with_model"] > 0)]:
+        for (measure, loss), where in zip(LOSS.items(), ("a true 5%", "q ≤ 0.05"), strict=True):
+            change = ours.at[name, measure] - theirs.at[name, measure]
+            change /= ours.at[name, "causal_with_model"]
+            target = f"power at {where}, less the release's"
+            required = f"at least {-loss}"
+            yield Verdict(target, f"{name}, {case}", f"{change:+.3f}", required, change >= -loss)
 
 
-def _against_other_methods(runs: Sequence[RunScore]) -> Iterator[Verdict]:
-    for other in ("focus", "mfabio"):
-        both = [run for run in runs if other in METHODS[run.mode] and not run.scenario.is_null]
-        for run in both:
-            ours, theirs = (run.tallies[method, "genes"] for method in ("joint", other))
-            lead = ours.power_at_true_fdr - theirs.power_at_true_fdr
-            least = -2 * standard_error(lead)
-            target = f"joint: power at a true FDR of 5%, less that of {other}"
-            yield Verdict(
-                target, _case(run), f"{lead[0]:+.3f}", f"at least {least:+.3f}", lead[0] >= least
-            )
-        if both:
-            ours, theirs = (
-                pool(run.tallies[method, "genes"] for run in both) for method in ("joint", other)
-            )
-            gain = ratio(ours.found_at_true_fdr, theirs.found_at_true_fdr)
-            yield Verdict(
-                f"joint: genes at a true FDR of 5%, over those of {other}",
-                "pooled",
-                f"{gain[0]:.2f} ± {standard_error(gain):.2f}",
-                f"at least {POOLED_GAIN:.2f}",
-                ours.found_at_true_fdr[0] >= POOLED_GAIN * theirs.found_at_true_fdr[0],
-            )
-
-
-def _papers(runs: Sequence[RunScore]) -> Iterator[Verdict]:
-    for run in runs:
-        sets = run.focus_sets
-        if run.scenario.name in ("baseline", "ridge_models"):
-            for what, value, published, margin in (
-                ("causal genes in 90% sets", sets.coverage, FOCUS_COVERAGE, COVERAGE_MARGIN),
-                ("genes in a set", sets.genes_per_set, FOCUS_SET_SIZE, SET_SIZE_MARGIN),
-            ):
-                yield Verdict(
-                    f"FOCUS paper: {what}",
-                    _case(run),
-                    f"{value:.2f}",
-                    f"{published} ± {margin}",
-                    abs(value - published) <= margin,
-                )
-        if run.scenario.is_null:
-            yield Verdict(
-                "FOCUS paper: null blocks whose set holds the null model",
-                _case(run),
-                f"{sets.null_in_set:.3f}",
-                f"over {FOCUS_NULL_IN_SET}",
-                sets.null_in_set > FOCUS_NULL_IN_SET,
-            )
-        if run.scenario.is_null and run.mode == "cohort":
-            yield _no_calls("mFABIO paper: no calls under the null", run, "mfabio")
-        if run.scenario.name in ("baseline", "scattered_baseline") and run.mode == "cohort":
-            for level in ("genes", "pairs"):
-                mfabio = run.tallies["mfabio", level].power_at_true_fdr[0]
-                for where, tally in (
-                    ("in every block", run.tallies["focus", level]),
-                    ("at GWAS hits", run.focus_at_hits[level]),
-                ):
-                    focus = tally.power_at_true_fdr[0]
-                    target = f"mFABIO paper: more {level} at a true FDR of 5% than FOCUS {where}"
-                    yield Verdict(
-                        target, _case(run), f"{mfabio:.3f}", f"over {focus:.3f}", mfabio > focus
-                    )
+def _small_reference(calls: pd.Series, case: str) -> Iterator[Verdict]:
+    if {"reference_100", "modelled_genes"} <= set(calls.index):
+        small, large = calls["reference_100"], calls["modelled_genes"]
+        yield Verdict(
+            "calls with a reference of 100 people, of those with 500",
+            case,
+            f"{small} of {large}",
+            f"at least {SMALL_REFERENCE_KEEPS:.0%}",
+            small >= SMALL_REFERENCE_KEEPS * large,
+        )

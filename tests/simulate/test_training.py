@@ -1,15 +1,20 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.special import softmax
 
+from twasflow.simulate.donors import recruit_donors
 from twasflow.simulate.mosaic import draw
 from twasflow.simulate.susie import susie_mean
 from twasflow.simulate.training import Training, fit_weights, train_panel
 
 
-def train(population, expression, **options):
+def train(population, expression, people=500, left_out_share=0, **options):
     rng = np.random.default_rng(4)
-    return train_panel(population, expression, expression.tissues, Training(**options), rng)
+    donors = recruit_donors(population, expression, dict.fromkeys(expression.tissues, people), rng)
+    measured = np.random.default_rng(5).random(len(donors.measured)) >= left_out_share
+    return train_panel(replace(donors, measured=measured), Training(**options), rng)
 
 
 def test_half_of_the_pairs_have_a_tenth_of_their_variance_from_cis_variants(expression, cohort):

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from twasflow.locations import WORKFLOW_ROOT
+from twasflow.simulate.donors import recruit_donors
 from twasflow.simulate.expression import Expression, simulate_expression
 from twasflow.simulate.genes import ANNOTATION_COLUMNS, place_genes
 from twasflow.simulate.gwas import drop_variants, run_gwas
@@ -31,6 +32,7 @@ GENES = 160
 TISSUES = ["Adipose", "Blood", "Liver"]
 COHORT_PEOPLE = 8_000
 REFERENCE_PEOPLE = 500
+DONORS = 500
 # Each trait's share of cases; None is a quantitative trait.
 CASE_SHARES = {"cholesterol": None, "disease": 0.3}
 # The demo's causal genes are ones that its models predict well, so that they can be found.
@@ -51,7 +53,8 @@ def write_demo(folder: Path) -> Path:
     write_table(data / "blocks.bed", blocks)
 
     expression = simulate_expression(founders, place_genes(founders, GENES, rng), TISSUES, rng)
-    panel = train_panel(population, expression, TISSUES, Training(), rng)
+    donors = recruit_donors(population, expression, dict.fromkeys(TISSUES, DONORS), rng)
+    panel = train_panel(donors, Training(), rng)
     write_table(data / "genes.tsv", expression.genes[ANNOTATION_COLUMNS])
     write_table(data / "weights.tsv", panel.weights)
 

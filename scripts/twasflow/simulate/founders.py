@@ -1,6 +1,7 @@
 """The genomes that simulated people are copied from."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -19,12 +20,12 @@ class Founders:
     def strands(self) -> int:
         return 2 if self.phased else 1
 
-    @property
+    @cached_property
     def mean(self) -> np.ndarray:
         """Of each variant's genotype in the population."""
         return self.strands * self.alleles.mean(axis=1)
 
-    @property
+    @cached_property
     def sd(self) -> np.ndarray:
         """Of each variant's genotype in the population."""
         return np.sqrt(self.strands * self.alleles.var(axis=1, dtype=np.float32), dtype=np.float64)

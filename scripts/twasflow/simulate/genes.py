@@ -11,11 +11,16 @@ MEDIAN_LENGTH = 25_000
 MAX_LENGTH = 600_000
 # Gene density is constant over a stretch of this length, and gamma-distributed between stretches.
 CLUSTER_LENGTH = 500_000
-ANNOTATION_COLUMNS = ["gene_id", "gene_name", "chrom", "start", "stop"]
+ANNOTATION_COLUMNS = ["gene_id", "gene_name", "chrom", "start", "stop", "gene_type"]
+CODING, CODING_SHARE = "protein_coding", 0.7
 
 
 def place_genes(
-    founders: Founders, count: int, rng: np.random.Generator, clustered: bool = True
+    founders: Founders,
+    count: int,
+    rng: np.random.Generator,
+    clustered: bool = True,
+    cis_distance: int = CIS_DISTANCE,
 ) -> pd.DataFrame:
     """The annotation's columns, and each gene's cis variants as rows cis_first to cis_stop."""
     all_positions = founders.variants["pos"].to_numpy()
@@ -39,14 +44,15 @@ def place_genes(
             "chrom": chrom,
             "start": start,
             "stop": stop,
-            "cis_first": rows.start + np.searchsorted(positions, start - CIS_DISTANCE),
-            "cis_stop": rows.start + np.searchsorted(positions, stop + CIS_DISTANCE, "right"),
+            "cis_first": rows.start + np.searchsorted(positions, start - cis_distance),
+            "cis_stop": rows.start + np.searchsorted(positions, stop + cis_distance, "right"),
         }
         tables.append(pd.DataFrame(table).sort_values("start", kind="stable"))
     genes = pd.concat(tables, ignore_index=True)
     # Real Ensembl ids start with zeros, so these name no real gene.
     genes.insert(0, "gene_id", [f"ENSG9{number:010d}" for number in range(1, len(genes) + 1)])
     genes.insert(1, "gene_name", _symbols(len(genes), rng))
+    genes["gene_type"] = np.where(rng.random(len(genes)) < CODING_SHARE, CODING, "lncRNA")
     return genes
 
 

@@ -1,6 +1,6 @@
 """Simulated people on disk, as PLINK 1 files."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -47,8 +47,13 @@ class Sample:
 
 
 def write_sample(sample: Sample, population: Population, rng: np.random.Generator) -> None:
-    """Draw the sample's people. The .bed appears last, so it marks a whole set of files."""
-    bim = population.founders.variants.assign(centimorgans=0)
+    chunks = draw_chunks(population, sample.people, rng)
+    write_genotypes(sample, population.founders.variants, chunks)
+
+
+def write_genotypes(sample: Sample, variants: pd.DataFrame, chunks: Iterable[np.ndarray]) -> None:
+    """The .bed appears last, so it marks a whole set of files."""
+    bim = variants.assign(centimorgans=0)
     bim = bim[["chrom", "id", "centimorgans", "pos", "effect_allele", "other_allele"]]
     ids = sample.ids
     fam = pd.DataFrame({"FID": ids, "IID": ids, "father": 0, "mother": 0, "sex": 0, "trait": -9})
@@ -57,7 +62,7 @@ def write_sample(sample: Sample, population: Population, rng: np.random.Generato
             table.to_csv(partial, sep="\t", header=False, index=False)
     with atomic(sample.bed) as partial, partial.open("wb") as bed:
         bed.write(BED_MAGIC)
-        for chunk in draw_chunks(population, sample.people, rng):
+        for chunk in chunks:
             bed.write(_pack(chunk).tobytes())
 
 

@@ -1,15 +1,17 @@
 """SuSiE (Wang et al. 2020) on sufficient statistics, for training prediction models."""
 
-import numba
 import numpy as np
+
+from twasflow.compiled import compiled
 
 EFFECTS = 5
 MAX_SWEEPS = 30
 TOLERANCE = 1e-2
+NEGLIGIBLE = 1e-5
 FIRST_PRIOR_VARIANCE = 10.0
 
 
-@numba.njit(cache=True, fastmath=True)
+@compiled
 def susie_mean(ld: np.ndarray, z: np.ndarray) -> np.ndarray:
     """The posterior mean of b in z ~ N(ld b, ld). Each effect's variance is fitted by EM."""
     count = len(z)
@@ -39,9 +41,12 @@ def susie_mean(ld: np.ndarray, z: np.ndarray) -> np.ndarray:
                 means[effect, j] = mean
             prior_variance[effect] = second_moment
             if active:
+                for k in range(count):
+                    mean = means[effect, k]
+                    if abs(mean) > NEGLIGIBLE:
+                        for j in range(count):
+                            fitted[effect, j] += ld[k, j] * mean
                 for j in range(count):
-                    for k in range(count):
-                        fitted[effect, j] += ld[j, k] * means[effect, k]
                     residual[j] -= fitted[effect, j]
         if change < TOLERANCE:
             break

@@ -9,7 +9,7 @@ from scipy.optimize import brentq
 from scipy.special import expit
 
 from twasflow.errors import InputError
-from twasflow.simulate.expression import HERITABILITY, Expression
+from twasflow.simulate.expression import Expression
 from twasflow.simulate.founders import Founders
 from twasflow.simulate.plink import Sample
 
@@ -27,11 +27,15 @@ class Architecture:
     direct_effect: float = 0.08
     # The variance due to small direct effects of all variants.
     dense_variance: float = 0.0
+    # eQTLs that act on the trait on their own, and not through their gene.
+    direct_eqtls: int = 0
+    # Each pair's and variant's size is multiplied by a log-normal draw.
+    log_size_sd: float = 0.0
 
 
 @dataclass(frozen=True)
 class Causes:
-    # A row per causal pair (kind "pair") and per variant with a large direct effect ("variant").
+    # A row per causal pair (kind "pair") and per large direct effect ("variant" or "eqtl").
     truth: pd.DataFrame
     # Every variant's total effect, per copy of its effect allele.
     effects: np.ndarray
@@ -41,33 +45,46 @@ def choose_causes(
     name: str,
     founders: Founders,
     expression: Expression,
-    eligible: np.ndarray,
+    odds: np.ndarray,
     architecture: Architecture,
     rng: np.random.Generator,
+    variant_odds: np.ndarray | None = None,
 ) -> Causes:
-    """Causal pairs are of distinct genes, drawn from the heritable ones that `eligible` marks."""
-    genes, tissues = rng.permutation(np.argwhere(eligible & expression.heritable)).T
+    """Causal pairs are of distinct genes, drawn from the heritable ones by `odds`."""
+    odds = odds * expression.heritable
+    # Sorting exponential draws over their odds samples without replacement.
+    order = np.argsort(rng.exponential(size=np.count_nonzero(odds)) / odds[odds > 0])
+    genes, tissues = np.argwhere(odds)[order].T
     distinct = np.sort(np.unique(genes, return_index=True)[1])[: architecture.causal_pairs]
     if len(distinct) < architecture.causal_pairs:
         raise InputError(
             f"{architecture.causal_pairs} causal genes were asked for, but only {len(distinct)} "
             "can be causal: ask for fewer, or simulate more blocks."
         )
+
+    def draw_effect(size: float) -> float:
+        return float(size * rng.choice([-1, 1]) * rng.lognormal(0, architecture.log_size_sd))
+
     sd = founders.sd
     effects = rng.normal(0, np.sqrt(architecture.dense_variance / len(sd)), len(sd)) / sd
     sizes = np.geomspace(*architecture.pair_effects, len(distinct))
     truth: list[tuple[object, ...]] = []
     for gene, tissue, size in zip(genes[distinct], tissues[distinct], sizes, strict=True):
-        effect = size * rng.choice([-1, 1])
-        through_gene = effect * expression.effects[gene, tissue] / np.sqrt(HERITABILITY)
-        effects[expression.eqtls[gene, tissue]] += through_gene
+        effect = draw_effect(size)
+        slope = effect / np.sqrt(expression.heritability[gene, tissue])
+        np.add.at(effects, expression.eqtls[gene, tissue], slope * expression.effects[gene, tissue])
         gene_id, symbol = expression.genes.loc[gene, ["gene_id", "gene_name"]]
         truth.append((name, "pair", gene_id, symbol, expression.tissues[tissue], "NA", effect))
-    for variant in rng.choice(len(sd), architecture.direct_variants, replace=False):
-        effect = architecture.direct_effect * rng.choice([-1, 1])
-        effects[variant] += effect / sd[variant]
-        variant_id = founders.variants.at[variant, "id"]
-        truth.append((name, "variant", "NA", "NA", "NA", variant_id, effect))
+    chances = None if variant_odds is None else variant_odds / variant_odds.sum()
+    direct = {"variant": rng.choice(len(sd), architecture.direct_variants, False, chances)}
+    if architecture.direct_eqtls:
+        direct["eqtl"] = rng.choice(expression.active_eqtls, architecture.direct_eqtls, False)
+    for kind, variants in direct.items():
+        for variant in variants:
+            effect = draw_effect(architecture.direct_effect)
+            effects[variant] += effect / sd[variant]
+            variant_id = founders.variants.at[variant, "id"]
+            truth.append((name, kind, "NA", "NA", "NA", variant_id, effect))
     return Causes(pd.DataFrame(truth, columns=TRUTH_COLUMNS).astype({"effect": float}), effects)
 
 

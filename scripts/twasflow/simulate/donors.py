@@ -1,0 +1,128 @@
+"""An eQTL study: its donors' genotypes and expression, and each cis variant's marginal test."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from twasflow.io.store import atomic
+from twasflow.simulate.expression import Expression
+from twasflow.simulate.founders import standardise
+from twasflow.simulate.mosaic import Population, draw
+from twasflow.simulate.plink import Sample, write_genotypes
+from twasflow.simulate.tables import write_table
+
+# Further people, in whom trained models are scored.
+HELD_OUT_PEOPLE = 300
+GENES_PER_ROW_GROUP = 200
+
+
+@dataclass(frozen=True)
+class Donors:
+    variants: pd.DataFrame
+    expression: Expression
+    # Each measured tissue's size. Its donors are the first people; the last are held out.
+    people: dict[str, int]
+    # Variants x people.
+    genotypes: np.ndarray
+    # The variants that the study has, and the genes.
+    typed: np.ndarray
+    measured: np.ndarray
+    seed: int
+
+    def by_size(self) -> dict[int, np.ndarray]:
+        """The tissues of each sample size, from the smallest."""
+        sizes = np.array(list(self.people.values()))
+        return {int(size): np.flatnonzero(sizes == size) for size in np.unique(sizes)}
+
+    def cis(self, gene: int) -> np.ndarray:
+        genes = self.expression.genes
+        first, stop = genes.at[gene, "cis_first"], genes.at[gene, "cis_stop"]
+        return first + np.flatnonzero(self.typed[first:stop])
+
+    def levels(self, gene: int) -> tuple[np.ndarray, np.ndarray]:
+        """Tissues x people: the genetic and the observed expression, the same at every call."""
+        truth = self.expression
+        tissues = [truth.tissues.index(tissue) for tissue in self.people]
+        eqtls = self.genotypes[truth.eqtls[gene, tissues]].astype(np.float32)
+        genetic = (truth.effects[gene, tissues, None].astype(np.float32) @ eqtls)[:, 0]
+        noise = np.random.default_rng([self.seed, gene]).standard_normal(genetic.shape, np.float32)
+        noise *= np.sqrt(1 - truth.heritability[gene, tissues, None])
+        return genetic, genetic + noise
+
+
+def recruit_donors(
+    population: Population,
+    expression: Expression,
+    people: Mapping[str, int],
+    rng: np.random.Generator,
+) -> Donors:
+    genotypes = draw(population, max(people.values()) + HELD_OUT_PEOPLE, rng)
+    typed, measured = np.ones(len(genotypes), bool), np.ones(len(expression.genes), bool)
+    seed = int(rng.integers(2**32))
+    variants = population.founders.variants
+    return Donors(variants, expression, dict(people), genotypes, typed, measured, seed)
+
+
+def marginal_tests(donors: Donors, gene: int) -> np.ndarray:
+    """Tissues x cis variants: the t statistics of linear regressions, NaN where nothing varies."""
+    genotypes = donors.genotypes[donors.cis(gene), :-HELD_OUT_PEOPLE].astype(np.float32)
+    observed = donors.levels(gene)[1]
+    z = np.empty((len(observed), len(genotypes)), dtype=np.float32)
+    for people, tissues in donors.by_size().items():
+        used = genotypes[:, :people]
+        squares = np.vecdot(used, used) - (used @ np.ones(people, np.float32)) ** 2 / people
+        spread = np.sqrt(people * np.where(squares > 0.5, squares, np.nan))
+        r = standardise(observed[tissues, :people]) @ used.T / spread
+        z[tissues] = r * np.sqrt((people - 2) / (1 - r**2))
+    return z
+
+
+def write_eqtls(path: Path, donors: Donors) -> None:
+    """The plain table of every cis variant's test, as Parquet or, by the path's suffix, as text."""
+    tables = _eqtl_tables(donors)
+    if path.suffix != ".parquet":
+        write_table(path, pa.concat_tables(tables).to_pandas())
+        return
+    first = next(tables)
+    with atomic(path) as partial, pq.ParquetWriter(partial, first.schema) as writer:
+        writer.write_table(first)
+        for table in tables:
+            writer.write_table(table)
+
+
+def _eqtl_tables(donors: Donors) -> Iterator[pa.Table]:
+    sites = pa.Table.from_pandas(donors.variants.rename(columns={"id": "variant"}))
+    names = pa.array(donors.expression.genes["gene_id"])
+    tissue_names, sizes = pa.array(list(donors.people)), np.array(list(donors.people.values()))
+    remaining = iter(np.flatnonzero(donors.measured).tolist())
+    while batch := list(islice(remaining, GENES_PER_ROW_GROUP)):
+        parts = []
+        for gene in batch:
+            z = marginal_tests(donors, gene)
+            tissue, column = np.nonzero(np.isfinite(z))
+            rows = np.full(len(tissue), gene), tissue, donors.cis(gene)[column], z[tissue, column]
+            parts.append(rows)
+        genes, tissues, variants, z = map(np.concatenate, zip(*parts, strict=True))
+        of_variant = dict(zip(sites.column_names, sites.take(variants).columns, strict=True))
+        of_pair = {"gene": names.take(genes), "tissue": tissue_names.take(tissues)}
+        yield pa.table(of_pair | of_variant | {"z": z, "n": sizes[tissues]})
+
+
+def write_donors(folder: Path, donors: Donors) -> None:
+    """donors.bed and its kin, and expression/TISSUE.bed with a column for each donor."""
+    sample = Sample(folder / "donors", max(donors.people.values()))
+    genotypes = donors.genotypes[donors.typed, : sample.people]
+    write_genotypes(sample, donors.variants[donors.typed], [genotypes])
+    genes = donors.expression.genes[donors.measured]
+    observed = np.array([donors.levels(gene)[1] for gene in genes.index])
+    places = {"#chr": genes["chrom"], "start": genes["start"] - 1, "end": genes["start"]}
+    places = pd.DataFrame(places | {"phenotype_id": genes["gene_id"]})
+    for number, (tissue, people) in enumerate(donors.people.items()):
+        levels = pd.DataFrame(observed[:, number, :people], genes.index, sample.ids[:people])
+        write_table(folder / "expression" / f"{tissue}.bed", places.join(levels.round(4)))
