@@ -25,7 +25,7 @@ MAY_IMPORT = {
     "qtl": READERS | {"ld"},
     "results": READERS | {"ld"},
     "workflow": READERS | {"ld", "cohort", "qtl", "results"},
-    "simulate": READERS | {"workflow"},
+    "simulate": FREE | {"io"},
 }
 
 
