@@ -140,11 +140,38 @@ ON_X = Calls(list("abcde"), [("X", 5_000_000, "rs1", "A", "G")], None)
         ("GT", "1 0 . 0/1 ./1", [2, 0, np.nan, 1, np.nan]),
         ("GT:DS", "1:0.9 0:0.1 .:. 0/1:0.9 1/1", [1.8, 0.2, np.nan, 0.9, 2]),
         ("GT:DS", "1:1.8 0:0.2 . 0/1:0.9 1/1:.", [1.8, 0.2, np.nan, 0.9, 2]),
+        # As PLINK 2 exports one variant in each of its modes.
+        ("GT:DS", "1:0.98 .:0.7 1 .|.:0.7 0|1:0.95", [1.96, 1.4, 2, 0.7, 0.95]),
+        ("GT:DS:HDS", "1:0.98:0.98 .:0.7:0.7 1 ./.:0.7:0.35,0.35 0/0", [1.96, 1.4, 2, 0.7, 0]),
+        ("GT:GP", "1:0.02,0.98 .:0.3,0.7 1 ./.:0.3,0.7,0 1/1:0,0.1,0.9", [1.96, 1.4, 2, 0.7, 1.9]),
+        ("HDS", "0.98 0.7 . 0.3,0.4 0,1", [1.96, 1.4, np.nan, 0.7, 1]),
+        ("GT:GP", "1:50,0 0:0,40 0/1:30,0,35 1/1:0,0,0 0/0:.", [2, 0, 1, 2, 0]),
     ],
 )
 def test_haploid_men_count_twice_in_vcf(keys, cells, expected, prefix, tmp_path):
     path = files.write_vcf_cells(f"{prefix}.vcf", ON_X, keys, [cells.split()])
     assert_holds(scan(tmp_path, path, ["X"]), np.array([expected]), 1e-4)
+
+
+@pytest.mark.parametrize(("keys", "top"), [("GT:DS", 1), ("GT:DS", 2), ("DS", 1), ("DS", 2)])
+def test_other_lines_of_x_show_who_is_a_man(keys, top, prefix, tmp_path):
+    rng, men = np.random.default_rng(1), np.arange(40) < 20
+    haplotypes = np.abs((rng.random((2, 150, 40)) < 0.4) - 0.4 * rng.random((2, 150, 40))).round(2)
+    copies = np.where(men, 2 * haplotypes[0], haplotypes.sum(axis=0))
+    written = copies / np.where(men, 2 / top, 1)
+    # This writer gives a bare dot to any uncertain call, a woman's too.
+    calls = np.where(rng.random(copies.shape) < 0.3, ".:", np.where(men, "0:", "0/0:"))
+    cells = np.char.add(calls if "GT" in keys else "", np.char.mod("%.2f", written))
+    sites = [("X", 3_000_000 + 10**5 * k, f"rs{k}", "A", "G") for k in range(150)]
+    people = Calls([f"p{k}" for k in range(40)], sites, None)
+    path = files.write_vcf_cells(f"{prefix}.vcf", people, keys, cells)
+    assert_holds(scan(tmp_path, path, ["X"]), copies, 1e-4)
+
+
+def test_a_bare_dot_on_an_autosome_is_not_a_man(prefix, tmp_path):
+    people = replace(ON_X, sites=[("22", 5, "rs1", "A", "G")])
+    path = files.write_vcf_cells(f"{prefix}.vcf", people, "GT:DS", [[".:0.7", *["0/1:1"] * 4]])
+    assert_holds(scan(tmp_path, path), np.array([[0.7, 1, 1, 1, 1]]), 1e-4)
 
 
 @pytest.mark.parametrize("ploidy", [[1, 1, 2, 2, 2], [1, 1, 1, 1, 1]])

@@ -12,7 +12,7 @@ from twasflow.data.chromosomes import normalise_chromosome
 from twasflow.errors import InputError
 from twasflow.io import batches
 from twasflow.io.numbers import parse_numbers
-from twasflow.io.text import Header, find_column, find_header, read_id_list, read_table
+from twasflow.io.text import Header, find_column, find_header, read_table
 
 ROWS = [["gene", "tissue", "weight"], ["NA", "=1+1", "007"], ["<b>", "Liver", "-0.5"]]
 CLEAN = "".join("\t".join(row) + "\n" for row in ROWS)
@@ -131,36 +131,6 @@ def test_batches_of_any_size_return_what_the_csv_module_wrote(tmp_path_factory, 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(batches, "BATCH_CHARACTERS", size)
         assert batched_rows(path, Header(["a", "b", "c"], mark, 1)) == rows
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "007\nID2\n",
-        "IID\n007\nID2\n",
-        "#IID\tSEX\n007\t1\nID2\t2\n",
-        "eid\r\n007\r\n\r\nID2",
-        "f1 007\nf2\tID2\n",
-        "#FID\tIID\nf1\t007\nf2\tID2\n",
-        "Withdrawn in May\nFID,IID\nf1,007\nf2,ID2\n",
-        "# withdrawn\nf1 007 0 0 1 -9\nf2 ID2 0 0 2 -9\n",
-    ],
-)
-def test_lists_of_people(tmp_path, text):
-    assert read_id_list(write(tmp_path, text)) == ["007", "ID2"]
-
-
-def test_a_list_may_be_empty(tmp_path):
-    assert read_id_list(write(tmp_path, "")) == read_id_list(write(tmp_path, "FID IID\n")) == []
-
-
-@pytest.mark.parametrize(
-    "text", ["1001,1002,1003\n", "1001\nf2 1002\nf3 1003\n", "1001\n1002\nf3 1003\n"]
-)
-def test_a_list_that_could_lose_a_person_is_refused(tmp_path, text):
-    with pytest.raises(InputError) as refusal:
-        read_id_list(write(tmp_path, text))
-    assert "1001" not in str(refusal.value).replace(str(tmp_path), "")
 
 
 def test_numbers_missing_values_and_words_are_told_apart():

@@ -29,8 +29,6 @@ _SEPARATORS = ("\t", ";", ",", "|", " ", PADDING)
 _SAMPLE_LINES = 60
 # The empty block that closes every bgzip file.
 BGZIP_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
-# Names of the column that holds people's ids, the preferred one first.
-ID_COLUMNS = ("IID", "eid", "f.eid", "sample_id", "sample", "person_id", "ID")
 
 
 @dataclass(frozen=True)
@@ -230,32 +228,3 @@ def read_table(path: str | Path, known: Collection[str] = ()) -> "pd.DataFrame":
     if not rows:
         raise no_rows(path)
     return pd.DataFrame(list(rows.values()), index=list(rows), columns=header.names, dtype=str)
-
-
-def read_id_list(path: str | Path) -> list[str]:
-    """People's ids from a list of IIDs or of FID and IID, with or without a header."""
-    with open_text(path) as stream:
-        lines = ["" if _is_filler(line) or line.startswith("# ") else line for line in stream]
-    if not any(lines):
-        return []
-    header = find_header(path, ID_COLUMNS)
-    if name := find_column(path, header.names, *ID_COLUMNS):
-        column = header.names.index(name)
-        rows = [cells for _, cells in read_rows(path, header)]
-    else:
-        rows = _rows_without_header(path, lines, header.separator)
-        column = 1 if rows and len(rows[0]) > 1 else 0
-    return [cells[column] for cells in rows if cells[column]]
-
-
-def _rows_without_header(path: str | Path, lines: list[str], separator: str) -> list[list[str]]:
-    """Every line counts and must fit the first, so that no withdrawn person passes for a title."""
-    lines = ["" if line.startswith("#") else line for line in lines]
-    if separator == "\t" and not all("\t" in line for line in lines if line):
-        separator = PADDING
-    number, first = next(((n, line) for n, line in enumerate(lines, 1) if line), (1, ""))
-    width = len(_trimmed(next(split_lines([first], separator))))
-    rows = [cells for _, cells in fit_rows(path, lines, Header([""] * width, separator, number), 0)]
-    if len(rows) == 1 and width > 2:
-        raise InputError(f"{path}: its one line has {width} cells. Give one id a line.")
-    return rows

@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 
 from twasflow.data.chromosomes import CHROMOSOMES
 from twasflow.errors import InputError
-from twasflow.qc import QcRow
+from twasflow.qc import QcRow, refuse_if_gutted
 from twasflow.settings import GenotypeSource
 
 MAX_MISSING = 0.5
@@ -44,7 +44,7 @@ def filter_variants(
     ):
         dropped = int((keep & unwanted).sum())
         keep &= ~unwanted
-        qc.append(QcRow(source.name, step, int(keep.sum()), dropped, reason))
+        qc.append(QcRow(source.name, step, int(keep.sum()), dropped, reason, "variants"))
     table = (
         measured.append_column("frequency", pa.array(frequency))
         .append_column("sd", pa.array(np.sqrt(spread / n_people)))
@@ -53,11 +53,15 @@ def filter_variants(
     )
     distinct = sort_distinct(table)
     reason = "further copies of a variant with the same position and alleles"
-    qc.append(QcRow(source.name, "duplicates", len(distinct), len(table) - len(distinct), reason))
+    copies = len(table) - len(distinct)
+    qc.append(QcRow(source.name, "duplicates", len(distinct), copies, reason, "variants"))
     return distinct, qc
 
 
-def refuse_if_empty(rows: list[QcRow], path: str) -> None:
+def refuse_if_unusable(rows: list[QcRow], path: str) -> None:
+    """Rare and poorly imputed variants are most of many a sound file, but uncalled ones are not."""
+    fix = "Keep the people who were genotyped together with `samples`, or remove these variants."
+    refuse_if_gutted(path, rows[:1], fix)
     if not rows[-1].kept:
         causes = "; ".join(f"{row.dropped:,}: {row.reason}" for row in rows if row.dropped)
         raise InputError(

@@ -95,7 +95,9 @@ def list_variants(
         n_elsewhere += len(placed) - len(chosen)
         tables.append(chosen)
     if complete and not any(tables):
-        has = ", ".join(map(repr, islice(names, 25))) or "no variants"
+        # Other names are not shown: in a misplaced file they could be people's ids.
+        shown = [name for name in names if normalise_chromosome(name)]
+        has = ", ".join(map(repr, shown[:25])) or "no variant on chromosomes named 1 to 22 or X"
         raise InputError(
             f"{files.genotypes} has no variant with a position on chromosome "
             f"{', '.join(chromosomes)}: it has {has}. Correct `genotypes` or `chromosomes` in "

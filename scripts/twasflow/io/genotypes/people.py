@@ -1,5 +1,6 @@
 """Who is analysed. Messages give counts, never an id."""
 
+import os
 import re
 from dataclasses import dataclass
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from twasflow.errors import InputError
 from twasflow.io.genotypes.records import Roster
-from twasflow.io.text import read_id_list
+from twasflow.io.people import People, listed_people
 from twasflow.qc import QcRow
 from twasflow.settings import GenotypeSource
 
@@ -34,14 +35,16 @@ def select_people(roster: Roster, source: GenotypeSource, path: str) -> Selectio
     def drop(unwanted: np.ndarray, step: str, reason: str) -> None:
         dropped = int((keep & unwanted).sum())
         keep[unwanted] = False
-        qc.append(QcRow(source.name, step, int(keep.sum()), dropped, reason))
+        qc.append(QcRow(source.name, step, int(keep.sum()), dropped, reason, "people"))
 
     negative = [name[:1] == "-" and bool(_WITHDRAWN.fullmatch(name)) for name in ids]
-    drop(np.array(negative), "withdrawn people", "a negative id")
+    drop(np.array(negative), "withdrawn people", "a negative id, which marks those who withdrew")
     if source.samples:
-        drop(~_listed(ids, source.samples), "samples", "people who are not in `samples`")
+        listed, counts = _listed(roster, source.samples, source.id_column)
+        drop(~listed, "samples", f"people who are not in `samples` ({counts})")
     if source.exclude:
-        drop(_listed(ids, source.exclude), "exclude", "people who are in `exclude`")
+        listed, counts = _listed(roster, source.exclude, source.id_column)
+        drop(listed, "exclude", f"people who are in `exclude` ({counts})")
     columns = np.flatnonzero(keep)
     if len(columns) < 2:
         steps = ", ".join(f"{row.dropped:,} for {row.reason}" for row in qc if row.dropped)
@@ -54,11 +57,14 @@ def select_people(roster: Roster, source: GenotypeSource, path: str) -> Selectio
     return Selection(_distinct_ids(roster, columns.tolist(), source, path), columns, qc)
 
 
-def _listed(ids: list[str], list_paths: list[str]) -> np.ndarray:
-    names = {name for path in list_paths for name in read_id_list(path)}
-    # PLINK's export to VCF joins the family id, often a copy or 0, to the individual id.
-    names |= {f"{family}_{name}" for name in names for family in (name, "0")}
-    return np.fromiter((name in names for name in ids), bool, len(ids))
+def _listed(roster: Roster, paths: list[str], id_column: str | None) -> tuple[np.ndarray, str]:
+    people, listed, counts = People(roster.ids, roster.families), set(), []
+    for path in paths:
+        found, n_absent = listed_people(path, people, id_column)
+        listed |= found
+        name = os.path.basename(path)
+        counts.append(f"{name} lists {len(found):,} genotyped people and {n_absent:,} others")
+    return np.array([name in listed for name in roster.ids]), "; ".join(counts)
 
 
 def _distinct_ids(

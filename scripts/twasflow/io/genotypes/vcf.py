@@ -4,6 +4,7 @@ import gzip
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -11,11 +12,17 @@ import pgenlib
 import pyarrow as pa
 import pysam
 
+from twasflow.data.chromosomes import normalise_chromosome
 from twasflow.errors import InputError
 from twasflow.io.genotypes.files import Fileset
 from twasflow.io.genotypes.records import Roster, Site, refuse_too_many_variants
-from twasflow.io.genotypes.vcf_calls import parse_calls
+from twasflow.io.genotypes.vcf_calls import Line, Men, copies, find_men, parse_line
 from twasflow.io.text import BGZIP_END
+
+# Chromosome X outside the regions that it shares with Y, on either build.
+_HAPLOID_X = range(2_781_480, 154_931_044)
+# Men are told from the first lines of X, and from a sample of the rest.
+_FIRST_LINES, _STRIDE = 500, 20
 
 
 @contextmanager
@@ -56,7 +63,7 @@ class VcfCalls:
     """Reads forward only: each record asked for is at or after the one before."""
 
     def __init__(self, files: Fileset, people: np.ndarray) -> None:
-        self._path, self._people = files.genotypes, people
+        self._files, self._people = files, people
         self._n_people = len(read_roster(files).ids)
         self._records = enumerate(_records(files))
         self._record, self._line = -1, b""
@@ -64,7 +71,24 @@ class VcfCalls:
     def copies(self, record: int, allele: int) -> np.ndarray:
         while self._record != record:
             self._record, self._line = next(self._records)
-        return _copies(self._line, allele, self._n_people, self._path)[self._people]
+        line = _parse(self._line, allele, self._n_people, self._files.genotypes)
+        men = self._men if line.dosages is not None and _position_on_x(self._line) else None
+        return copies(line, men)[self._people]
+
+    @cached_property
+    def _men(self) -> Men:
+        """One line may not show who is haploid: PLINK 2 gives an uncertain man the GT "."."""
+        return find_men(self._lines_of_x(_HAPLOID_X), self._n_people)
+
+    def _lines_of_x(self, region: range) -> Iterator[tuple[int, Line]]:
+        seen = 0
+        for text in _records(self._files):
+            if (position := _position_on_x(text)) in region:
+                if seen < _FIRST_LINES or seen % _STRIDE == 0:
+                    yield position, _parse(text, 1, self._n_people, self._files.genotypes)
+                seen += 1
+        if not seen and region is _HAPLOID_X:
+            yield from self._lines_of_x(range(1, 2**31))
 
     def read_into(self, records: np.ndarray, alleles: np.ndarray, out: np.ndarray) -> None:
         for record, allele, row in zip(records.tolist(), alleles.tolist(), out, strict=True):
@@ -80,23 +104,30 @@ def convert(
     calls = VcfCalls(files, people)
     writer = pgenlib.PgenWriter(bytes(pgen), len(people), len(records), dosage_present=True)
     for record, allele in zip(map(int, records), map(int, alleles), strict=True):
-        copies = calls.copies(record, allele)
-        if copies.dtype == np.int8:
-            writer.append_biallelic(copies)
+        values = calls.copies(record, allele)
+        if values.dtype == np.int8:
+            writer.append_biallelic(values)
         else:
-            writer.append_dosages(copies)
+            writer.append_dosages(values)
     writer.close()
 
 
-def _copies(line: bytes, allele: int, n_people: int, path: str) -> np.ndarray:
+def _position_on_x(line: bytes) -> int:
+    """0 on other chromosomes."""
+    chrom, position, *_ = [*line[:200].decode(errors="replace").split("\t", 2), ""]
+    return int(position) if normalise_chromosome(chrom) == "X" and position.isdecimal() else 0
+
+
+def _parse(line: bytes, allele: int, n_people: int, path: str) -> Line:
     cells = line.split(b"\t", 9)
     try:
         if len(cells) < 10:
             raise ValueError("it has no genotypes")
-        return parse_calls(cells[8].split(b":"), cells[9], allele, n_people)
+        n_alleles = cells[4].count(b",") + 2
+        return parse_line(cells[8].split(b":"), cells[9], allele, n_alleles, n_people)
     except ValueError as error:
         cause = "a value is not a number" if isinstance(error, pa.ArrowInvalid) else error
-        place = b":".join(cells[:2]).decode()
+        place = b":".join(cells[:2]).decode(errors="replace")
         raise InputError(
             f"{path}: the variant at {place} cannot be read: {cause}. Copy or export it again."
         ) from None

@@ -1,5 +1,6 @@
-"""Columns of a phenotype table as numbers. No message holds a cell, which is a person's data."""
+"""Columns of a phenotype table as numbers. Messages hold codes, never a person's own cell."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +9,7 @@ import pyarrow.compute as pc
 
 from twasflow.errors import InputError
 from twasflow.io.numbers import as_mask, looks_grouped, parse_numbers, without_missing
+from twasflow.io.phenotypes.stray_codes import stray_codes
 
 MAX_COVARIATES = 300
 _PLINK_MISSING = -9
@@ -19,15 +21,21 @@ _NO_CATEGORY = pa.array(["", "na", "n/a", "nan", "#n/a", "<na>", "null", "-9"])
 # With more distinct numbers than this, a column is a measurement and not a set of labels.
 _FEW_NUMBERS = 10
 _COLLINEAR = 1e-9
+# The share of people that a code for an unknown answer usually stays under.
+_FEW = 0.1
 
 
 @dataclass(frozen=True)
 class Coding:
     """How a binary column marks cases and controls. Any other value is missing."""
 
-    control: float
-    case: float
+    control: Sequence[str]
+    case: Sequence[str]
     description: str
+
+
+_ZERO_ONE = Coding(["0", "no"], ["1", "yes"], "a case is 1, true or yes")
+_PLINK = Coding(["1"], ["2"], "as in PLINK, a case is 2, a control is 1, and 0 and -9 are missing")
 
 
 def _category(cells: pa.Array) -> pa.Array:
@@ -41,6 +49,26 @@ def _answers(cells: pa.Array) -> np.ndarray:
     return np.array([*_ANSWERS.values(), np.nan])[place.to_numpy()]
 
 
+def one_of(cells: pa.Array, wanted: Sequence[str]) -> np.ndarray:
+    """Which cells hold any of `wanted`, whatever their letter case or way to write the number."""
+    if not wanted:
+        return np.zeros(len(cells), bool)
+    coded, targets = cells.dictionary_encode(), pa.array([each.strip() for each in wanted])
+    same = as_mask(pc.is_in(_category(coded.dictionary), _category(targets)))
+    same |= np.isin(parse_numbers(coded.dictionary).values, parse_numbers(targets).values)
+    return same[coded.indices.to_numpy()]
+
+
+def blanked(cells: pa.Array, missing: Sequence[str]) -> pa.Array:
+    return pc.if_else(one_of(cells, missing), "", cells) if missing else cells
+
+
+def _codes(cells: pa.Array) -> np.ndarray:
+    """Numbers, with 1 and 0 for yes and no."""
+    numbers = parse_numbers(cells)
+    return np.where(numbers.unreadable, _answers(cells), numbers.values)
+
+
 def binary_coding(cells: pa.Array) -> Coding | None:
     """The coding of a column, or of its distinct cells; None if it is not binary."""
     distinct = cells.unique()
@@ -49,33 +77,78 @@ def binary_coding(cells: pa.Array) -> Coding | None:
         return None
     codes = set(numbers.values[np.isfinite(numbers.values)].tolist()) - {_PLINK_MISSING}
     if codes <= {0, 1}:
-        return Coding(0, 1, "a case is 1, true or yes")
-    if codes <= {0, 1, 2} and not numbers.unreadable.any():
-        return Coding(1, 2, "as in PLINK, a case is 2, a control is 1, and 0 and -9 are missing")
-    return None
+        return _ZERO_ONE
+    return _PLINK if codes <= {0, 1, 2} and not numbers.unreadable.any() else None
+
+
+def stated_coding(
+    cells: pa.Array, case: Sequence[str], control: Sequence[str], label: str
+) -> Coding:
+    """With only one of `case` and `control` given, the column must leave one value for the other."""
+    if not (case and control):
+        distinct = without_missing(cells.unique()).drop_null()
+        others = distinct.filter(~one_of(distinct, [*case, *control, str(_PLINK_MISSING)]))
+        others = others.to_pylist()
+        if not one_of(pa.array(others, pa.string()), others[:1]).all():
+            raise InputError(
+                f"{label} has several values besides `{'case' if case else 'control'}`. Give the "
+                "trait both `case:` and `control:`; all other values are then missing."
+            )
+        given = f"a case is {' or '.join(case)}" if case else f"a control is {' or '.join(control)}"
+        return Coding(control or others, case or others, given)
+    if one_of(pa.array(case), control).any():
+        raise InputError(f"{label}: `case` and `control` share a value. Give each its own.")
+    return Coding(control, case, f"a case is {' or '.join(case)}, a control {' or '.join(control)}")
 
 
 def binary_values(cells: pa.Array, coding: Coding) -> np.ndarray:
-    numbers = parse_numbers(cells)
-    codes = np.where(numbers.unreadable, _answers(cells), numbers.values)
-    return np.select([codes == coding.case, codes == coding.control], [1.0, 0.0], np.nan)
+    if coding is _ZERO_ONE:
+        codes = _codes(cells)
+        return np.where((codes == 0) | (codes == 1), codes, np.nan)
+    return np.select([one_of(cells, coding.case), one_of(cells, coding.control)], [1, 0], np.nan)
 
 
 def refuse_doubtful_coding(cells: pa.Array, coding: Coding | None, label: str) -> None:
-    """Stop where a 0/1 trait seems to have further codes, which would change how it is read."""
+    """Stop where a binary trait seems to have further codes, which would change how it is read."""
     values = parse_numbers(cells).values
-    if coding and coding.case == 2 and np.sum(values == 0) > 2 * np.sum(values > 0):
-        raise InputError(
-            f"{label} has 0, 1 and 2. In PLINK's coding 0 is missing, but here most people have 0. "
-            "Write controls as 0, cases as 1 and the rest as NA; or, for a count, add 1 to it."
+    codes, counts = np.unique(values[np.isfinite(values)], return_counts=True)
+    shares = dict(zip(codes.tolist(), counts / counts.sum(), strict=True))
+    shares.pop(_PLINK_MISSING, None)
+    if coding is _PLINK:
+        # Zeros that stand for missing are few. Any more could be controls, or a count's.
+        doubtful = 1 in shares and shares.get(0, 0) > min(_FEW, shares[1], shares.get(2, 1))
+    else:
+        answers = [code for code in shares if code >= 0]
+        pairs = [pair for pair in ({0, 1}, {1, 2}) if pair < shares.keys()]
+        doubtful = not (codes % 1).any() and any(
+            set(answers) == pair
+            or (len(shares) == 3 and sum(shares[code] for code in pair) > 1 - _FEW)
+            for pair in pairs
         )
-    codes = np.unique(values[np.isfinite(values) & (values != _PLINK_MISSING)])
-    has_two_answers = codes[codes >= 0].tolist() in ([0, 1], [1, 2])
-    if has_two_answers and codes[0] < 0 and np.all(codes % 1 == 0):
-        raise InputError(
-            f"{label} seems to be binary, with negative codes for missing answers. Write those as "
-            "NA; or, for a score, add a constant to it."
+    if doubtful:
+        held = ", ".join(
+            f"{_shown(code)} ({share:.0%})" for code, share in list(shares.items())[:9]
         )
+        raise InputError(
+            f"{label} seems to be binary, but has the codes {held}. Give the trait `case:` and "
+            "`control:`, or list the codes for an unknown answer under its `missing:`. If it is "
+            "a count or a score, list it under the cohort's `quantitative:`."
+        )
+
+
+def refuse_stray_codes(values: np.ndarray, label: str) -> None:
+    if codes := stray_codes(values):
+        raise InputError(
+            f"{label} has {', '.join(map(_shown, codes))} in {np.isin(values, codes).sum():,} "
+            "people, apart from its other values, like codes for a missing answer. List them "
+            "under `missing:`, or give a binary trait `case:` and `control:`. If they are true "
+            "values, list the column under the cohort's `quantitative:`."
+        )
+
+
+def _shown(code: float) -> str:
+    """A long number could be an id that slipped into the column."""
+    return f"{code:g}" if abs(code) < 10_000 else "a long number"
 
 
 def measurements(cells: pa.Array, label: str) -> np.ndarray:
@@ -84,7 +157,8 @@ def measurements(cells: pa.Array, label: str) -> np.ndarray:
     if numbers.unreadable.any():
         raise InputError(
             f"{label} has {numbers.unreadable.sum():,} cells that are not numbers. Write plain "
-            "numbers, and NA where one is missing. Cases may be 0/1, 1/2, true/false or yes/no."
+            "numbers, and list words for a missing value under `missing:`. For a binary trait in "
+            "words of its own, give `case:` and `control:`."
         )
     commas = as_mask(pc.match_substring(cells, ","))
     plain = np.isfinite(numbers.values) & ~commas & (numbers.values != _PLINK_MISSING)
@@ -103,13 +177,11 @@ def measurements(cells: pa.Array, label: str) -> np.ndarray:
 
 
 def equals(cells: pa.Array, wanted: str) -> np.ndarray:
-    """Which cells hold `wanted`, whatever their letter case or way to write the number."""
-    target = pa.array([wanted.strip()])
-    same = as_mask(pc.equal(_category(cells), _category(target)[0]))
-    same |= parse_numbers(cells).values == parse_numbers(target).values[0]
+    """As `one_of`, and a word such as yes also finds a column's 1."""
+    same = one_of(cells, [wanted])
     # F and N are more often a sex or a region than an answer.
-    if len(wanted) > 1 and not same.any() and (coding := binary_coding(cells)) and coding.case == 1:
-        same = binary_values(cells, coding) == _answers(target)[0]
+    if len(wanted) > 1 and not same.any() and binary_coding(cells) is _ZERO_ONE:
+        same = _codes(cells) == _answers(pa.array([wanted.strip()]))[0]
     return same
 
 
@@ -121,20 +193,26 @@ class Covariate:
     categorical: bool
 
 
-def covariate(name: str, cells: pa.Array, label: str) -> Covariate:
+def categories(name: str, cells: pa.Array) -> Covariate:
+    numbers = parse_numbers(cells)
+    # 1 and 1.0 are one category.
+    as_number = pa.array(numbers.values, mask=~np.isfinite(numbers.values)).cast(pa.string())
+    labels = pc.coalesce(as_number, _category(cells))
+    ranks = pc.rank(labels, tiebreaker="dense").to_numpy()
+    missing = as_mask(pc.is_in(labels, _NO_CATEGORY))
+    return Covariate(name, np.where(missing, np.nan, ranks), categorical=True)
+
+
+def is_text(cells: pa.Array) -> bool:
+    """Whether a column holds categories, and not numbers of which some are mistyped."""
     numbers = parse_numbers(cells)
     finite = numbers.values[np.isfinite(numbers.values)]
     with_units = pc.match_substring_regex(without_missing(cells).unique(), r"^-?[\d.,]+ ?[\pL%]+$")
-    if (
+    return not (
         not numbers.unreadable.any()
         or (len(np.unique(finite)) > _FEW_NUMBERS and len(finite) > numbers.unreadable.sum())
         or (with_units.true_count > _FEW_NUMBERS and not with_units.false_count)
-    ):
-        return Covariate(name, measurements(cells, label), categorical=False)
-    categories = _category(cells)
-    ranks = pc.rank(categories, tiebreaker="dense").to_numpy()
-    missing = as_mask(pc.is_in(categories, _NO_CATEGORY))
-    return Covariate(name, np.where(missing, np.nan, ranks), categorical=True)
+    )
 
 
 def design(
@@ -149,7 +227,7 @@ def design(
         if len(names) + max(1, len(levels) - 1) > MAX_COVARIATES:
             raise InputError(
                 f"{path}: with {each.name!r}, the covariates pass the limit of {MAX_COVARIATES} "
-                "columns, counting one for each category of a text covariate. Use fewer."
+                "columns, counting one for each category. Use fewer."
             )
         if len(levels) == 1:
             columns.append(values)

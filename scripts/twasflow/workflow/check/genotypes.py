@@ -13,7 +13,7 @@ from twasflow.data.chromosomes import CHROMOSOMES
 from twasflow.harmonise.gwas_alignment import Frequencies
 from twasflow.harmonise.known_variants import KNOWN_COLUMNS, KnownVariants
 from twasflow.io.genotypes.files import Fileset, find_fileset
-from twasflow.io.genotypes.filters import filter_variants, refuse_if_empty, sort_distinct
+from twasflow.io.genotypes.filters import filter_variants, refuse_if_unusable, sort_distinct
 from twasflow.io.genotypes.listing import Listing, list_variants, read_roster
 from twasflow.io.genotypes.moments import with_moments
 from twasflow.io.genotypes.people import Selection, select_people, shared_people
@@ -107,7 +107,7 @@ class _Surveyor:
         measured = with_moments(variants.filter(taken), calls, len(columns))
         kept, qc = filter_variants(measured, self._source, len(columns), len(columns))
         if stride == 1:
-            refuse_if_empty(qc, files.genotypes)
+            refuse_if_unusable(qc, files.genotypes)
         return pa.concat_tables([kept.select(_COLUMNS), _unmeasured(variants.filter(~taken))])
 
 
@@ -136,10 +136,9 @@ def survey_genotypes(
             ids = {part: selection.ids for part, selection in surveyor.people.items()}
             people = shared_people(ids, source.name)
             steps = next(iter(surveyor.people.values())).qc
-            left_out = "".join(
-                f"; left out {row.dropped:,} ({row.reason})" for row in steps if row.dropped
-            )
-            report.note(f"{len(people):,} people{left_out}")
+            shown = [row for row in steps if row.dropped or row.step in ("samples", "exclude")]
+            report.note(f"{len(people):,} people")
+            report.note(*(f"left out {row.dropped:,}: {row.reason}" for row in shown))
 
     extent = Extent.SOME_CHROMOSOMES if surveyor.whole else Extent.FRAGMENT
     if len(surveyor.whole) == len(source.parts):

@@ -36,15 +36,8 @@ def _check_phenotype(source: PhenotypeSource, survey: Survey, report: CheckRepor
         report.note("not checked until the cohort's people can be read")
         return
     phenotype = read_phenotype(source, survey.people)
-    count, kind = len(phenotype.rows), "quantitative"
-    if phenotype.binary:
-        cases = int(phenotype.values.sum())
-        kind = f"binary, with {cases:,} cases and {count - cases:,} controls"
-    report.note(
-        f"{source.phenotype} is {kind}",
-        f"{count:,} of the cohort's {len(survey.people):,} people are used",
-        f"covariates: {', '.join(source.covariates) or 'none'}",
-    )
+    report.note(*phenotype.notes)
+    report.findings(phenotype.qc)
 
 
 def _rows_read(sumstats: Sumstats) -> int:

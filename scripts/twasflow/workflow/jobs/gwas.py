@@ -70,6 +70,11 @@ def run(
     steps = [
         ("rare variants", common.sum(), (~common).sum(), too_rare),
         ("collinear variants", tested.sum(), (common & ~tested).sum(), "explained by covariates"),
-        ("relatedness", n_people, 0, "not checked: the model assumes unrelated people"),
     ]
-    write_qc(qc, [QcRow(label, step, int(kept), int(lost), why) for step, kept, lost, why in steps])
+    write_qc(
+        qc,
+        [
+            QcRow(label, step, int(kept), int(lost), why, "variants")
+            for step, kept, lost, why in steps
+        ],
+    )

@@ -39,8 +39,15 @@ def run(*, source: GenotypeSource, part: str, chromosomes: list[str], output: st
     unplaced = "variants on other contigs, or with no position"
     elsewhere = "variants on chromosomes that were not chosen"
     qc = [
-        QcRow(source.name, "contigs", n_placed, listing.n_unplaced, unplaced),
-        QcRow(source.name, "chromosomes", len(variants), n_placed - len(variants), elsewhere),
+        QcRow(source.name, "contigs", n_placed, listing.n_unplaced, unplaced, "variants"),
+        QcRow(
+            source.name,
+            "chromosomes",
+            len(variants),
+            n_placed - len(variants),
+            elsewhere,
+            "variants",
+        ),
     ]
     scan = Scan(part, file, people.ids, columns, listing.n_records, people.qc, qc)
     write_scan(output, scan, with_moments(variants, open_calls(file, columns), len(columns)))

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from twasflow.data.chromosomes import CHROMOSOMES
-from twasflow.io.genotypes.filters import filter_variants, refuse_if_empty
+from twasflow.io.genotypes.filters import filter_variants, refuse_if_unusable
 from twasflow.io.genotypes.moments import with_moments
 from twasflow.io.genotypes.people import shared_people
 from twasflow.io.genotypes.reader import LOCATOR, open_calls
@@ -55,7 +55,7 @@ def run(*, source: GenotypeSource, parts: list[str], manifest: str, variants: st
     rows = list(first.people_qc)
     if len(scans) > 1:
         dropped, reason = len(first.people) - len(people), "people missing from an autosome's file"
-        rows.append(QcRow(source.name, "shared people", len(people), dropped, reason))
+        rows.append(QcRow(source.name, "shared people", len(people), dropped, reason, "people"))
 
     locators, described, variant_rows = [], [], []
     has_dosages = False
@@ -66,7 +66,9 @@ def run(*, source: GenotypeSource, parts: list[str], manifest: str, variants: st
             if len(present) < len(people):
                 reason = f"people with no genotypes on chromosome {scan.part}, mean-imputed there"
                 absent = len(people) - len(present)
-                rows.append(QcRow(source.name, "people on X", len(present), absent, reason))
+                rows.append(
+                    QcRow(source.name, "people on X", len(present), absent, reason, "people")
+                )
             filter_rows = []
             for measured in read_scanned_variants(path):
                 if len(present) < len(scan.people):
@@ -78,7 +80,7 @@ def run(*, source: GenotypeSource, parts: list[str], manifest: str, variants: st
                 refuse_past(n_kept, MAX_VARIANTS_KEPT, "variants after filters", source.name, fix)
                 writer.write_table(kept.select(SCHEMA.names))
                 has_dosages |= bool(pc.any(kept["fractional"]).as_py())
-            refuse_if_empty(_summed(filter_rows), source.parts[scan.part])
+            refuse_if_unusable(_summed(filter_rows), source.parts[scan.part])
             variant_rows += scan.variant_qc + filter_rows
             columns_file = named_after(manifest, f".columns.{scan.part}.npy")
             write_array(columns_file, columns)
