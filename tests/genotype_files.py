@@ -12,9 +12,9 @@ import pysam
 from bgen import BgenWriter
 
 from twasflow.io.genotypes import Genotypes
+from twasflow.io.genotypes.index import index_genotypes
 from twasflow.io.store import read_qc
 from twasflow.settings import GenotypeSource
-from twasflow.workflow.jobs import scan_genotypes, variants
 
 
 @dataclass(frozen=True)
@@ -147,10 +147,7 @@ class Scanned:
 def scan(cache, parts, chromosomes=("22",), **keys):
     parts = parts if isinstance(parts, dict) else {"all": str(parts)}
     source = GenotypeSource("ref", parts, "GRCh37", "EUR", **keys)
-    outputs = [f"{cache}/scans/{part}.json" for part in parts]
-    for part, output in zip(parts, outputs, strict=True):
-        scan_genotypes.run(source=source, part=part, chromosomes=list(chromosomes), output=output)
-    manifest, table, qc = (f"{cache}/{name}" for name in ("m.json", "variants.parquet", "qc.json"))
-    variants.run(source=source, parts=outputs, manifest=manifest, variants=table, qc=qc)
+    manifest, table = index_genotypes(source, list(chromosomes), cache)
+    qc = f"{cache}/qc.json"
     dropped = {row.step: row.dropped for row in read_qc(qc) if row.dropped}
     return Scanned(Genotypes(manifest), Path(table), pq.read_table(table).to_pydict(), dropped)

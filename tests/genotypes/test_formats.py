@@ -262,7 +262,7 @@ def test_a_sample_file_that_contradicts_the_bgen_is_refused(prefix, tmp_path):
 def test_a_cache_can_move_and_reads_into_a_buffer(prefix, tmp_path):
     calls = random_calls(missing=0)
     scan(tmp_path / "cache", files.write_vcf(prefix, calls))
-    genotypes = Genotypes((tmp_path / "cache").rename(tmp_path / "moved") / "m.json")
+    genotypes = Genotypes((tmp_path / "cache").rename(tmp_path / "moved") / "manifest.json")
     buffer = np.empty((5, 41), genotypes.dtype)
     assert np.shares_memory(genotypes.read(np.array([1, 8]), buffer), buffer)
     assert_array_equal(buffer[:2], calls.copies[[1, 8]])
@@ -275,4 +275,7 @@ def test_reading_loads_no_table_library(prefix, tmp_path):
         "import sys; from twasflow.io.genotypes import Genotypes;"
         "Genotypes(sys.argv[1]).read([0]); print({'pandas', 'pyarrow'} & set(sys.modules))"
     )
-    assert subprocess.check_output([sys.executable, "-c", code, tmp_path / "m.json"]) == b"set()\n"
+    assert (
+        subprocess.check_output([sys.executable, "-c", code, tmp_path / "manifest.json"])
+        == b"set()\n"
+    )

@@ -8,8 +8,7 @@ from numpy.testing import assert_allclose
 import genotype_files as files
 from genotype_files import random_calls, scan
 from twasflow.errors import InputError
-from twasflow.io.genotypes import listing, records
-from twasflow.workflow.jobs import variants
+from twasflow.io.genotypes import index, listing, records
 
 WRITERS = [files.write_bed, files.write_pgen, files.write_vcf, files.write_bgen]
 
@@ -139,7 +138,7 @@ def test_nothing_left_is_a_clear_error(tmp_path):
 @pytest.mark.parametrize("write", WRITERS)
 @pytest.mark.parametrize(
     ("module", "limit"),
-    [(listing, "MAX_PEOPLE"), (records, "MAX_VARIANTS_IN_FILES"), (variants, "MAX_VARIANTS_KEPT")],
+    [(listing, "MAX_PEOPLE"), (records, "MAX_VARIANTS_IN_FILES"), (index, "MAX_VARIANTS_KEPT")],
 )
 def test_input_past_a_limit_is_refused(write, module, limit, tmp_path, monkeypatch):
     monkeypatch.setattr(module, limit, 10)

@@ -142,12 +142,10 @@ def listed_people(
 
 
 def _holds_ids_elsewhere(rows: list[list[str]], column: int, people: People) -> bool:
-    for other, cells in enumerate(zip(*rows, strict=False)):
-        # A code such as a person's sex may equal an id, but repeats or is short.
-        if other != column and len(set(cells)) == len(cells):
-            if any(len(cell) > 2 and people.find(cell) for cell in cells):
-                return True
-    return False
+    others = [cells for at, cells in enumerate(zip(*rows, strict=False)) if at != column]
+    # A code such as a person's sex may equal an id, but repeats or is short.
+    distinct = [cells for cells in others if len(set(cells)) == len(cells)]
+    return any(len(cell) > 2 and people.find(cell) for cells in distinct for cell in cells)
 
 
 def _below_header(
@@ -196,9 +194,9 @@ def _split(path: str | Path, lines: list[str], separator: str, people: People) -
     if separator == "\t" and not all("\t" in line for line in lines):
         separator = PADDING
     rows = _cells(path, lines, separator)
-    if len(rows) > 1 and not re.search(r"\d", lines[0]) and not any(map(people.find, rows[0])):
-        if all(re.search(r"\d", line) for line in lines[1:]):
-            rows = rows[1:]  # A title, or a header in words of the user's own.
+    numbered = [bool(re.search(r"\d", line)) for line in lines]
+    if rows[1:] and not numbered[0] and all(numbered[1:]) and not any(map(people.find, rows[0])):
+        rows = rows[1:]  # A title, or a header in words of the user's own.
     if len(set(map(len, rows))) > 1:
         raise _uneven(path)
     if len(rows) == 1 and sum(bool(people.find(cell)) for cell in set(rows[0]) - {"0"}) > 2:

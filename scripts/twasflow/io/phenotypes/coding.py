@@ -84,7 +84,7 @@ def binary_coding(cells: pa.Array) -> Coding | None:
 def stated_coding(
     cells: pa.Array, case: Sequence[str], control: Sequence[str], label: str
 ) -> Coding:
-    """With only one of `case` and `control` given, the column must leave one value for the other."""
+    """Given only one of `case` and `control`, the column must leave one value for the other."""
     if not (case and control):
         distinct = without_missing(cells.unique()).drop_null()
         others = distinct.filter(~one_of(distinct, [*case, *control, str(_PLINK_MISSING)]))

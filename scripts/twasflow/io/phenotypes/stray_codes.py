@@ -28,7 +28,7 @@ def _negative_codes(levels: np.ndarray, counts: np.ndarray) -> np.ndarray:
     share = held.sum() / max(counts.sum(), 1)
     if not 0 < len(codes) <= _MOST_NEGATIVE_CODES or (codes % 1).any() or len(rest) < 2:
         return np.zeros(len(levels), bool)
-    if (rest % 1 != 0).mean() > 0.5 or rest.tolist() in ([0, 1], [1, 2]) and len(levels) > 3:
+    if (rest % 1 != 0).mean() > 0.5 or (rest.tolist() in ([0, 1], [1, 2]) and len(levels) > 3):
         return negative
     # A score's own tail thins out step by step.
     inner = np.array([counts[levels == code + 1].sum() for code in codes])
