@@ -87,9 +87,30 @@ properties:
           description: A table with IID, traits and covariates.
           type: string
         covariates:
-          description: The covariates of every trait that does not list its own.
+          description: The covariates of every trait that does not list its own. PC{1:10} is ten.
           type: array
           items: {type: string}
+          default: []
+        covariates_file:
+          description: A table with IID and covariates, where they are not in phenotypes.
+          type: string
+        id_column:
+          description: The column of people's ids, where it has an unusual name.
+          type: string
+        categorical:
+          description: Covariates whose numbers stand for categories.
+          type: array
+          items: {type: string}
+          default: []
+        quantitative:
+          description: Traits and covariates whose numbers are all true values, and not codes.
+          type: array
+          items: {type: string}
+          default: []
+        missing:
+          description: Further codes for a missing value, in traits and covariates.
+          type: array
+          items: {type: [string, boolean]}
           default: []
   panels:
     description: Prediction models, by name.
@@ -211,6 +232,18 @@ properties:
           description: Keeps the people who have these values in these phenotype columns.
           type: object
           additionalProperties: {type: [string, boolean]}
+        case:
+          description: The value or values that mark a case.
+          type: array
+          items: {type: [string, boolean]}
+        control:
+          description: The value or values that mark a control. Other values are then missing.
+          type: array
+          items: {type: [string, boolean]}
+        missing:
+          description: Further codes for a missing value, in this trait's column alone.
+          type: array
+          items: {type: [string, boolean]}
         tissue:
           description: The tissue that FOCUS prefers for each gene.
           type: string

@@ -25,6 +25,7 @@ class GenotypeSource:
     min_maf: float = 0.0
     min_info: float = 0.0
     phenotypes: str | None = None
+    id_column: str | None = None
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,20 @@ class PhenotypeSource:
     phenotype: str
     covariates: list[str] = field(default_factory=list)
     where: dict[str, str] = field(default_factory=dict)
+    id_column: str | None = None
+    covariates_file: str | None = None
+    # Columns whose kind the user states.
+    categorical: list[str] = field(default_factory=list)
+    quantitative: list[str] = field(default_factory=list)
+    # Codes for a missing value: in the trait and its covariates, and in the trait alone.
+    missing: list[str] = field(default_factory=list)
+    own_missing: list[str] = field(default_factory=list)
+    case: list[str] = field(default_factory=list)
+    control: list[str] = field(default_factory=list)
+
+    @property
+    def files(self) -> list[str]:
+        return [self.path, self.covariates_file] if self.covariates_file else [self.path]
 
 
 @dataclass(frozen=True)

@@ -96,6 +96,13 @@ class People:
     def is_family_of(self, family: str, name: str) -> bool:
         return bool(self._families and self._families[self.places[name]] == _whole_number(family))
 
+    def resembles(self, text: str) -> bool:
+        return _loosely(text) in self._loose
+
+    @cached_property
+    def _loose(self) -> set[str]:
+        return set(map(_loosely, self.ids)) - {""}
+
     @cached_property
     def shapes(self) -> set[str]:
         return set(map(_shape, self.ids))
@@ -109,21 +116,20 @@ def listed_people(
     Every line is looked at, so that no withdrawn person passes for a title or a header.
     """
     with open_text(path) as stream:
-        lines = [line.strip() for line in stream]
-    lines = [line for line in lines if line.strip(' \t\xa0,;|"-=') and not line.startswith("sep=")]
+        lines = [line.strip(" \n") for line in stream]
+    lines = [line for line in lines if not _is_filler(line)]
     if not lines:
         return set(), 0
     names = [id_column, *ID_COLUMNS] if id_column else list(ID_COLUMNS)
     header = find_header(path, names)
-    # A lone "s" or "sample" in a list with no header is no header if a person stands beside it.
-    if not any(map(people.find, header.names)) and (
-        name := find_column(path, header.names, *names)
-    ):
+    name = find_column(path, header.names, *names)
+    # An id such as ID2 or id1 can pass for a column's name.
+    if name and not any(map(people.resembles, header.names)):
         rows = _below_header(path, header.line, header.separator, header.names, people)
         column, family = header.names.index(name), find_column(path, header.names, "FID", "ID_1")
         families = header.names.index(family) if family else None
     else:
-        rows = _split(path, [line for line in lines if line[0] != "#"], header.separator, people)
+        rows = _split(path, lines, header.separator, people)
         column = _id_column(path, rows, people)
         families = 0 if column else None
     rows = [row for row in rows if row[column]]
@@ -141,6 +147,10 @@ def listed_people(
     return found, len(strangers)
 
 
+def _is_filler(line: str) -> bool:
+    return line.startswith(("#", "sep=")) or not line.strip(' \t\xa0,;|"-=')
+
+
 def _holds_ids_elsewhere(rows: list[list[str]], column: int, people: People) -> bool:
     others = [cells for at, cells in enumerate(zip(*rows, strict=False)) if at != column]
     # A code such as a person's sex may equal an id, but repeats or is short.
@@ -156,7 +166,7 @@ def _below_header(
     above = [text for text in lines[: line - 1] if not text.startswith("#")]
     if any(people.find(cell) for text in above for cell in re.split(r"[\s,;|]+", text) if cell[2:]):
         raise InputError(f"{path}: people are listed above the header on line {line}. Move it up.")
-    below = [text for text in lines[line:] if text.strip(' \t\xa0,;|"-=') and text[0] != "#"]
+    below = [text for text in lines[line:] if not _is_filler(text)]
     if len(names) == 1:
         rows = _split(path, below, separator, people)
         # R leaves its row names out of the header.
@@ -211,7 +221,10 @@ def _id_column(path: str | Path, rows: list[list[str]], people: People) -> int:
     seconds = [row[1] for row in rows]
     as_plink = [(row[0], name) for row in rows if (name := people.find(row[1], row[0]))]
     firsts = {name for row in rows if (name := people.find(row[0]))}
-    if as_plink and all(people.is_family_of(*pair) for pair in as_plink):
+    # R and pandas write each row's number before it.
+    numbers = [row[0] for row in rows if row[0]]
+    counted = any(numbers == [str(n + start) for n in range(len(numbers))] for start in (0, 1))
+    if as_plink and (counted or all(people.is_family_of(*pair) for pair in as_plink)):
         return 1
     if not firsts:
         is_id = as_plink or {_shape(_whole_number(cell)) for cell in seconds} & people.shapes

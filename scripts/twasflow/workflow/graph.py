@@ -79,7 +79,6 @@ class Plan:
         self._layouts = {name: self._add_genotypes(settings.genotypes[name]) for name in used}
         self.traits = {name: self._add_trait(trait) for name, trait in settings.traits.items()}
         self.analyses = {analysis.key: analysis for analysis in self.traits.values()}
-        self._binary: dict[str, set[str]] = {}
 
     def _add_panel(self, file: PanelFile) -> str:
         name = key(f"{file.panel}_{file.tissue or ''}", file, self.settings.chromosomes)
@@ -125,21 +124,15 @@ class Plan:
         return method in self.settings.methods and (method != "mfabio" or self._is_binary(analysis))
 
     def _is_binary(self, analysis: Analysis) -> bool:
-        """Read only when asked, and once for all the traits of a table."""
-        source = analysis.trait.source
-        if not isinstance(source, PhenotypeSource):
-            return False
-        if source.path not in self._binary:
-            from twasflow.io.phenotypes.read import binary_phenotypes
+        return analysis.study.is_cohort and analysis.trait.source in self._binary
 
-            sources = [trait.source for trait in self.settings.traits.values()]
-            columns = {
-                s.phenotype
-                for s in sources
-                if isinstance(s, PhenotypeSource) and s.path == source.path
-            }
-            self._binary[source.path] = binary_phenotypes(source.path, sorted(columns))
-        return source.phenotype in self._binary[source.path]
+    @cached_property
+    def _binary(self) -> list[PhenotypeSource]:
+        """Read only when asked, and once for all the traits of a table."""
+        from twasflow.io.phenotypes.read import binary_sources
+
+        sources = [trait.source for trait in self.settings.traits.values()]
+        return binary_sources([each for each in sources if isinstance(each, PhenotypeSource)])
 
     @cached_property
     def weight_tables(self) -> dict[str, tuple[GenotypeSet, list[str]]]:

@@ -42,7 +42,9 @@ class Stamps:
 
     def study_files(self, study: str) -> list[str]:
         source = self._plan.studies[study].trait.source
-        return given(source.path, getattr(source, "liftover", None))
+        return given(
+            source.path, *(getattr(source, key, None) for key in ("liftover", "covariates_file"))
+        )
 
     def part(self, genotypes: str, part: str) -> str:
         state = file_state(self.part_files(genotypes, part)).identity

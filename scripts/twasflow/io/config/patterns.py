@@ -1,5 +1,6 @@
 """Paths that hold {chrom}, and the files that they stand for."""
 
+import re
 from collections.abc import Sequence
 
 from twasflow.errors import InputError
@@ -30,3 +31,18 @@ def genotype_parts(pattern: str, chromosomes: Sequence[str]) -> dict[str, str]:
             f"{errors[missing[0]]}{advice}"
         )
     return parts
+
+
+def numbered(names: list[str]) -> list[str]:
+    """PC{1:3} stands for PC1, PC2 and PC3, and PC{01:03} for PC01 and so on."""
+    written = []
+    for name in names:
+        if not (match := re.fullmatch(r"(.*)\{(\d{1,3}):(\d{1,3})\}(.*)", name)):
+            written.append(name)
+            continue
+        before, first, last, after = match.groups()
+        if int(first) > int(last):
+            raise InputError(f"the range in {name!r} is empty. Write the lower number first.")
+        numbers = range(int(first), int(last) + 1)
+        written += [f"{before}{number:0{len(first)}}{after}" for number in numbers]
+    return written

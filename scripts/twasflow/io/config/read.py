@@ -10,12 +10,12 @@ from typing import Any, TypeVar
 from twasflow.data.chromosomes import CHROMOSOMES, normalise_chromosome
 from twasflow.errors import InputError
 from twasflow.io.blocks import published_blocks, published_names
-from twasflow.io.config.patterns import genotype_parts
+from twasflow.io.config.patterns import genotype_parts, numbered
 from twasflow.io.config.schema import validate
 from twasflow.io.config.spellings import read_spellings
 from twasflow.io.config.trait_sheet import COHORT_KEYS, SUMSTATS_KEYS, read_trait_sheet
 from twasflow.io.patterns import is_pattern, pattern_files, tissue_files
-from twasflow.io.text import suggest
+from twasflow.io.text import column_key, suggest
 from twasflow.settings import (
     METHOD_TABLES,
     FocusSettings,
@@ -84,6 +84,12 @@ def _chosen(name: str, choices: Iterable[str], what: str) -> str:
     if name not in choices:
         raise InputError(f"there is no {what} named {name!r}. {suggest(name, choices)}")
     return name
+
+
+def _among(declared: list[str], columns: list[str]) -> list[str]:
+    """Those of `columns` that are declared, in whatever letter case."""
+    keys = set(map(column_key, declared))
+    return [name for name in columns if column_key(name) in keys]
 
 
 def _check_trait_name(name: str) -> None:
@@ -208,6 +214,7 @@ class _Builder:
             min_maf=entry["min_maf"],
             min_info=entry["min_info"],
             phenotypes=self._optional_file(entry, "phenotypes"),
+            id_column=entry.get("id_column"),
         )
 
     def _panel(self, name: str, entry: Entry) -> list[PanelFile]:
@@ -300,10 +307,33 @@ class _Builder:
             raise InputError(f"the cohort {entry['cohort']!r} has no `phenotypes`. Add its table.")
         phenotype = entry.get("phenotype", name)
         # One of a cohort's covariates may be studied as a trait.
-        inherited = [column for column in cohort["covariates"] if column != phenotype]
+        inherited = [column for column in numbered(cohort["covariates"]) if column != phenotype]
+        covariates = list(dict.fromkeys(numbered(entry.get("covariates", inherited))))
+        categorical, quantitative = (numbered(cohort[k]) for k in ("categorical", "quantitative"))
+        self._check_declared(entry["cohort"], categorical)
         return PhenotypeSource(
             path=_absolute(cohort["phenotypes"], self.workdir),
             phenotype=phenotype,
-            covariates=list(dict.fromkeys(entry.get("covariates", inherited))),
+            covariates=covariates,
             where={column: str(value) for column, value in entry.get("where", {}).items()},
+            id_column=cohort.get("id_column"),
+            covariates_file=self._optional_file(cohort, "covariates_file"),
+            categorical=_among(categorical, covariates),
+            quantitative=_among(quantitative, [phenotype, *covariates]),
+            missing=list(map(str, cohort["missing"])),
+            own_missing=list(map(str, entry.get("missing", []))),
+            case=list(map(str, entry.get("case", []))),
+            control=list(map(str, entry.get("control", []))),
         )
+
+    def _check_declared(self, cohort: str, categorical: list[str]) -> None:
+        """A misspelt name would leave the categories to be used as numbers."""
+        traits = [each for each in self.config["traits"].values() if each.get("cohort") == cohort]
+        entries = [self.config["cohorts"][cohort], *traits]
+        used = [name for each in entries for name in numbered(each.get("covariates", []))]
+        for name in categorical:
+            if not _among([name], used):
+                raise InputError(
+                    f"the cohort's `categorical` has {name!r}, which is in no list of "
+                    f"`covariates`. {suggest(name, used)}"
+                )

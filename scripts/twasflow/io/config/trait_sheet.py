@@ -17,7 +17,7 @@ from twasflow.io.text import (
 
 _NAME_COLUMNS = ("trait", "name")
 SUMSTATS_KEYS = ("sumstats", "reference", "n", "liftover", "columns")
-COHORT_KEYS = ("cohort", "phenotype", "covariates", "where")
+COHORT_KEYS = ("cohort", "phenotype", "covariates", "where", "case", "control", "missing")
 
 
 def read_trait_sheet(path: str | Path) -> dict[str, dict[str, Any]]:

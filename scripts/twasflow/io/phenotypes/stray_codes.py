@@ -30,11 +30,14 @@ def _negative_codes(levels: np.ndarray, counts: np.ndarray) -> np.ndarray:
         return np.zeros(len(levels), bool)
     if (rest % 1 != 0).mean() > 0.5 or (rest.tolist() in ([0, 1], [1, 2]) and len(levels) > 3):
         return negative
+    if share > 0.25 and len(codes) > 2:  # A score that is centred near zero.
+        return np.zeros(len(levels), bool)
     # A score's own tail thins out step by step.
     inner = np.array([counts[levels == code + 1].sum() for code in codes])
-    enough = held >= (1 if len(levels) <= _FEW_VALUES else _LEAST_PEOPLE)
+    detached = len(levels) <= _FEW_VALUES and rest[0] > 0 and rest[0] - codes[-1] > 2
     balanced = np.isin(-codes, rest).all() and rest[-1] == -codes[0]
-    spike = (enough & (held > 3 * inner)).any() and not balanced
+    least = _LEAST_PEOPLE + len(codes) // 3
+    spike = (detached or (held >= 3 * inner + least).any()) and not balanced
     cliff = held[0] >= max(5, 0.005 * counts.sum()) and share < 0.25 and rest[-1] > -2 * codes[0]
     return negative & (spike or cliff)
 
@@ -51,7 +54,7 @@ def _n_detached(levels: np.ndarray, counts: np.ndarray) -> int:
         gap = levels[-size] - rest[-1]
         step = np.diff(rest[-5:]).max()
         if gap > max(2 * step, spread) and (
-            counts[-size:].sum() >= _LEAST_PEOPLE or gap > 9 * spread
+            counts[-size:].sum() >= min(_LEAST_PEOPLE, len(rest) - 1) or gap > 30 * spread
         ):
             return size
     return 0
