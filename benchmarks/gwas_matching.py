@@ -90,6 +90,7 @@ def main() -> None:
         "build": "GRCh37",
         "chromosomes": AUTOSOMES,
         "z": str(folder / "z.npy"),
+        "summary": str(folder / "summary.rec"),
         "qc": str(folder / "qc.json"),
     }
     parse = measure("pyarrow's parse", "-c", PARSE, str(gwas))

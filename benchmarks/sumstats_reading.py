@@ -131,6 +131,7 @@ def main():
         "build": "GRCh37",
         "chromosomes": AUTOSOMES,
         "z": str(folder / "z.npy"),
+        "summary": str(folder / "summary.rec"),
         "qc": str(folder / "qc.json"),
     }
     results = {

@@ -192,6 +192,11 @@ properties:
         reference:
           description: The reference or cohort that gives LD. It may be left out when there is one.
           type: string
+        min_info:
+          description: The GWAS's variants with a lower imputation quality are dropped. The default is 0.3.
+          type: number
+          minimum: 0
+          maximum: 1
         n:
           description: The GWAS sample size, where the file has none.
           type: number
@@ -216,8 +221,13 @@ properties:
             p: {type: string, description: The two-sided p-value.}
             log10_p: {type: string, description: Minus log10 of the p-value.}
             n: {type: string, description: The variant's sample size.}
+            n_effective: {type: string, description: The variant's effective sample size.}
+            n_effective_half: {type: string, description: Half of the effective sample size.}
+            n_cases: {type: string, description: The variant's number of cases.}
+            n_controls: {type: string, description: The variant's number of controls.}
             frequency: {type: string, description: The effect allele's frequency.}
             info: {type: string, description: The imputation quality.}
+            failed: {type: string, description: True where the test failed.}
         cohort:
           description: The cohort that holds this trait, in place of sumstats.
           type: string

@@ -21,6 +21,7 @@ rule sumstats:
         variants=from_genotypes("variants.parquet"),
     output:
         z=CACHE + "/sumstats/{study}/z.npy",
+        summary=CACHE + "/sumstats/{study}/summary.rec",
         qc=CACHE + "/sumstats/{study}/qc.json",
     log:
         LOGS + "/sumstats/{study}.log",

@@ -81,7 +81,14 @@ class Steps:
         shared = self._files("", "windows", "ld", "manifest")
         known, tissues = self._files("", "variants"), self._files("", "tissues")
         mhc = {"fine_map_mhc": self.settings.fine_map_mhc}
-        sumstats.run(source=source, **known, **self._genome, z=own["z"], qc=own["qc"])
+        sumstats.run(
+            source=source,
+            **known,
+            **self._genome,
+            z=own["z"],
+            summary=own["z"] + ".rec",
+            qc=own["qc"],
+        )
         twas.run(**shared, z=own["z"], twas=own["twas"], checked=own["checked"])
         settings = replace(self.settings.focus, **focus_settings)
         if "focus" in methods:

@@ -49,11 +49,10 @@ def refuse_if_gutted(
     total = kept + sum(row.dropped for row in losses)
     if kept < least * total:
         causes = "; ".join(f"{row.dropped:,}: {row.reason}" for row in losses[:3])
-        left = f"only {kept:,}" if kept else "none"
+        left = f"only {kept:,} of its {total:,}" if kept else "none of its"
         advice = fix if isinstance(fix, str) else fix[losses[0].step]
         raise InputError(
-            f"{path}: {left} of its {total:,} {losses[0].unit or 'rows'} can be used "
-            f"({causes}). {advice}"
+            f"{path}: {left} {losses[0].unit or 'rows'} can be used ({causes}). {advice}"
         )
 
 

@@ -56,6 +56,7 @@ class SumstatsSource:
     columns: dict[str, str] = field(default_factory=dict)
     n: float | None = None
     liftover: str | None = None
+    min_info: float = 0.3
 
 
 @dataclass(frozen=True)

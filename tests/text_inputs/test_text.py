@@ -1,6 +1,7 @@
 import csv
 import gzip
 import io
+import tracemalloc
 
 import pyarrow as pa
 import pysam
@@ -94,6 +95,17 @@ def test_bgzip_cut_between_two_members_is_refused(tmp_path):
 def test_bad_tables_are_refused_by_name(tmp_path, content, message):
     with pytest.raises(InputError, match=rf"table\.txt: .*{message}"):
         read_table(write(tmp_path, content))
+
+
+@pytest.mark.parametrize("start", ["", "a\tb\n" + "1\t2\n" * 100], ids=["first", "later"])
+def test_an_endless_line_is_refused_before_it_is_held(tmp_path, start):
+    path = write(tmp_path, gzip.compress(start.encode()) + gzip.compress(b"x" * 10**6) * 500)
+    tracemalloc.start()
+    with pytest.raises(InputError, match="a line of over 10,000,000"):
+        read_table(path)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 50 * 10**6
 
 
 def test_names_with_spaces_and_cells_with_separators_stay_whole(tmp_path):

@@ -59,6 +59,8 @@ class FrequencyCheck:
     # Whether a column of minor allele frequencies is near enough to the effect allele's to have
     # passed for it when palindromes were settled.
     misleading: bool = False
+    # Whether the frequencies are the effect allele's; None where too few could be compared.
+    confirms: bool | None = None
 
 
 def settle_repeats(row: np.ndarray, z: np.ndarray, n_variants: int) -> Repeats:
@@ -84,7 +86,9 @@ def check_frequencies(theirs: np.ndarray, genotypes: Frequencies, label: str) ->
     given = ~np.isnan(theirs + ours)
     # Some files fill the column with one placeholder.
     if not given.any() or theirs[given].min() == theirs[given].max():
-        return FrequencyCheck(np.zeros(len(theirs), bool), "no allele frequencies to compare")
+        confirms = False if np.count_nonzero(~np.isnan(ours)) >= _ENOUGH_TO_JUDGE else None
+        note = "no allele frequencies to compare"
+        return FrequencyCheck(np.zeros(len(theirs), bool), note, confirms=confirms)
     minor = np.minimum(ours, 1 - ours)
     error = minor * np.sqrt((1 - minor) / genotypes.minor_count)
     tolerance = np.maximum(FAR_FREQUENCY, _FAR_STANDARD_ERRORS * error)
@@ -121,7 +125,8 @@ def check_frequencies(theirs: np.ndarray, genotypes: Frequencies, label: str) ->
             "frequency, and name them under the trait's `columns:`."
         )
     note = f"{what} agree with the genotypes' at {1 - share:.1%} of {n_common:,} common variants"
-    return FrequencyCheck(far, note, misleading)
+    confirms = what == "allele frequencies" if n_common >= _ENOUGH_TO_JUDGE else None
+    return FrequencyCheck(far, note, misleading, confirms)
 
 
 def overlaps_enough(

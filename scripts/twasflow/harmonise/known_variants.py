@@ -22,6 +22,8 @@ from twasflow.harmonise.variant_ids import (
 KNOWN_COLUMNS = ["chrom", "pos", "id", "effect_allele", "other_allele", "frequency"]
 N_EXAMPLES = 3
 _CHUNK_ROWS = 1 << 18
+# An id that more variants carry is a placeholder, not a name.
+_MAX_NAMESAKES = 32
 
 Rows: TypeAlias = pa.Table | pa.RecordBatch
 
@@ -44,46 +46,21 @@ def describe(name: str | None, site: int) -> str:
     return f"{name[:40]} at {place}" if place else name[:40]
 
 
-class _IdIndex:
-    """A hash table from keys to rows: it misses the cache less than a binary search."""
-
-    # An id that more variants carry is a placeholder, not a name.
-    _MAX_NAMESAKES = 32
-
-    def __init__(self, keys: np.ndarray, rows: np.ndarray) -> None:
-        """Takes over both arrays."""
-        self._bits = max(len(keys).bit_length() - 1, 1)
-        packed = self._buckets(keys)
-        sizes = np.bincount(packed, minlength=1 << self._bits).astype(np.int32)
-        if sizes.max() > self._MAX_NAMESAKES:
-            suspects, uses = np.unique(
-                keys[sizes[packed] > self._MAX_NAMESAKES], return_counts=True
-            )
-            useful = ~np.isin(keys, suspects[uses > self._MAX_NAMESAKES])
-            keys, rows, packed = keys[useful], rows[useful], packed[useful]
-            sizes = np.bincount(packed, minlength=1 << self._bits).astype(np.int32)
-        self._starts = np.append(np.int32(0), np.cumsum(sizes, out=sizes))
-        packed <<= 32
-        packed |= np.arange(len(keys), dtype=np.int32)
-        packed.sort()
-        packed &= 0xFFFFFFFF
-        rows[:] = rows[packed]
-        keys[:] = keys[packed]
-        self.keys, self._rows = keys, rows
-
-    def _buckets(self, keys: np.ndarray) -> np.ndarray:
-        mixed = keys.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-        mixed >>= 64 - self._bits
-        return mixed.view(np.int64)
-
-    def find(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        buckets = self._buckets(keys)
-        first = self._starts.take(buckets)
-        sizes = self._starts.take(buckets + 1) - first
-        asked = np.repeat(np.arange(len(keys)), sizes)
-        at = np.arange(len(asked)) + (first + sizes - np.cumsum(sizes))[asked]
-        equal = np.flatnonzero(self.keys.take(at) == keys[asked])
-        return asked[equal], self._rows.take(at[equal])
+def _find_sorted(keys: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Every pair of indices at which `wanted` equals the sorted `keys`."""
+    # Searching in order keeps to the processor's cache, which more than pays for the sort.
+    ordered = (wanted[1:] >= wanted[:-1]).all()
+    asked = np.arange(len(wanted)) if ordered else np.argsort(wanted)
+    wanted = wanted[asked]
+    at = np.searchsorted(keys, wanted)
+    all_asked, all_at = [asked[:0]], [at[:0]]
+    while len(at) and len(keys):
+        equal = np.flatnonzero((keys.take(at, mode="clip") == wanted) & (at < len(keys)))
+        asked, wanted, at = asked[equal], wanted[equal], at[equal]
+        all_asked.append(asked)
+        all_at.append(at)
+        at = at + 1
+    return np.concatenate(all_asked), np.concatenate(all_at)
 
 
 class KnownVariants:
@@ -110,9 +87,13 @@ class KnownVariants:
         self.has_rsid = np.zeros(self.count, bool)
         self.has_rsid[rows[keys < RS_LIMIT]] = True
 
-        self._ids = _IdIndex(keys, rows)
-        self.has_names = bool((self._ids.keys >= RS_LIMIT).any())
-        self.share_with_ids = len(self._ids.keys) / max(self.count, 1)
+        rows = rows[np.argsort(keys)]
+        keys.sort()
+        crowded = keys[_MAX_NAMESAKES:][keys[_MAX_NAMESAKES:] == keys[:-_MAX_NAMESAKES]]
+        useful = ~np.isin(keys, np.unique(crowded)) if len(crowded) else slice(None)
+        self._id_keys, self._id_rows = keys[useful], rows[useful]
+        self.has_names = bool((self._id_keys >= RS_LIMIT).any())
+        self.share_with_ids = len(self._id_keys) / max(self.count, 1)
 
     def _encode(self, chunk: Rows) -> list[np.ndarray]:
         site = site_keys(chromosome_numbers(chunk["chrom"]), to_numpy(chunk["pos"]))
@@ -128,20 +109,9 @@ class KnownVariants:
 
     def by_id(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Indices into `keys`, and the rows that carry them."""
-        return self._ids.find(keys)
+        asked, at = _find_sorted(self._id_keys, keys)
+        return asked, self._id_rows[at]
 
     def by_site(self, sites: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Indices into `sites`, and the rows that lie there."""
-        # Searching in order keeps to the processor's cache, which more than pays for the sort.
-        ordered = (sites[1:] >= sites[:-1]).all()
-        asked = np.arange(len(sites)) if ordered else np.argsort(sites)
-        wanted = sites[asked]
-        at = np.searchsorted(self.site, wanted)
-        all_asked, all_rows = [asked[:0]], [at[:0]]
-        while len(at) and self.count:
-            equal = np.flatnonzero((self.site.take(at, mode="clip") == wanted) & (at < self.count))
-            asked, wanted, at = asked[equal], wanted[equal], at[equal]
-            all_asked.append(asked)
-            all_rows.append(at)
-            at = at + 1
-        return np.concatenate(all_asked), np.concatenate(all_rows)
+        return _find_sorted(self.site, sites)

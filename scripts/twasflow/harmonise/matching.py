@@ -62,6 +62,11 @@ class Matches:
     notes: list[str]
     # A sentence with a few variants from each side, for a message about poor overlap.
     examples: str
+    # A row's place in `reasons`, or -1 if it is matched.
+    fate: np.ndarray
+    reasons: list[str]
+    # The file's site keys on the genotypes' build; None if its positions were of no use.
+    to_genotypes: Callable[[np.ndarray], np.ndarray] | None
 
 
 @dataclass(frozen=True)
@@ -201,8 +206,11 @@ class Matcher:
         number = (at + self._count).astype(np.int32)
         self._pairs.append(Pairs(number, row.astype(np.int32), bits, query.frequency[at]))
 
-    def finish(self) -> Matches:
-        """Judge the build and the strand over all rows. Call it once."""
+    def finish(self, counted: np.ndarray | None = None) -> Matches:
+        """Judge the build and the strand over all rows. Call it once.
+
+        `counted` marks the rows that the counts are to be of, if not all.
+        """
         examples = (
             f"Its variants include {', '.join(self._examples) or 'none'}; "
             f"the genotypes' include {', '.join(self._known.examples) or 'none'}."
@@ -224,14 +232,21 @@ class Matcher:
         fate = (np.concatenate(self._found) & np.uint8(BY_ID | reading) != 0).astype(np.int8)
         np.maximum.at(fate, pairs.query[~kept], orientation.dropped_for[~kept] + 1)
         fate[row >= 0] = -1
-        qc, left = [], self._count
+        fates = fate if counted is None else fate[counted]
+        qc, left = [], len(fates)
         for code, (step, reason) in enumerate((reasons | DROPPED_FOR).items()):
-            dropped = int(np.count_nonzero(fate == code))
+            dropped = int(np.count_nonzero(fates == code))
             left -= dropped
             if dropped or step in reasons:
-                qc.append(QcRow(self._label, step, left, dropped, reason))
-        matched = f"{left:,} of {self._count:,} variants match the genotypes'"
-        return Matches(row, sign, qc, [matched, build_note, orientation.note], examples)
+                qc.append(QcRow(self._label, step, left, dropped, reason, "variants"))
+        matched = f"{left:,} of {len(fates):,} variants match the genotypes'"
+        notes, lift = [matched, build_note, orientation.note], self._lift
+
+        def place(sites: np.ndarray) -> np.ndarray:
+            return lift(sites)[0] if lift and reading == AT_LIFTED else sites
+
+        texts = list((reasons | DROPPED_FOR).values())
+        return Matches(row, sign, qc, notes, examples, fate, texts, place if reading else None)
 
     def _check_alleles(self) -> None:
         shared, fit = np.count_nonzero(self._id_hit), np.count_nonzero(self._id_fits)

@@ -9,10 +9,12 @@ import pyarrow.compute as pc
 from twasflow.data.chromosomes import chromosome_number, normalise_chromosome
 
 X_NUMBER = 23
+UNKNOWN, OTHER_CONTIG = 0, -1
+_UNPLACED = {"", ".", "-", "0", "-9", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"}
 # Keys under this are rs numbers; the hashes of other names lie above it.
 RS_LIMIT = 10**12
 
-_SEPARATORS = b"_-/,;|& \t"
+_SEPARATORS = b"_/,;|& \t"
 _FOLD = bytes.maketrans(
     bytes(range(65, 91)) + _SEPARATORS, bytes(range(97, 123)) + b":" * len(_SEPARATORS)
 )
@@ -39,12 +41,13 @@ def to_numpy(array: pa.Array) -> np.ndarray:
 
 
 def chromosome_numbers(names: pa.Array | pa.ChunkedArray) -> np.ndarray:
-    """1 to 23; 0 where the name is missing, and -1 for any other contig."""
+    """1 to 23, UNKNOWN where the name is missing or 0, and OTHER_CONTIG for the rest."""
     distinct = text_array(names).dictionary_encode(null_encoding="encode")
     numbers = []
-    for name in distinct.dictionary.to_pylist():
-        chrom = normalise_chromosome(name) if name else "0"
-        numbers.append(-1 if chrom is None else chromosome_number(chrom))
+    for name in distinct.dictionary.fill_null("").to_pylist():
+        unnumbered = UNKNOWN if name.casefold() in _UNPLACED else OTHER_CONTIG
+        chrom = normalise_chromosome(name)
+        numbers.append(chromosome_number(chrom) if chrom else unnumbered)
     return np.array(numbers, np.int8)[distinct.indices.to_numpy()]
 
 
@@ -63,7 +66,11 @@ def fold_ids(ids: pa.Array | pa.ChunkedArray) -> pa.Array:
     if not len(ids):
         return pa.array([], pa.string())
     offsets, data = offsets_and_bytes(text_array(ids).fill_null(""))
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data.translate(_FOLD))]
+    data = data.translate(_FOLD)
+    if b"-" in data:
+        # After another separator, a dash is the empty allele of an indel.
+        data = data.replace(b":-", b":\0").replace(b"-", b":").replace(b"\0", b"-")
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
     return pa.Array.from_buffers(pa.string(), len(ids), buffers)
 
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from twasflow.io.text import MAX_LINE_LENGTH, PADDING, Header, fit_rows, open_text
+from twasflow.io.text import PADDING, Header, fit_rows, open_text
 
 BATCH_CHARACTERS = 8_000_000
 _LINES_IN_A_CELL = 100
@@ -24,7 +24,7 @@ def iter_batches(
     with open_text(path) as stream:
         line = sum(1 for _ in islice(stream, header.line))
         while text := stream.read(BATCH_CHARACTERS):
-            text += stream.readline(MAX_LINE_LENGTH)
+            text += stream.readline()
             if '"' in text and text.count('"') % 2:
                 # The batch ends inside a quoted cell.
                 for more in islice(stream, _LINES_IN_A_CELL):

@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO
+from typing import TYPE_CHECKING, Any, BinaryIO, TextIO
 
 from twasflow.errors import InputError
 
@@ -27,8 +27,9 @@ MAX_LINE_LENGTH = 10_000_000
 GROUPED_NUMBER = "^[+-]?[1-9][0-9]{0,2}([,.' \xa0\u202f][0-9]{3})+$"
 _SEPARATORS = ("\t", ";", ",", "|", " ", PADDING)
 _SAMPLE_LINES = 60
+_BUFFER_BYTES = 1 << 18
 # The empty block that closes every bgzip file.
-BGZIP_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
+_BGZIP_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 
 
 @dataclass(frozen=True)
@@ -39,31 +40,63 @@ class Header:
     line: int
 
 
+class _BoundedLines(io.RawIOBase):
+    """Stops at an endless line before any reader has had to hold it."""
+
+    def __init__(self, path: str | Path, stream: io.BufferedIOBase, longest: int) -> None:
+        self._path, self._stream, self._longest = path, stream, longest
+        self._length = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._stream.read(min(len(buffer), _BUFFER_BYTES))
+        last = data.rfind(b"\n")
+        last = last if last >= 0 else data.rfind(b"\r")
+        self._length = len(data) - last - 1 + (self._length if last < 0 else 0)
+        if self._length > self._longest:
+            raise InputError(
+                f"{self._path}: it has a line of over {self._longest:,} characters, which is the "
+                "limit. Check that this is the right file, and that it has line ends."
+            )
+        buffer[: len(data)] = data
+        return len(data)
+
+
 @contextmanager
-def open_text(path: str | Path) -> Iterator[TextIO]:
-    """Open UTF-8 text, gzipped or not. Whatever stops it being read to its end is an InputError."""
+def open_bytes(path: str | Path, longest_line: int = MAX_LINE_LENGTH) -> Iterator[BinaryIO]:
+    """Open lines of bytes, gzipped or not. Whatever stops them being read is an InputError."""
     try:
         with open(path, "rb") as raw:
             start = raw.peek(16)[:16]
-            if start[12:14] == b"BC" and start[:4] == BGZIP_END[:4]:
+            if start[12:14] == b"BC" and start[:4] == _BGZIP_END[:4]:
                 # bgzip writes whole members, so gzip itself cannot see a cut between two.
-                raw.seek(max(0, os.path.getsize(path) - len(BGZIP_END)))
-                if raw.read() != BGZIP_END:
+                raw.seek(max(0, os.path.getsize(path) - len(_BGZIP_END)))
+                if raw.read() != _BGZIP_END:
                     raise EOFError
                 raw.seek(0)
             binary = gzip.GzipFile(fileobj=raw) if start[:2] == b"\x1f\x8b" else raw
-            yield io.TextIOWrapper(binary, encoding="utf-8-sig")
+            yield io.BufferedReader(_BoundedLines(path, binary, longest_line), _BUFFER_BYTES)
     except (EOFError, zlib.error, gzip.BadGzipFile):
         raise InputError(
             f"{path}: the gzip file is truncated or damaged. Download or copy it again."
         ) from None
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from None
+
+
+@contextmanager
+def open_text(path: str | Path) -> Iterator[TextIO]:
+    """As `open_bytes`, for UTF-8."""
+    try:
+        with open_bytes(path) as stream:
+            yield io.TextIOWrapper(stream, encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise InputError(
             f"{path}: this is not UTF-8 text. Save it as UTF-8 (in a spreadsheet, as "
             '"CSV UTF-8"), plain or gzipped.'
         ) from None
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from None
 
 
 def column_key(name: str) -> str:
@@ -123,14 +156,19 @@ def _is_filler(line: str) -> bool:
 
 def _sample(path: str | Path) -> list[tuple[int, str]]:
     with open_text(path) as stream:
-        lines = enumerate(iter(lambda: stream.readline(MAX_LINE_LENGTH), ""), 1)
-        sample = list(islice((item for item in lines if not _is_filler(item[1])), _SAMPLE_LINES))
+        sample, size = [], 0
+        for number, line in enumerate(stream, 1):
+            if not _is_filler(line):
+                sample.append((number, line))
+                size += len(line)
+            if len(sample) == _SAMPLE_LINES or (size > MAX_LINE_LENGTH and sample[2:]):
+                break
     if not sample:
         raise InputError(f"{path}: the file is empty. Check the program or download that made it.")
-    if any("\0" in line or len(line) >= MAX_LINE_LENGTH for _, line in sample):
+    if any("\0" in line for _, line in sample):
         raise InputError(
-            f"{path}: this is not a text table: it has NUL bytes or a line of over "
-            f"{MAX_LINE_LENGTH:,} characters. Save it as UTF-8 text, plain or gzipped."
+            f"{path}: this is not a text table: it has NUL bytes. Save it as UTF-8 text, plain or "
+            "gzipped."
         )
     return sample
 
@@ -153,13 +191,28 @@ def _try_separator(
         wide = (i for i, count in enumerate(filled) if count >= usual and rows[i][0][:2] != "# ")
         index = next((i for i in wide if rows[i][0] != "#"), 0)
     names, body = _trimmed(rows[index]), rows[index + 1 :]
+    unnamed = not all(names)
+    if max(hits) and _has_row_names(names, body):
+        names = ["", *names]
     fitting = sum(len(_trimmed(row)) <= len(names) <= len(row) for row in body)
     fit = fitting / len(body) if body else 1
     # Single spaces are only told from padding by every cell being in its place.
-    if len(names) < 2 or fit < 0.5 or (separator == " " and (fit < 1 or not all(names))):
+    if len(names) < 2 or fit < 0.5 or (separator == " " and (fit < 1 or unnamed)):
         fit = 0
     score = (hits[index] > 0, fit, hits[index])
     return score, Header(names, separator, sample[index][0])
+
+
+def _has_row_names(names: list[str], body: list[list[str]]) -> bool:
+    """R's write.table starts each row with its name, and gives that column no name of its own.
+
+    Row names are row numbers, unless they repeat a cell: otherwise any name may be the missing one.
+    """
+    body = [row for row in body if row != names]
+    if not body or any(len(row) != len(names) + 1 for row in body) or not any(r[-1] for r in body):
+        return False
+    distinct = len({row[0] for row in body}) == len(body)
+    return distinct and all(row[0].isdecimal() or row[0] in row[1:] for row in body)
 
 
 def find_header(path: str | Path, known: Collection[str] = ()) -> Header:
@@ -188,14 +241,15 @@ def fit_rows(
     try:
         for cells in split_lines(numbered(), header.separator):
             if len(cells) != width:
-                if cells[0].startswith("#"):
+                if cells[0].startswith("#") or ["", *cells] == header.names:
                     continue
                 may_be_short = ragged and header.separator not in (" ", PADDING)
                 if any(cells[width:]) or (len(cells) < width and not may_be_short):
                     raise InputError(
                         f"{path}: line {number} has {len(cells)} cells, but line "
                         f"{header.line} has {width}. Check that the file is not truncated, that "
-                        "every column has a name, and that missing values are written as NA."
+                        "every column has a name (from R, write with row.names = FALSE), and that "
+                        "missing values are written as NA."
                     )
                 cells = (cells + [""] * width)[:width]
             if cells != header.names:  # Files joined end to end repeat their header.

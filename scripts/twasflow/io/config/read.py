@@ -299,6 +299,7 @@ class _Builder:
             columns=entry.get("columns", {}),
             n=entry.get("n"),
             liftover=self._optional_file(entry, "liftover"),
+            min_info=entry.get("min_info", SumstatsSource.min_info),
         )
 
     def _phenotype(self, name: str, entry: Entry) -> PhenotypeSource:

@@ -33,9 +33,12 @@ def read_spellings(paths: Sequence[Path]) -> Spellings:
             # JSON may be indented with tabs, which YAML refuses.
             loader = yaml.SafeLoader(text.replace("\t", " ") if text[:1] == "{" else text)
             _walk(path, loader, loader.get_single_node(), (), spellings)
-        except (yaml.YAMLError, ValueError) as error:
-            problem = " ".join(str(error).replace('in "<unicode string>",', "at").split())
-            raise InputError(f"{path}: this is not valid YAML: {problem}") from None
+        except (yaml.YAMLError, ValueError, RecursionError) as error:
+            # PyYAML's own message quotes the file, which may be a list of people given by mistake.
+            mark = getattr(error, "problem_mark", None)
+            where = f" at line {mark.line + 1}, column {mark.column + 1}" if mark else ""
+            problem = getattr(error, "problem", None) or "it cannot be read"
+            raise InputError(f"{path}: this is not valid YAML: {problem}{where}.") from None
     return spellings
 
 

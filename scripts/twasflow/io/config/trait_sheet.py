@@ -1,5 +1,6 @@
 """Traits as a sheet: a row per trait, and a column per key."""
 
+import difflib
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from twasflow.io.text import (
 )
 
 _NAME_COLUMNS = ("trait", "name")
-SUMSTATS_KEYS = ("sumstats", "reference", "n", "liftover", "columns")
+SUMSTATS_KEYS = ("sumstats", "reference", "n", "min_info", "liftover", "columns")
 COHORT_KEYS = ("cohort", "phenotype", "covariates", "where", "case", "control", "missing")
 
 
@@ -30,10 +31,12 @@ def read_trait_sheet(path: str | Path) -> dict[str, dict[str, Any]]:
     keys = {
         column: _key(path, column, schema)
         for column in header.names
-        if column and column != name_column
+        if column != name_column and not _is_users_own(column, schema)
     }
-    if len(set(keys.values())) < sum(map(bool, header.names)) - 1:
+    if len(set(keys.values())) < sum(column in keys for column in header.names):
         raise InputError(f"{path}: two columns give the same key. Remove one.")
+    if not find_column(path, header.names, "sumstats", "cohort"):
+        raise InputError(f"{path}: there is no column `sumstats` or `cohort`. Add one of them.")
 
     traits: dict[str, dict[str, Any]] = {}
     for line, cells in read_rows(path, header, ragged=True):
@@ -49,20 +52,37 @@ def read_trait_sheet(path: str | Path) -> dict[str, dict[str, Any]]:
     return traits
 
 
+def _is_users_own(column: str, schema: dict[str, Any]) -> bool:
+    """Remarks and the like, as against a key, or what may be an attempt at one."""
+    key = column_key(column.partition(".")[0])
+    keys = [column_key(name) for name in schema]
+    if key in keys:
+        return False
+    inner = [*map(column_key, schema["columns"]["properties"]), "sex", "samplesize"]
+    attempt = key in inner or difflib.get_close_matches(key, keys, cutoff=0.72)
+    return column.startswith("#") or not attempt
+
+
 def _key(path: str | Path, column: str, schema: dict[str, Any]) -> tuple[str, str]:
     """A column's key, and the key within it where the column is named like `where.sex`."""
     outer, _, inner = column.partition(".")
-    key, inner = column_key(outer), inner.strip()
+    key = {column_key(name): name for name in schema}.get(column_key(outer), "")
+    inner = inner.strip()
     if key not in schema or bool(inner) != (schema[key]["type"] == "object"):
         choices = [f"{name}.*" if schema[name]["type"] == "object" else name for name in schema]
-        raise InputError(f"{path}: unknown column {column!r}. {suggest(column, choices)}")
+        raise InputError(
+            f"{path}: unknown column {column!r}. {suggest(column, choices)} "
+            "If it is only a note, start its name with #."
+        )
     return key, inner.lower().replace(" ", "_") if key == "columns" else inner
 
 
 def _trait(given: dict[tuple[str, str], str], schema: dict[str, Any]) -> dict[str, Any]:
     # R writes NA for an empty cell. It stays text wherever it could be a name or a value.
     from_sumstats = given.get(("sumstats", ""), "NA") != "NA"
-    unnamed = (*COHORT_KEYS, "n", "liftover", "columns") if from_sumstats else SUMSTATS_KEYS
+    unnamed = (
+        (*COHORT_KEYS, "n", "min_info", "liftover", "columns") if from_sumstats else SUMSTATS_KEYS
+    )
     trait: dict[str, Any] = {}
     for (key, inner), cell in given.items():
         if cell == "NA" and key in unnamed:

@@ -1,7 +1,5 @@
 """VCF and BCF. They have no quick access by variant, so they are converted once to a .pgen."""
 
-import gzip
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -17,10 +15,12 @@ from twasflow.errors import InputError
 from twasflow.io.genotypes.files import Fileset
 from twasflow.io.genotypes.records import Roster, Site, refuse_too_many_variants
 from twasflow.io.genotypes.vcf_calls import Line, Men, copies, find_men, parse_line
-from twasflow.io.text import BGZIP_END
+from twasflow.io.text import open_bytes
 
 # Chromosome X outside the regions that it shares with Y, on either build.
 _HAPLOID_X = range(2_781_480, 154_931_044)
+# A million people, with 200 characters each.
+_LONGEST_LINE = 200_000_000
 # Men are told from the first lines of X, and from a sample of the rest.
 _FIRST_LINES, _STRIDE = 500, 20
 
@@ -29,7 +29,7 @@ _FIRST_LINES, _STRIDE = 500, 20
 def _as_input_error(path: str) -> Iterator[None]:
     try:
         yield
-    except (OSError, EOFError, ValueError, zlib.error) as error:
+    except (OSError, ValueError) as error:
         # The error's own text could quote a person's genotype.
         raise InputError(
             f"{path} is cut short, damaged or not a VCF or BCF file ({type(error).__name__}). "
@@ -148,15 +148,8 @@ def _lines(files: Fileset, with_calls: bool = True) -> Iterator[bytes]:
             yield str(bcf.header).splitlines()[-1].encode()
             yield from (str(record).encode().rstrip() for record in bcf)
         return
-    with open(files.genotypes, "rb") as raw:
-        start = raw.read(14)
-        # A bgzip file cut between two blocks is a valid gzip file.
-        if start[:2] == b"\x1f\x8b" and start[12:] == b"BC":
-            raw.seek(-len(BGZIP_END), 2)
-            if raw.read() != BGZIP_END:
-                raise EOFError
-        raw.seek(0)
-        for line in gzip.GzipFile(fileobj=raw) if start[:2] == b"\x1f\x8b" else raw:
+    with open_bytes(files.genotypes, _LONGEST_LINE) as stream:
+        for line in stream:
             text = line.rstrip().removeprefix(b"\xef\xbb\xbf")
             if text and not text.startswith(b"##"):
                 yield text

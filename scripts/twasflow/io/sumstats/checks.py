@@ -5,21 +5,18 @@ from collections import Counter
 import numpy as np
 
 from twasflow.errors import InputError
+from twasflow.io.sumstats.zscores import EFFECTS, P_VALUES, ZScores, rounding_error
+from twasflow.qc import refuse_if_contradicted
 from twasflow.settings import SumstatsSource
 
 _ENOUGH_ROWS = 100
-# LD score regression's rule: under two thirds of the 90th percentile.
-_LOW_N_SHARE, _USUAL_N_PERCENTILE = 2 / 3, 90
 # Even the densest signal leaves many variants with p > 0.05.
 _NOMINAL_Z, _MIN_NULL_SHARE, _ENOUGH_VARIANTS = 1.959, 0.05, 20
-
-
-def low_sample_size(n: np.ndarray) -> np.ndarray:
-    """Which variants were tested in too few people to sit beside the others. NaN is not low."""
-    known = n[np.isfinite(n)]
-    if not len(known):
-        return np.zeros(len(n), bool)
-    return n < _LOW_N_SHARE * np.percentile(known, _USUAL_N_PERCENTILE)
+# Below this |z|, two tests look alike whatever they are.
+_TELLING_Z = 1.5
+# p from a sister test, as in BOLT-LMM, is far from z in up to half of the telling rows.
+_MOST_FAR, _MOST_OPPOSITE = 2 / 3, 0.05
+_PLACEHOLDERS = (-9, -99, -999, -9999)
 
 
 def refuse_if_only_significant(z: np.ndarray, path: str) -> None:
@@ -31,6 +28,26 @@ def refuse_if_only_significant(z: np.ndarray, path: str) -> None:
             "p < 0.05, so it seems to hold only the significant variants, and nearly every gene "
             "would be called. Use the full summary statistics."
         )
+
+
+def blank_placeholders(statistics: dict[str, np.ndarray]) -> None:
+    """Make NaN of -9 and its like. A z or beta may truly be -9, as its row's p or SE then shows."""
+    marked = {
+        role: np.isin(values, _PLACEHOLDERS)
+        for role, values in statistics.items()
+        if (values <= -9).any()
+    }
+    for role in ("odds_ratio", "se", "p"):
+        if role in marked:
+            statistics[role][marked[role]] = np.nan
+    precision = [statistics[role] for role in ("se", *P_VALUES) if role in statistics]
+    for role in ("z", "beta"):
+        if role in marked and marked[role].any():
+            values, rows = statistics[role], marked[role]
+            around = np.count_nonzero(np.abs(values[~rows] - np.median(values[rows])) < 2)
+            if np.count_nonzero(rows) <= max(2, int(around)):
+                rows = rows & (np.isnan(precision).all(axis=0) if precision else False)
+            values[rows & ~(statistics.get("p", np.ones(len(rows))) < 1e-15)] = np.nan
 
 
 class ColumnCheck:
@@ -49,9 +66,59 @@ class ColumnCheck:
             ):
                 self._counts[role, kind] += int(np.count_nonzero(rows))
 
-    def refuse_faults(self, source: SumstatsSource, roles: dict[str, list[str]]) -> None:
+    def compare(self, statistics: dict[str, np.ndarray], scores: ZScores) -> None:
+        """Tally the rows in which two columns tell of different tests."""
+        telling = np.flatnonzero(np.fmax(np.abs(scores.z), scores.size_from_p) > _TELLING_Z)
+        z, given = scores.z[telling], {role: cells[telling] for role, cells in statistics.items()}
+        self._tally("p", scores.contradicted[telling], np.isfinite(z + scores.size_from_p[telling]))
+        with np.errstate(all="ignore"):
+            if "odds_ratio" in given:
+                given["odds_ratio"] = np.log(given["odds_ratio"])
+            for role in ("beta", "odds_ratio"):
+                if role in given:
+                    self._tally(role, given[role] * z < 0, np.abs(given[role] * z) > 0)
+            # Where there is a p, it speaks for z, and the standard error is not needed.
+            if {"z", "beta", "se"} <= given.keys() and given.keys().isdisjoint(P_VALUES):
+                beta, se = np.abs(given["beta"]), given["se"]
+                error = rounding_error(beta) + np.abs(z) * rounding_error(se)
+                gap = np.abs(beta - np.abs(z) * se)
+                self._tally("se", gap > error + 0.2 * beta, np.isfinite(gap))
+
+    def _tally(self, role: str, against: np.ndarray, compared: np.ndarray) -> None:
+        self._counts[role, "against"] += int(np.count_nonzero(against & compared))
+        self._counts[role, "compared"] += int(np.count_nonzero(compared))
+
+    def refuse_contradictions(self, path: str, roles: dict[str, list[str]]) -> None:
+        named = {role: repr(columns[0]) for role, columns in roles.items()}
+        effect = next(role for role in EFFECTS if role in roles)
+        ours = named["z"] if effect == "z" else f"{named[effect]} over {named.get('se')}"
+        p = "p" if "p" in roles else "log10_p"
+        without = "z: none" if effect == "z" else "se: none"
+        far = f"|z| from {ours} is far from that of"
+        for role, claim, other, most in (
+            ("beta", f"{ours} and {named.get('beta')} have opposite signs", "beta", _MOST_OPPOSITE),
+            (
+                "odds_ratio",
+                f"{ours} and {named.get('odds_ratio')} point opposite ways",
+                "odds_ratio",
+                _MOST_OPPOSITE,
+            ),
+            ("p", f"{far} {named.get(p)}", p, _MOST_FAR),
+            ("se", f"{far} {named.get('beta')} over {named.get('se')}", "se", _MOST_FAR),
+        ):
+            unread = without if role in ("p", "se") else f"{effect}: none"
+            fix = (
+                "They are not from one test, or one is not what its name says. Say which to leave "
+                f"unread: `columns: {{{other}: none}}` or `columns: {{{unread}}}`."
+            )
+            counts = self._counts[role, "against"], self._counts[role, "compared"]
+            refuse_if_contradicted(path, f"where |z| > {_TELLING_Z}, {claim}", *counts, fix, most)
+
+    def refuse_faults(
+        self, source: SumstatsSource, roles: dict[str, list[str]], raising: bool
+    ) -> None:
         for role, (column, *_) in roles.items():
-            if fault := self._fault(role, column, named=role in source.columns):
+            if fault := self._fault(role, column, named=raising or role in source.columns):
                 raise InputError(f"{source.path}: the column {column!r}, read as {role}, {fault}")
 
     def _fault(self, role: str, column: str, named: bool) -> str | None:

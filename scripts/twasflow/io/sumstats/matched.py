@@ -1,46 +1,128 @@
 """A GWAS file as one z-score for each variant of the genotypes."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
 
 from twasflow.data.chromosomes import CHROMOSOMES
+from twasflow.data.gwas import GwasSummary
 from twasflow.errors import InputError
 from twasflow.harmonise.gwas_alignment import (
     FAR_FREQUENCY,
     Frequencies,
+    FrequencyCheck,
     check_frequencies,
     overlaps_enough,
     settle_repeats,
 )
 from twasflow.harmonise.known_variants import KnownVariants
+from twasflow.harmonise.lost_hits import HitTracker, lost_hit_rows
 from twasflow.harmonise.matching import Matcher, Matches
 from twasflow.io.chain import read_chain
-from twasflow.io.sumstats.read import Sumstats, low_sample_size, refuse_if_only_significant
-from twasflow.qc import QcRow
+from twasflow.io.sumstats.checks import refuse_if_only_significant
+from twasflow.io.sumstats.columns import Columns, ask_for_effect_allele
+from twasflow.io.sumstats.read import FIXES, Sumstats
+from twasflow.io.sumstats.sample_sizes import find_low_sample_sizes
+from twasflow.qc import QcRow, refuse_if_gutted, warning
 from twasflow.settings import SumstatsSource
+
+# A meta-analysis of two arrays may lose half its variants to the sample size, and still be sound.
+_LEAST_KEPT = 0.45
+_WARNED_LOSS = 0.25
+_NUMBERS = ("frequency", "se", "n", "n_effective")
+_REASONS = {
+    "repeated rows": "a further copy of a variant's row",
+    "conflicting rows": "different statistics for one variant",
+    "sample size": "tested in far fewer people than the chromosome's others",
+    "frequency": f"over {FAR_FREQUENCY} from the genotypes' frequency",
+}
+_FIXES = FIXES | {
+    "conflicting rows": "The file may hold several traits or tests. Keep the rows of one.",
+    "sample size": "If the column read as n is no sample size, write `columns: {n: none}`. "
+    "If it is, remove the few variants that were tested in far more people than the rest.",
+}
+_ALLELES_FIX = "Name the effect_allele, other_allele and frequency under the trait's `columns:`."
 
 
 @dataclass(frozen=True)
 class MatchedSumstats:
     # For the genotypes' effect alleles, and NaN where the GWAS has nothing usable.
     z: np.ndarray
+    summary: GwasSummary
     qc: list[QcRow]
     notes: list[str]
 
 
-@dataclass(frozen=True)
 class _Rows:
-    """The matched rows of the file, with z and frequency for its own effect allele."""
+    """The file's rows that match a variant, and the filter that each has fallen to."""
 
-    matches: Matches
-    z: np.ndarray
-    frequency: np.ndarray
-    n: np.ndarray
-    qc: list[QcRow]
+    def __init__(
+        self,
+        source: SumstatsSource,
+        batches: Iterable[Sumstats],
+        known: KnownVariants,
+        build: str,
+        trust_frequencies: bool,
+    ) -> None:
+        lift = read_chain(source.liftover) if source.liftover else None
+        matcher, self.hits = Matcher(known, source.path, lift, build), HitTracker()
+        parts, faults = [], []
+        by_chromosome = np.zeros_like(known.per_chromosome)
+        for batch in batches:
+            # Rejected rows are matched too: their loss counts only if the genotypes have them.
+            table = pa.concat_tables([batch.table, batch.rejected])
+            faults += [np.zeros(len(batch.table), np.int8), batch.faults]
+            parts.append({name: _compact(table[name]) for name in _NUMBERS})
+            parts[-1]["z"] = table["z"].to_numpy().copy()
+            chrom = table["chrom"].fill_null(0).to_numpy()
+            by_chromosome += np.bincount(chrom, minlength=len(by_chromosome))
+            if not trust_frequencies:
+                place = table.schema.get_field_index("frequency")
+                table = table.set_column(place, "frequency", pa.nulls(len(table), pa.float64()))
+            matcher.add(table)
+            self.hits.add(table)
+        self.file, self.faults = batch, np.concatenate(faults)
+        try:
+            self.matches = matcher.finish(counted=self.faults == 0)
+            _require_overlap(source.path, self.matches, by_chromosome, known)
+        except InputError:
+            if not batch.columns.unreadable:
+                raise
+            raise InputError(
+                f"{source.path}: its variants cannot be matched: {batch.columns.unreadable}. "
+                "Correct the file, or name the right columns under the trait's `columns:`."
+            ) from None
+        found = (self.matches.row >= 0) & (self.faults == 0)
+        self.in_file = np.flatnonzero(found).astype(np.int32)
+        self.row, self.sign = self.matches.row[found], self.matches.sign[found]
+        masks = np.split(found, np.cumsum([len(part["z"]) for part in parts[:-1]], dtype=int))
+        self.numbers = {
+            name: np.concatenate([part.pop(name)[m] for part, m in zip(parts, masks, strict=True)])
+            for name in ("z", *_NUMBERS)
+        }
+
+
+def _compact(column: pa.ChunkedArray) -> np.ndarray:
+    if column.null_count == len(column):
+        return np.broadcast_to(np.float32("nan"), len(column))
+    return column.to_numpy().astype(np.float32)
+
+
+def _require_overlap(
+    path: str, matches: Matches, by_chromosome: np.ndarray, known: KnownVariants
+) -> None:
+    n_found = int(np.count_nonzero(matches.row >= 0))
+    if not overlaps_enough(n_found, by_chromosome, known.per_chromosome):
+        raise InputError(
+            f"{path}: hardly any overlap with the genotypes. Only {n_found:,} of its "
+            f"{len(matches.row):,} variants match one of their {known.count:,}. {matches.examples} "
+            "Check that both cover the same chromosomes, and share rsIDs or a genome build "
+            "(or give a `liftover:` chain file)."
+        )
 
 
 def match_sumstats(
@@ -51,92 +133,142 @@ def match_sumstats(
     build: str,
 ) -> MatchedSumstats:
     """`read` gives the batches of the source's file, and may be called twice."""
+    label = os.path.basename(source.path)
     for trust_frequencies in (True, False):
-        rows = _match(source, read(), known, build, trust_frequencies)
-        row, sign = rows.matches.row, rows.matches.sign
-        repeats = settle_repeats(row, rows.z * sign, known.count)
-        kept = repeats.kept
-        refuse_if_only_significant(rows.z[kept], source.path)
-        low = _low_sample_size(rows.n[kept], row[kept], known)
-        kept = kept[~low]
-        ours = frequencies.of(row[kept], sign[kept])
-        frequency = check_frequencies(rows.frequency[kept], ours, source.path)
+        rows = _Rows(source, read(), known, build, trust_frequencies)
+        signed = rows.numbers["z"] * rows.sign
+        repeats = settle_repeats(rows.row, signed, known.count)
+        distinct = repeats.kept
+        refuse_if_only_significant(signed[distinct], source.path)
+        low, size_rows = _low_sample_sizes(rows, distinct, known, frequencies, label)
+        sized = distinct[~low]
+        ours = frequencies.of(rows.row[sized], rows.sign[sized])
+        frequency = check_frequencies(rows.numbers["frequency"][sized], ours, source.path)
         if not frequency.misleading:
             break
-    kept = kept[~frequency.far]
+    kept = sized[~frequency.far]
     z = np.full(known.count, np.nan)
-    z[row[kept]] = rows.z[kept] * sign[kept]
+    z[rows.row[kept]] = signed[kept]
 
-    label, left = os.path.basename(source.path), len(row)
-    qc = rows.qc + [replace(entry, input=label) for entry in rows.matches.qc]
-    for step, dropped, reason in (
-        ("repeated rows", repeats.n_identical, "a further copy of a variant's row"),
-        ("conflicting rows", repeats.n_conflicting, "different statistics for one variant"),
-        ("sample size", low.sum(), "tested in far fewer people than the chromosome's others"),
-        ("frequency", frequency.far.sum(), f"over {FAR_FREQUENCY} from the genotypes' frequency"),
-    ):
+    losses = (repeats.n_identical, repeats.n_conflicting, low.sum(), frequency.far.sum())
+    filters, left = [replace(entry, input=label) for entry in rows.matches.qc], len(signed)
+    for (step, reason), dropped in zip(_REASONS.items(), losses, strict=True):
         left -= int(dropped)
-        qc.append(QcRow(label, step, left, int(dropped), reason))
+        filters.append(QcRow(label, step, left, int(dropped), reason, "variants"))
+    findings = [
+        *_judge_losses(source.path, rows, filters),
+        *size_rows,
+        *_judge_direction(source, rows.file.columns, frequency),
+    ]
+
+    # A hit that none of the other filters took is in conflict with another row.
+    steps = np.full(len(rows.faults), list(_REASONS).index("conflicting rows"), np.int8)
+    steps[rows.in_file[distinct[low]]] = list(_REASONS).index("sample size")
+    steps[rows.in_file[sized[frequency.far]]] = list(_REASONS).index("frequency")
+    lost = rows.hits.lost(rows.matches, _hit_reasons(rows, steps), known, z)
+    effective = _median(rows.numbers["n_effective"][kept], np.nan)
+    n = _median(rows.numbers["n"][kept], source.n or effective)
     return MatchedSumstats(
-        z, qc + _coverage(z, known, label), [*rows.matches.notes, frequency.note]
+        z,
+        GwasSummary(n, effective, lost),
+        rows.file.qc + filters + _coverage(z, known, label) + findings + lost_hit_rows(lost, label),
+        [*rows.matches.notes, frequency.note],
     )
 
 
-def _match(
-    source: SumstatsSource,
-    batches: Iterable[Sumstats],
-    known: KnownVariants,
-    build: str,
-    trust_frequencies: bool,
-) -> _Rows:
-    lift = read_chain(source.liftover) if source.liftover else None
-    matcher = Matcher(known, source.path, lift, build)
-    types = {"z": np.float64, "frequency": np.float32, "n": np.float32}
-    columns: dict[str, list[np.ndarray]] = {name: [] for name in types}
-    by_chromosome = np.zeros_like(known.per_chromosome)
-    for batch in batches:
-        table = batch.table
-        for name, kind in types.items():
-            columns[name].append(table[name].to_numpy().astype(kind))
-        chrom = table["chrom"].fill_null(0).to_numpy()
-        by_chromosome += np.bincount(chrom, minlength=len(by_chromosome))
-        if not trust_frequencies:
-            place = table.schema.get_field_index("frequency")
-            table = table.set_column(place, "frequency", pa.nulls(len(table), pa.float64()))
-        matcher.add(table)
-    matches = matcher.finish()
-    found = matches.row >= 0
-    n_found = int(np.count_nonzero(found))
-    if not overlaps_enough(n_found, by_chromosome, known.per_chromosome):
-        raise InputError(
-            f"{source.path}: hardly any overlap with the genotypes. Only {n_found:,} of its "
-            f"{len(found):,} variants match one of their {known.count:,}. {matches.examples} "
-            "Check that both cover the same chromosomes, and share rsIDs or a genome build "
-            "(or give a `liftover:` chain file)."
-        )
-    z, frequency, n = (np.concatenate(columns.pop(name))[found] for name in types)
-    matches = replace(matches, row=matches.row[found], sign=matches.sign[found])
-    return _Rows(matches, z, frequency, n, batch.qc)
+def _median(values: np.ndarray, default: float) -> float:
+    known = values[np.isfinite(values)]
+    return float(np.median(known)) if len(known) else float(default)
 
 
-def _edges(known: KnownVariants) -> Sequence[int]:
-    """The first row of each chromosome, and the end."""
-    return known.per_chromosome.cumsum().tolist()
+def _hit_reasons(rows: _Rows, steps: np.ndarray) -> list[str]:
+    at, matches = rows.hits.rows, rows.matches
+    own, matching, later = (
+        list(rows.file.reasons.values()),
+        matches.reasons,
+        list(_REASONS.values()),
+    )
+    return [
+        own[fault - 1] if fault else matching[fate] if fate >= 0 else later[step]
+        for fault, fate, step in zip(rows.faults[at], matches.fate[at], steps[at], strict=True)
+    ]
 
 
-def _low_sample_size(n: np.ndarray, rows: np.ndarray, known: KnownVariants) -> np.ndarray:
+def _judge_losses(path: str, rows: _Rows, filters: list[QcRow]) -> list[QcRow]:
+    """Of the variants that the file and the genotypes share, most must be left."""
+    label, left = filters[-1].input, filters[-1].kept
+    counts = np.bincount(rows.faults[rows.matches.row >= 0], minlength=len(rows.file.reasons) + 1)
+    losses = [
+        QcRow(label, step, left, int(count), reason)
+        for (step, reason), count in zip(rows.file.reasons.items(), counts[1:], strict=True)
+    ] + [row for row in filters if row.step not in ("in_genotypes", "repeated rows")]
+    losses = [replace(row, unit="variants shared with the genotypes") for row in losses]
+    fixes = {row.step: _FIXES.get(row.step, _ALLELES_FIX) for row in losses}
+    refuse_if_gutted(path, losses, fixes, _LEAST_KEPT)
+    lost, worst = sum(row.dropped for row in losses), max(losses, key=lambda row: row.dropped)
+    if lost <= _WARNED_LOSS * (left + lost):
+        return []
+    text = (
+        f"{lost / (left + lost):.0%} of the variants shared with the genotypes were dropped "
+        f"({worst.dropped:,}: {worst.reason}). They are imputed from their neighbours."
+    )
+    return [warning(label, text, left, "variants")]
+
+
+def _judge_direction(
+    source: SumstatsSource, columns: Columns, frequency: FrequencyCheck
+) -> list[QcRow]:
+    if columns.effect_allele_is_sure or frequency.confirms:
+        return []
+    if columns.may_be_munged and frequency.confirms is False:
+        raise ask_for_effect_allele(source, columns.header.names)
+    name = columns.roles["effect_allele"][0]
+    text = (
+        f"directions of effect are unconfirmed: {name} is taken for the effect allele by custom, "
+        "and no allele frequency bears that out. If it is wrong, every sign is reversed, though "
+        f"the same genes are found. Confirm it with `columns: {{effect_allele: {name}}}`."
+    )
+    return [warning(os.path.basename(source.path), text)]
+
+
+def _low_sample_sizes(
+    rows: _Rows, distinct: np.ndarray, known: KnownVariants, frequencies: Frequencies, label: str
+) -> tuple[np.ndarray, list[QcRow]]:
     """Judged within chromosomes, since X is often tested in fewer people throughout."""
-    pieces = np.split(n, np.searchsorted(rows, _edges(known)))
-    return np.concatenate([low_sample_size(piece) for piece in pieces])
+    edges = np.searchsorted(rows.row[distinct], known.per_chromosome.cumsum())
+    low, implied, denied = np.zeros(len(distinct), bool), 0, ""
+    for start, stop in pairwise(edges):
+        at = distinct[start:stop]
+        found = find_low_sample_sizes(
+            {role: rows.numbers[role][at] for role in ("n", "n_effective")},
+            rows.numbers["se"][at],
+            rows.numbers["frequency"][at],
+            frequencies.of(rows.row[at], rows.sign[at]),
+        )
+        low[start:stop] = found.low
+        implied += int(found.low.sum()) * (found.told_by == "se")
+        denied = found.told_by if found.denied else denied
+    qc = []
+    if implied:
+        text = f"with no sample size for each variant, standard errors showed {implied:,} to be low"
+        qc.append(QcRow(label, "implied sample size", implied, 0, text, "variants"))
+    if denied:
+        text = (
+            f"variants dropped for a low {denied} have standard errors as small as the others'. "
+            f"If that column is no sample size, write `columns: {{{denied}: none}}`."
+        )
+        qc.append(warning(label, text))
+    return low, qc
 
 
 def _coverage(z: np.ndarray, known: KnownVariants, label: str) -> list[QcRow]:
     """Rows that count the genotypes' variants, not the file's."""
-    have = ~np.isnan(z)
+    have, unit = ~np.isnan(z), "variants of the genotypes"
+    pieces = np.split(have, known.per_chromosome.cumsum())[1:-1]
     qc = []
-    for chrom, piece in zip(CHROMOSOMES, np.split(have, _edges(known))[1:-1], strict=True):
+    for chrom, piece in zip(CHROMOSOMES, pieces, strict=True):
         if len(piece) and not piece.any():
             reason = f"chromosome {chrom} has genotypes but no GWAS variant, so nothing is tested"
-            qc.append(QcRow(label, f"chromosome {chrom}", 0, len(piece), reason))
-    reason = "variants of the genotypes that the GWAS lacks"
-    return [*qc, QcRow(label, "coverage", int(have.sum()), int((~have).sum()), reason)]
+            qc.append(QcRow(label, f"chromosome {chrom}", 0, len(piece), reason, unit))
+    reason = "the GWAS has no usable z-score for them"
+    return [*qc, QcRow(label, "coverage", int(have.sum()), int((~have).sum()), reason, unit)]

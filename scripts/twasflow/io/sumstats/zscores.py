@@ -5,6 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri, ndtri_exp
 
+EFFECTS = ("z", "beta", "odds_ratio")
+P_VALUES = ("p", "log10_p")
+# Columns that must all come from one analysis.
+STATISTICS = (*EFFECTS, "se", *P_VALUES)
 # Two sources of z that are this close agree.
 _AGREEMENT = 1e-4
 # A number with more significant digits counts as having this many.
@@ -18,6 +22,8 @@ class ZScores:
     z: np.ndarray
     # Rows whose p is far from their z, and not through rounding.
     contradicted: np.ndarray
+    # |z| by p alone; NaN where there is none.
+    size_from_p: np.ndarray
 
 
 def rounding_error(values: np.ndarray) -> np.ndarray:
@@ -134,7 +140,7 @@ def z_scores(statistics: dict[str, np.ndarray]) -> ZScores:
 
         # With no standard error, an effect rounded to nothing says nothing unless p is large.
         unsigned = (from_p == 0) & (size > 1)
-        return ZScores(np.where(np.isnan(z) & ~unsigned, from_p, z), contradicted)
+        return ZScores(np.where(np.isnan(z) & ~unsigned, from_p, z), contradicted, size)
 
 
 def _improves(gap: np.ndarray, error: np.ndarray, new_error: np.ndarray) -> np.ndarray:

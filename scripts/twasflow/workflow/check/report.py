@@ -69,7 +69,7 @@ class CheckReport:
                 f"Nothing stops a run so far. Only a part was tried of {', '.join(self.samples)}: "
                 "the run tests the rest as it reads it."
             )
-        return "Nothing stops a run, but read the above." if self.warnings else "No problems found."
+        return "No problems found" + (", but read the warnings." if self.warnings else ".")
 
     def _add(self, messages: list[str], kind: str, message: str) -> None:
         if message not in messages:

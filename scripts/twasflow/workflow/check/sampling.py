@@ -26,7 +26,7 @@ def compare_with_genotypes(
 ) -> bool:
     """Report a comparison's notes, or its fault as firmly as the survey allows. False if faulty."""
     try:
-        if survey.extent is Extent.FRAGMENT:
+        if survey.extent is Extent.FRAGMENT or on_sample is on_whole:
             report.note(*on_sample())
         else:
             report.note(*confirmed(on_sample, on_whole))

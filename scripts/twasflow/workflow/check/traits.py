@@ -1,4 +1,4 @@
-"""The first rows of a trait's GWAS, or its phenotype."""
+"""A trait's GWAS (before a run, only its first rows), or its phenotype."""
 
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -10,7 +10,7 @@ from twasflow.io.phenotypes.read import read_phenotype
 from twasflow.io.sumstats.matched import match_sumstats
 from twasflow.io.sumstats.read import Sumstats, iter_sumstats, read_sumstats
 from twasflow.settings import PhenotypeSource, SumstatsSource, Trait
-from twasflow.workflow.check.genotypes import Survey
+from twasflow.workflow.check.genotypes import Extent, Survey
 from twasflow.workflow.check.report import CheckReport
 from twasflow.workflow.check.sampling import compare_with_genotypes, confirmed
 
@@ -56,36 +56,49 @@ def _check_sumstats(
         lambda: read_sumstats(source, chromosomes, SAMPLE_ROWS),
         lambda: _read_through(source, chromosomes),
     )
-    effect = start.columns.get("effect_allele")
+    roles = {role: " or ".join(names) for role, names in start.columns.roles.items()}
+    effect = roles.get("effect_allele")
     report.note(
         f"layout: {start.layout}",
         f"effect allele: {f'the column {effect}' if effect else 'taken from the ids'}",
-        f"columns: {', '.join(f'{role} = {name}' for role, name in start.columns.items())}",
+        f"columns: {', '.join(f'{role} = {name}' for role, name in roles.items())}",
     )
     known, surveyed = survey.known, survey.chromosomes
     if known is None:
         return
+
+    measured = not np.isnan(survey.frequencies.frequency).any()
+    if not measured:
+        report.sampled("the genotypes' allele frequencies")
 
     def match(limit: int | None) -> list[str]:
         def read() -> Iterator[Sumstats]:
             return iter_sumstats(source, surveyed, limit)
 
         try:
-            return match_sumstats(source, read, known, survey.frequencies, survey.build).notes
+            matched = match_sumstats(source, read, known, survey.frequencies, survey.build)
         except FrequencyMismatch as error:
-            if limit or not np.isnan(survey.frequencies.frequency).any():
+            if limit or measured:
                 raise
             report.warn(f"In a sample of the genotypes' variants: {error}")
             return []
+        if limit is None and survey.extent is not Extent.FRAGMENT:
+            report.findings(matched.qc)
+        return matched.notes
 
     def match_sample() -> list[str]:
         for limit in (SAMPLE_ROWS, SEARCH_ROWS):
             sample = read_sumstats(source, surveyed, limit)
             if _rows_read(sample) < limit:
-                return match(limit)
+                return match(None)
+            report.sampled(source.path)
             if len(sample.table) >= _ENOUGH_ROWS:
                 return [f"in its first {limit:,} rows:", *match(limit)]
         return [f"not compared: its first {limit:,} rows are on other chromosomes"]
 
-    on_sample = match_sample if report.quick else lambda: match(None)
-    compare_with_genotypes(on_sample, lambda: match(None), survey, report)
+    def match_whole() -> list[str]:
+        return match(None)
+
+    compare_with_genotypes(
+        match_sample if report.quick else match_whole, match_whole, survey, report
+    )

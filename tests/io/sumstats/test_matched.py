@@ -23,6 +23,7 @@ def align(gwas, reference, folder, chromosomes=("22",), **keys):
         build="GRCh37",
         chromosomes=list(chromosomes),
         z=z,
+        summary=str(folder / "summary.rec"),
         qc=qc,
     )
     return np.load(z), {row.step: row.dropped for row in read_qc(qc)}

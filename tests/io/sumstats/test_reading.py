@@ -12,8 +12,9 @@ from twasflow.data.chromosomes import CHROMOSOMES
 from twasflow.errors import InputError
 from twasflow.io import batches
 from twasflow.io.sumstats import read as sumstats
-from twasflow.io.sumstats.checks import low_sample_size, refuse_if_only_significant
+from twasflow.io.sumstats.checks import refuse_if_only_significant
 from twasflow.io.sumstats.read import iter_sumstats, read_sumstats
+from twasflow.io.sumstats.sample_sizes import low_sample_size
 from twasflow.settings import SumstatsSource
 
 N = 120
@@ -46,6 +47,17 @@ CELLS = {
     "n": 5000,
     "add": "ADD",
     "x": 0.5,
+    "0.7z": 0.7 * Z,
+    "b'": RNG.normal(0, 0.03, N),
+    "or'": np.exp(RNG.normal(0, 0.03, N)),
+    "p'": RNG.uniform(size=N),
+    "few": np.arange(N) % 7,
+    "signs": "+-?",
+    "na": "NA",
+    "-9": -9,
+    "locus": [f"chr22:{pos}" for pos in POS],
+    "pair": [f'["{other}","{ea}"]' for other, ea in zip(OTHER, EFFECT, strict=True)],
+    "rsinfo": [f"AF=0.1;RSID=rs{pos}" for pos in POS],
     "format": "SE:ES:AF",
     "sample": [f"{se}:{z * se}:{f}" for z, se, f in zip(Z, SE, FREQUENCY, strict=True)],
 }
@@ -77,6 +89,45 @@ HEADERS = {
     "SSGAC": "MarkerName=rs CHR=chr POS=pos A1=ea A2=oa EAF=f Beta=b SE=se Pval=p",
     "GWAS-VCF": "#CHROM=chr POS=pos ID=rs REF=oa ALT=ea QUAL=x FILTER=x INFO=x FORMAT=format "
     "trait=sample",
+    "GEMMA": "chr=chr rs=rs ps=pos n_miss=few allele1=ea allele0=oa af=f beta=b se=se logl_H1=b' "
+    "l_remle=x p_wald=p",
+    "MTAG": "SNP=rs CHR=chr BP=pos A1=ea A2=oa Z=0.7z N=n FRQ=f mtag_beta=b mtag_se=se mtag_z=z "
+    "mtag_pval=p",
+    "GWAMA": "rs_number=rs reference_allele=ea other_allele=oa eaf=f OR=or OR_se=x OR_95L=or' "
+    "OR_95U=or' z=z p-value=p _-log10_p-value=lp q_p-value=x n_studies=few n_samples=-9 "
+    "effects=signs",
+    "SNPTEST": "alternate_ids=id rsid=rs chromosome=chr position=pos alleleA=oa alleleB=ea info=x "
+    "all_total=n all_maf=maf het_OR=or' all_OR=or' frequentist_add_pvalue=p "
+    "frequentist_add_beta_1=b frequentist_add_se_1=se comment=na",
+    "BGENIE": "chr=chr rsid=rs pos=pos a_0=oa a_1=ea af=f info=x bmi_beta=b bmi_se=se bmi_t=z "
+    "bmi-log10p=lp",
+    "FinnGen's meta-analysis": "#CHR=chr POS=pos REF=oa ALT=ea SNP=id FINNGEN_beta=b' "
+    "all_meta_N=few all_inv_var_meta_beta=b all_inv_var_meta_sebeta=se all_inv_var_meta_p=p "
+    "lmso_inv_var_beta=b' all_meta_AF=f rsid=rs",
+    "Million Veteran Program": "SNP_ID=rs chrom=chr pos=pos ref=ref alt=alt ea=ea af=f "
+    "num_samples=n beta=b sebeta=se pval=p r2=x q_pval=p' direction=signs",
+    "Hail": "locus=locus alleles=pair n=n sum_x=x y_transpose_x=b' beta=b standard_error=se "
+    "t_stat=z p_value=p",
+    "GIANT": "MarkerName=rs Allele1=ea Allele2=oa Freq.Allele1.HapMapCEU=f b=b SE=se p=p N=n",
+    "GLGC": "SNP_hg19=locus rsid=rs A1=lower A2=oa beta=b se=se N=n P-value=p Freq.A1.1000G.EUR=f",
+    "RAREMETAL": "#CHROM=chr POS=pos REF=oa ALT=ea N=n POOLED_ALT_AF=f DIRECTION_BY_STUDY=signs "
+    "EFFECT_SIZE=b EFFECT_SIZE_SD=se H2=x PVALUE=p",
+    "RVTESTS": "CHROM=chr POS=pos REF=oa ALT=ea N_INFORMATIVE=n AF=f U_STAT=b' SQRT_V_STAT=x "
+    "ALT_EFFSIZE=b PVALUE=p",
+    "GENESIS": "variant.id=pos chr=chr pos=pos n.obs=n freq=f Score=b' Score.SE=x Score.Stat=z "
+    "Score.pval=p Est=b Est.SE=se effect.allele=ea other.allele=oa",
+    "GENESIS, with SPA": "chr=chr pos=pos freq=f Score.SE=x Score.Stat=0.7z SPA.pval=p Est=b "
+    "Est.SE=x ref=oa alt=ea",
+    "GMMAT": "SNP=rs CHR=chr POS=pos REF=oa ALT=ea N=n MISSRATE=x AF=f SCORE=b VAR=x PVAL=p",
+    "LDAK": "Chromosome=chr Predictor=rs Basepair=pos A1=ea A2=oa Wald_Stat=z Wald_P=p Effect=b "
+    "SD=se Effect_Liability=b' MAF=maf",
+    "Genomic SEM": "SNP=rs CHR=chr BP=pos MAF=maf A1=ea A2=oa est=b SE=se Z_Estimate=z "
+    "Pval_Estimate=p",
+    "PLINK 1, allelic test": "CHR=chr SNP=rs BP=pos A1=ea F_A=x F_U=f A2=oa CHISQ=x P=p OR=or",
+    "PLINK 1, meta-analysis": "CHR=chr BP=pos SNP=rs A1=ea A2=oa N=few P=p P(R)=p' OR=or "
+    "OR(R)=or' Q=x I=x",
+    "PGC": "#CHROM=chr POS=pos ID=rs A1=ea A2=oa FCAS=x FCON=f IMPINFO=x BETA=b SE=se PVAL=p "
+    "NCAS=n NCON=n NEFFDIV2=n",
     "common column names": "Chr=chr Position=pos EA=ea NEA=oa MAF=maf Beta=b -log10P=lp",
 }
 
@@ -114,7 +165,7 @@ def assert_is_the_study(result, header=""):
         np.testing.assert_allclose(column(result, "frequency"), FREQUENCY)
     else:
         assert result.table["frequency"].null_count == N
-    if re.search(r"=(pos|id)\b", header):
+    if re.search(r"=(pos|id|pair)\b", header):
         assert column(result, "pos") == POS.tolist()
         assert column(result, "chrom") == [22] * N
     if "=rs" in header:
@@ -128,6 +179,137 @@ def test_every_layout_gives_the_same_study(read, layout, case):
     assert result.layout == layout
     assert_is_the_study(result, HEADERS[layout])
     assert [row.step for row in result.qc] == ["read", "z-score"]
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        # deCODE, DIAMANTE, CARDIoGRAMplusC4D, GIANT in 2018, GCTA's mixed model.
+        "Chrom=chr Pos=pos Name=id rsids=rs effectAllele=ea otherAllele=oa Beta=b Pval=p "
+        "minus_log10_pval=lp SE=se N=n ImpMAF=maf",
+        "chromosome(b37)=chr position(b37)=pos rsID=rs effect_allele=ea other_allele=oa "
+        "effect_allele_frequency=f Fixed-effects_beta=b Fixed-effects_SE=se",
+        "markername=rs chr=chr bp_hg19=pos effect_allele=ea noneffect_allele=oa "
+        "effect_allele_freq=f median_info=x beta=b se_dgc=se p_dgc=p het_pvalue=p'",
+        "CHR=chr POS=pos SNP=rs Tested_Allele=ea Other_Allele=oa Freq_Tested_Allele_in_HRS=f "
+        "BETA=b SE=se P=p N=n",
+        "Chr=chr SNP=rs bp=pos A1=ea A2=oa Freq=f b=b se=se p=p",
+        # Further columns that say the same, say nothing, or are plainly not the effect's.
+        "SNP=rs A1=ea A2=oa BETA=b SE=se logOR=b Z_meta=z OR_meta=or beta_95L=b' BETA_male=na",
+        "SNP=rs EA=ea NEA=oa REF=ref ALT=alt risk_allele=ea Z=z",
+        "SNP=rs A1=ea A2=oa ancestral_allele=ref Z=z",
+        "rsid=rs effect_allele=ea other_allele=oa beta=na odds_ratio=na hazard_ratio=or se=se",
+        "SNP=rs A1=ea A2=oa BETA=b P=na pval=p",
+        "#CHROM=chr POS=pos ID=id REF=oa ALT=ea QUAL=na FILTER=na INFO=rsinfo FORMAT=format "
+        "t=sample",
+    ],
+)
+def test_other_headers_give_the_same_study(read, header):
+    assert_is_the_study(read(frame(header)), header)
+
+
+@pytest.mark.parametrize("layout", ["GEMMA", "GWAMA", "PLINK 1, meta-analysis"])
+def test_other_counts_and_placeholders_are_no_sample_size(read, layout):
+    assert read(frame(HEADERS[layout])).table["n"].null_count == N
+
+
+def test_sample_sizes_under_other_names(read):
+    def sizes(**columns):
+        table = read(frame("SNP=rs A1=ea Z=z").assign(**columns)).table
+        return table["n"][0].as_py(), table["n_effective"][0].as_py()
+
+    assert sizes(NMISS=900) == (900, None)
+    assert sizes(N_miss=9) == (None, None)
+    assert sizes(Nca=100, Nco=400) == (None, 320)
+    assert sizes(N=500, N_cases=100) == (500, 320)
+    assert sizes(Nca=100, Nco=400, Neff_half=150) == (None, 300)
+    assert sizes(N=500, NEFF=310, Cases="many") == (500, 310)
+    vcf = frame(HEADERS["GWAS-VCF"]).assign(FORMAT="NS:EZ", trait="700:1.5")[:5]
+    assert column(read(vcf), "n") == [700] * 5
+
+
+@pytest.mark.parametrize(
+    ("header", "choice"),
+    [
+        ("SNP=rs A1=ea A2=oa Z=0.7z z_adjusted=z", 1),
+        ("SNP=rs A1=ea A2=oa b=b se=se bC=b' bC_se=x", 0),
+        ("SNP=rs A1=ea A2=oa OR=or P=p OR_random=or'", 0),
+        ("SNP=rs REF=ref ALT=alt assessed=ea Z=z", 1),
+        ("SNP=rs A1=oa A2=ea risk_allele=ea Z=z", 1),
+        ("SNP=rs EA=ea NEA=oa coded=alt Z=z", 0),
+    ],
+)
+def test_a_second_analysis_or_allele_is_a_choice_between_lines_that_work(read, header, choice):
+    with pytest.raises(InputError, match="Choose one") as refusal:
+        read(frame(header))
+    line = re.findall(r"columns: \{.*?\}", str(refusal.value))[choice]
+    assert_is_the_study(read(frame(header), **yaml.safe_load(line)), header)
+
+
+@pytest.mark.parametrize(
+    ("header", "spoil", "wrong"),
+    [
+        ("BETA=b SE=se P=p", {"SE": SE * 2}, "se"),
+        ("BETA=b SE=se P=p", {"SE": SE**2}, "se"),
+        ("BETA=b SE=se P=p'", {}, "p"),
+        ("Z=0.7z BETA=b P=p", {}, "z"),
+        ("Z=z BETA=-b", {}, "beta"),
+        ("Z=z BETA=b SE=x", {}, "se"),
+        ("BETA=b OR=or' SE=se", {}, "odds_ratio"),
+    ],
+)
+def test_statistics_that_contradict_each_other_stop_until_one_is_left_out(
+    read, header, spoil, wrong
+):
+    table = frame(f"SNP=rs A1=ea A2=oa {header}").assign(**spoil)
+    with pytest.raises(InputError, match=f"columns: {{{wrong}: none}}"):
+        read(table)
+    assert_is_the_study(read(table, {wrong: "none"}))
+
+
+def test_p_from_a_sister_test_is_no_contradiction(read):
+    sister = 2 * norm.sf(np.abs(Z + np.random.default_rng(2).normal(0, 0.5, N)))
+    assert_is_the_study(read(frame("SNP=rs A1=ea A2=oa BETA=b SE=se").assign(P=sister)))
+
+
+@pytest.mark.parametrize(
+    ("layout", "name", "good", "bad"),
+    [
+        ("REGENIE", "EXTRA", "NA", "TEST_FAIL"),
+        ("Neale lab", "low_confidence_variant", "false", "true"),
+        ("PLINK 2", "ERRCODE", ".", "UNFINISHED"),
+        ("SAIGE", "Is.SPA.converge", 1, 0),
+        ("fastGWA", "CONVERGE", 1, 0),
+        ("GENESIS, with SPA", "SPA.converged", "NA", "FALSE"),
+        ("GWAS-VCF", "FILTER", "PASS", "lowqual"),
+        ("SNPTEST", "comment", "NA", "model_not_fit:failed_to_converge"),
+        ("BOLT-LMM", "INFO", 0.31, 0.29),
+        ("SAIGE", "imputationInfo", -9, 0),
+    ],
+)
+def test_failed_tests_and_poor_imputation_are_dropped_and_counted(read, layout, name, good, bad):
+    result = read(frame(HEADERS[layout]).assign(**{name: [bad] * 3 + [good] * (N - 3)}))
+    np.testing.assert_allclose(column(result, "z"), Z[3:])
+    assert dropped(result) == {"imputation quality" if "info" in name.lower() else "failed test": 3}
+
+
+def test_minus_nine_is_missing_unless_its_row_bears_it_out(read):
+    rows = ["-9 -9", "-9 NA", "-9 2.257e-19", "1 0.3173"]
+    text = "SNP A1 Z P\n" + "".join(f"rs{i} A {row}\n" for i, row in enumerate(rows))
+    assert column(read(text), "z") == pytest.approx([-9, 1], abs=1e-3)
+    table = frame("SNP=rs A1=ea Z=z").assign(Z=np.where(np.arange(N) < 30, -99, Z))
+    np.testing.assert_allclose(column(read(table), "z"), Z[30:])
+
+
+@pytest.mark.parametrize("saving", [{"sep": " ", "quoting": 2}, {"sep": "\t"}, {"sep": ","}])
+def test_row_names_from_r(read, saving):
+    text = frame(HEADERS["fastGWA"]).to_csv(index_label=False, **saving)
+    assert_is_the_study(read(text), HEADERS["fastGWA"])
+
+
+def test_a_header_that_lacks_some_other_name_is_refused(read):
+    with pytest.raises(InputError, match=r"row\.names = FALSE"):
+        read("SNP\tA1\tZ\nrs1\tA\tG\t1\nrs2\tA\tG\t1\n")
 
 
 @pytest.mark.parametrize(
@@ -149,6 +331,9 @@ def test_separators_and_decimal_commas(read, saving):
     "header",
     [
         "SNP=rs CHR=chr BP=pos A1=oa A2=ea FRQ=f BETA=b SE=se LP=lp",
+        "SNP=rs CHR=chr BP=pos A1=oa A2=ea BETA=b SE=se P=p",
+        "SNP=rs CHR=chr BP=pos A1=oa A2=ea FRQ=na Z=z N=n",
+        "SNP=rs A1=oa A2=ea BETA=b LP=lp",
         "SNP=rs Allele1=ea Allele2=oa BETA=b SE=se",
         "chr=chr pos=pos ref=oa alt=ea beta_meta=x se_meta=x af_AFR=x af_EUR=f beta_EUR=b "
         "se_EUR=se low_confidence_EUR=x",
@@ -185,6 +370,7 @@ def test_named_columns_are_never_paired_with_the_wrong_ones(read, header, column
     ("header", "columns", "message"),
     [
         ("SNP=rs A1=ea A2=oa P=p", {}, "signed effect.*columns: {beta: COLUMN}"),
+        ("SNP=rs A1=na Z=z", {}, "none of its rows.*no effect allele"),
         ("SNP=rs Z=z", {}, "columns: {effect_allele: COLUMN}"),
         ("A1=ea A2=oa Z=z", {}, "columns: {variant: COLUMN}"),
         ("SNP=rs A1=ea BETA=b SE=se b2=b", {"beta": "b2"}, "columns: {beta: b2, se: COLUMN}"),
@@ -297,15 +483,15 @@ def test_a_rounded_odds_ratio_and_a_huge_logarithm(read):
     assert column(result, "z") == pytest.approx([-norm.isf(10**-5.12345 / 2), 42.826406])
 
 
-def test_batches_limits_and_the_given_sample_size(tmp_path, monkeypatch):
+def test_batches_and_limits(tmp_path, monkeypatch):
     path = tmp_path / "gwas.csv"
     frame(HEADERS["FinnGen"]).to_csv(path, index=False)
-    source = SumstatsSource(str(path), n=900)
+    source = SumstatsSource(str(path))
     whole = read_sumstats(source, ["22"])
-    assert column(whole, "n") == [900] * N
     monkeypatch.setattr(batches, "BATCH_CHARACTERS", 2000)
     assert len(list(iter_sumstats(source, ["22"]))) > 3
-    assert read_sumstats(source, ["22"]) == whole
+    batched = read_sumstats(source, ["22"])
+    assert (batched.table, batched.qc) == (whole.table, whole.qc)
     assert read_sumstats(source, ["22"], limit_rows=50).table == whole.table[:50]
     assert len(read_sumstats(source, ["1"], limit_rows=50).table) == 0
     monkeypatch.setattr(sumstats, "MAX_FILE_BYTES", 100)
@@ -358,6 +544,10 @@ def test_real_files(real_data, name):
             read_sumstats(SumstatsSource(str(path)), CHROMOSOMES)
     result = read_sumstats(SumstatsSource(str(path), named), CHROMOSOMES)
     table = pd.read_csv(path, sep=r"\s+" if name.endswith(".txt") else "\t").dropna(subset=effect)
+    if "INFO" in table:
+        table = table[table["INFO"] >= 0.3]
+    if "low_confidence_EUR" in table:
+        table = table[~table["low_confidence_EUR"].astype(bool)]
     z = table[effect].map(math.log if effect == "OR" else float) / (table[se] if se else 1)
     assert column(result, "effect_allele") == table[allele].astype(str).str.upper().tolist()
     # Where the effect is rounded, z follows p.
