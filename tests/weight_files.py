@@ -77,7 +77,7 @@ def _matrix(columns, rows):
     )
 
 
-def write_rdat(path, rows, methods, performance):
+def write_rdat(path, rows, methods, performance, scores=("rsq", "pval"), **numbers):
     """`methods` has each method's weights, and `performance` its (rsq, pval), or is None."""
     columns = [rows["chrom"].astype(int), rows["variant"], rows["pos"] * 0, rows["pos"]]
     columns += [rows["effect_allele"], rows["other_allele"]]
@@ -88,7 +88,8 @@ def write_rdat(path, rows, methods, performance):
         "snps": _vector([_vector(column.tolist()) for column in columns], names=names, **frame),
     }
     if performance:
-        objects["cv.performance"] = _matrix(performance, ["rsq", "pval"])
+        objects["cv.performance"] = _matrix(performance, scores)
+    objects |= {name.replace("_", "."): _vector(values) for name, values in numbers.items()}
     path.parent.mkdir(exist_ok=True)
     path.write_bytes(
         gzip.compress(b"RDX2\nX\n" + _ints(2, 0x40000, 0x20300) + _pairs(objects.items()))
@@ -164,6 +165,8 @@ class Aligned:
     # Models by variants.
     matrix: np.ndarray
     qc: list
+    # The marginal z-scores, in the same shape, with NaN for none.
+    z: np.ndarray
 
     def dropped(self, step):
         return sum(row.dropped for row in self.qc if row.step == step)
@@ -191,4 +194,7 @@ def align(folder, path, variants, chromosomes=("22",), **source):
     assert ((np.diff(stored["indptr"]) > 0) == (models["status"] == "ok")).all()
     matrix = np.zeros((len(models), len(variants)))
     matrix[owner, stored["variant"]] = stored["weight"]
-    return Aligned(models, matrix, read_qc(paths["qc"]))
+    z = np.full(matrix.shape, np.nan)
+    owner = np.repeat(np.arange(len(models)), np.diff(stored["z_indptr"]))
+    z[owner, stored["z_variant"]] = stored["z"]
+    return Aligned(models, matrix, read_qc(paths["qc"]), z)

@@ -53,9 +53,9 @@ def test_only_the_chosen_chromosomes_count(tmp_path):
     [
         (BED + "chr2\t1500\t1600\n", "overlap"),
         (BED + "chr3\t20\t10\n", "line 5 does not stop after"),
-        (BED + "chr3\t1.5\t10\n", "line 5 has '1.5'"),
-        (BED + "chr3\t1\tNone\n", "line 5 has 'None'"),
-        (BED + "Total\t1\t10\n", "line 5 has 'Total'"),
+        (BED + "chr3\t1.5\t10\n", "line 5 has no start or stop"),
+        (BED + "chr3\t1\tNone\n", "line 5 has no start or stop"),
+        (BED + "Total\t1\t10\n", "line 5 does not start with a chromosome"),
         ("chr1\t100\n", "three columns"),
         ("chr\tstart\tstop\n", "no block"),
     ],
@@ -135,3 +135,10 @@ def test_a_bad_download_leaves_no_file(tmp_path, mirror, content, message):
     with pytest.raises(InputError, match=f"{message}.*TWASFLOW_BLOCKS_URL"):
         download_blocks.run(name="EUR", build="GRCh37", output=str(tmp_path / "EUR.bed"))
     assert not list(tmp_path.iterdir())
+
+
+def test_the_published_grch38_blocks_get_their_centromeres_back(real_data):
+    blocks = read_blocks(real_data / "blocks" / "EUR.GRCh38.bed", AUTOSOMES)
+    # SPI1, and IL17RA before the first published block of its chromosome.
+    for chrom, pos in (("11", 47_360_000), ("22", 17_090_000)):
+        assert sum(b.chrom == chrom and b.start <= pos < b.stop for b in blocks) == 1

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from twasflow.errors import InputError
-from twasflow.harmonise.genes import unify_genes
+from twasflow.harmonise.gene_names import unify_genes
 from twasflow.io.genes import read_genes
 
 GTF = (
@@ -25,7 +25,7 @@ TABLE = "Gene ID,Gene name,chr,start,end\nENSG01.5,NA,1,10,90\nENSG02,AC01.2,23,
 @pytest.mark.parametrize("text", [GTF, GFF, TABLE])
 def test_every_kind_of_annotation(tmp_path, text):
     (tmp_path / "genes").write_bytes(gzip.compress(text.encode()))
-    assert read_genes(tmp_path / "genes").to_numpy().tolist() == [
+    assert read_genes(tmp_path / "genes").iloc[:, :5].to_numpy().tolist() == [
         ["ENSG01", "NA", "1", 10, 90],
         ["ENSG02", "AC01.2", "X", 30, 50],
     ]

@@ -104,7 +104,7 @@ def test_present_is_the_share_of_squared_standardised_weight(tmp_path, variants,
 def test_an_untested_model_is_placed_on_the_genotypes_build(tmp_path, variants, weights):
     moved = weights.assign(pos=weights["pos"] + 500_000)
     found = align(tmp_path, write_fusion(tmp_path, moved, variants), variants.drop(range(5, 10)))
-    assert found.models["start"][1] == moved["pos"][5]
+    assert found.models["start"][1] == weights["pos"][5]
     assert variants["pos"][5] < found.models["anchor"][1] < variants["pos"][9]
 
 
@@ -129,8 +129,10 @@ def test_broken_rdats_have_a_status_until_they_are_most_of_the_panel(tmp_path, v
     statuses = align(tmp_path, path, variants).models["status"].tolist()
     assert statuses[:4] == ["missing_file", "unreadable_file", "no_cv_performance", "ok"]
     assert align(tmp_path, path, variants, method="enet").models["status"][2] == "ok"
-    assert panel_files(str(path), ["22"]) == [str(file) for file in [path, *files[1:]]]
-    assert panel_files(str(path), ["21"]) == [str(path)]
+    assert panel_files(PanelFile("own", str(path)), ["22"]) == [
+        str(file) for file in [path, *files[1:]]
+    ]
+    assert panel_files(PanelFile("own", str(path)), ["21"]) == [str(path)]
     files[3].unlink()
     with pytest.raises(InputError, match=r"Liver.pos: 4 of its 6 models.*missing_file"):
         align(tmp_path, path, variants)
@@ -174,7 +176,8 @@ def test_a_pos_may_hold_several_panels_and_several_models_of_a_gene(tmp_path, va
 def test_listing_a_panels_files_loads_no_heavy_library(tmp_path, variants, weights):
     code = (
         "import sys; from twasflow.io.weights import panel_files;"
-        "print(len(panel_files(sys.argv[1], ['22'])), {'pandas', 'pyarrow'} & set(sys.modules))"
+        "from twasflow.settings import PanelFile; source = PanelFile('own', sys.argv[1]);"
+        "print(len(panel_files(source, ['22'])), {'pandas', 'pyarrow'} & set(sys.modules))"
     )
     command = [sys.executable, "-c", code, write_fusion(tmp_path, weights, variants)]
     assert subprocess.check_output(command, text=True) == "7 set()\n"

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from twasflow.data.chromosomes import AUTOSOMES
+from twasflow.errors import InputError
 from twasflow.io.weights.read import read_panel
 from twasflow.settings import PanelFile
 from weight_files import align
@@ -29,7 +30,10 @@ def test_methods_and_weight_counts_are_fusions(real_data, reference, tmp_path, n
 
 
 def test_mashr_models_run_on_hapmap3_with_statuses(real_data, reference, tmp_path):
-    models = align(tmp_path, real_data / "weights/expression_Liver.db", reference).models
+    path = real_data / "weights/expression_Liver.db"
+    with pytest.raises(InputError, match=r"dense reference.*`min_tested:`"):
+        align(tmp_path, path, reference)
+    models = align(tmp_path, path, reference, min_tested=0).models
     assert set(models["chrom"]) == {"22"}
     assert 0.1 < (models["status"] == "ok").mean() < 0.5
     assert (models["status"] == "no_variants_in_genotypes").mean() > 0.5

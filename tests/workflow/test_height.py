@@ -203,7 +203,9 @@ def test_flipped_signs_are_flagged_and_make_no_new_call(height, height_run, gwas
 
 def test_mashr_models_on_a_sparse_reference_are_tested_or_explained(tmp_path, real_data):
     config = height_config(real_data)
-    config["panels"] = {"liver": {"weights": str(real_data / "weights" / "expression_Liver.db")}}
+    config["panels"] = {
+        "liver": {"weights": str(real_data / "weights" / "expression_Liver.db"), "min_tested": 0}
+    }
     table = Steps(tmp_path, config).twas("height", methods=["focus"])
     assert set(table["status"]) == {"ok", "low_coverage", "no_variants_in_genotypes"}
     assert (table["status"] == "ok").sum() > 30

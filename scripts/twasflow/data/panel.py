@@ -12,7 +12,7 @@ from twasflow.qc import QcRow
 OK = "ok"
 # Why a model cannot be tested, and what to do when that holds for most of a panel.
 FAULTS = {
-    "missing_file": "Unpack the panel's folder of .wgt.RDat files beside its .pos file.",
+    "missing_file": "Unpack the panel's .wgt.RDat files, and name their folder in `weights_dir:`.",
     "unreadable_file": "Its .wgt.RDat files are damaged or not FUSION's: download them again.",
     "no_cv_performance": "Name the method to use with the panel's `method:`.",
     "method_missing": "Correct or remove the panel's `method:`.",
@@ -21,6 +21,20 @@ FAULTS = {
     "several_genes": "The `gene_map` must give each model one gene.",
     "conflicting_weights": "They give a variant two weights. If the file holds several "
     "tissues, name the column that tells them apart `tissue`.",
+}
+NO_VARIANTS, NO_CHROMOSOME = "no_variants_in_genotypes", "chromosome_not_in_genotypes"
+# Each status in words, for qc.tsv.
+REASONS = {
+    "missing_file": "its .wgt.RDat file is missing",
+    "unreadable_file": "its .wgt.RDat file is damaged",
+    "no_cv_performance": "none of its methods was cross-validated",
+    "method_missing": "it lacks the method that the config names",
+    "zero_weights": "all its weights are zero",
+    "no_gene": "the gene map gives it no gene",
+    "several_genes": "the gene map gives it several genes",
+    "conflicting_weights": "most of its variants have two different weights",
+    NO_VARIANTS: "the genotypes have none of its variants",
+    NO_CHROMOSOME: "the genotypes lack its chromosome",
 }
 _WEIGHTS_AT_ONCE = 1 << 20
 
@@ -35,11 +49,31 @@ class Model:
     chrom: int = 0
     start: int | None = None
     stop: int | None = None
+    # The transcription start, where the panel gives it or the strand.
+    tss: int | None = None
+    gene_type: str | None = None
     r2: float | None = None
+    # The gene's cis-heritability, and the number of donors.
+    hsq: float | None = None
+    n: float | None = None
     method: str | None = None
     # Whether weights are per copy of the effect allele, not on standardised genotypes.
     per_allele: bool = True
     status: str = OK
+
+    @property
+    def is_top1(self) -> bool:
+        """Whether its weights are z-scores, of which only the best in the genotypes counts."""
+        return (self.method or "").lower().startswith("top1")
+
+
+@dataclass(frozen=True)
+class Marginals:
+    """Model i has the marginal z-scores indptr[i]:indptr[i + 1], at those ascending variants."""
+
+    indptr: np.ndarray
+    variant: np.ndarray
+    z: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -53,6 +87,8 @@ class Panel:
     variant: np.ndarray
     weight: np.ndarray
     qc: list[QcRow] = field(default_factory=list)
+    # Beside each weight, its variant's marginal z-score or NaN. Empty if no model has any.
+    z: np.ndarray = field(default_factory=lambda: np.empty(0, np.float32))
     # Whether only some of the file's models were read.
     sampled: bool = False
 
@@ -75,6 +111,7 @@ class Panel:
             indptr=np.append(0, np.cumsum(counts[keep])),
             variant=(np.cumsum(used, dtype=np.int32) - 1)[variant],
             weight=self.weight[entries],
+            z=self.z[entries] if len(self.z) else self.z,
         )
 
 

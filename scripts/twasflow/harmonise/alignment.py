@@ -7,22 +7,38 @@ import numpy as np
 import pyarrow as pa
 
 from twasflow.data.chromosomes import AUTOSOMES, chromosome_number
-from twasflow.data.panel import OK, Panel, common_fault, heaviest_chromosome
+from twasflow.data.panel import (
+    NO_CHROMOSOME,
+    NO_VARIANTS,
+    OK,
+    REASONS,
+    Marginals,
+    Model,
+    Panel,
+    common_fault,
+    heaviest_chromosome,
+)
 from twasflow.errors import InputError
 from twasflow.harmonise.known_variants import KnownVariants, site_keys
 from twasflow.harmonise.matching import Lift, Matches, match_variants
+from twasflow.harmonise.moving import Guides, make_guides
 from twasflow.harmonise.variant_ids import chromosome_name, to_numpy
-from twasflow.qc import QcRow
+from twasflow.methods.twas import MIN_COVERAGE
+from twasflow.qc import LEAST_KEPT, QcRow, refuse_if_gutted
+from twasflow.settings import PanelFile
 
 # A panel overlaps the genotypes when this share of its weights is on their variants.
 MIN_SHARED_WEIGHTS = 0.05
-NO_VARIANTS, NO_CHROMOSOME = "no_variants_in_genotypes", "chromosome_not_in_genotypes"
 _DROPPED_WEIGHTS = {
     "repeated": "a row given twice: one is kept",
     "conflicting": "two different weights for one variant of a model: both are dropped",
     "other_chromosome": "on another chromosome than its model",
     "unmatched": "its variant has no match in the genotypes",
 }
+_DENSER = (
+    "Models trained on sequence data, such as mashr's, need a dense reference, not only HapMap3 "
+    "variants."
+)
 _NOWHERE = np.iinfo(np.int64).max
 
 
@@ -34,6 +50,9 @@ class AlignedPanel:
     indptr: np.ndarray
     variant: np.ndarray
     weight: np.ndarray
+    marginals: Marginals
+    # From the panel's build to the genotypes'.
+    guides: Guides
     qc: list[QcRow]
     notes: list[str]
 
@@ -47,16 +66,53 @@ class _Aligner:
         self._own_pos = panel.variants["pos"].fill_null(0).to_numpy()
         self._per_allele = np.array([model.per_allele for model in panel.models], bool)
         self._usable = np.array([model.status == OK for model in panel.models], bool)
+        self._top1 = np.array([model.is_top1 for model in panel.models], bool)
         self.chrom = np.array([model.chrom for model in panel.models], np.int64)
-        self.n_variants, self.n_kept = np.zeros((2, len(panel.models)), np.int64)
+        self.n_variants, self.n_kept, self.n_z = np.zeros((3, len(panel.models)), np.int64)
         self.present = np.zeros(len(panel.models))
         self.conflicted = np.zeros(len(panel.models), bool)
         # The least position, and minus the greatest: in the genotypes, and as the panel has them.
         self.span, self.own_span = np.full((2, 2, len(panel.models)), _NOWHERE)
         self.dropped: Counter[str] = Counter()
         self.variant, self.weight = [np.empty(0, np.int32)], [np.empty(0)]
+        self.z_variant, self.z = [np.empty(0, np.int32)], [np.empty(0, np.float32)]
         for models, owner, entries in panel.slices():
-            self._align(models, owner, panel.variant[entries], panel.weight[entries])
+            variant = panel.variant[entries]
+            weight, share = self._only_best(models, owner, variant, panel.weight[entries])
+            self._align(models, owner, variant, weight)
+            self.present[models] *= share
+            if len(panel.z):
+                self._align_z(models, owner, variant, panel.z[entries])
+
+    def _only_best(
+        self, models: slice, owner: np.ndarray, variant: np.ndarray, weight: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """As in FUSION, a top1 model is its best variant among those that the genotypes have.
+
+        Also returns the share of the best variant's explained variance that this one explains.
+        """
+        share = np.ones(models.stop - models.start)
+        weight, found = weight.copy(), self._matches.row[variant] >= 0
+        bounds = np.searchsorted(owner, np.arange(len(share) + 1))
+        for at in np.flatnonzero(self._top1[models] & (np.diff(bounds) > 0)):
+            entries = slice(bounds[at], bounds[at + 1])
+            squares = weight[entries] ** 2
+            usable = squares * found[entries]
+            best = (usable if usable.any() else squares).argmax()
+            share[at] = squares[best] / max(squares.max(), 1e-300)
+            weight[entries] *= np.arange(len(squares)) == best
+        return weight, share
+
+    def _align_z(
+        self, models: slice, owner: np.ndarray, variant: np.ndarray, z: np.ndarray
+    ) -> None:
+        row = self._matches.row[variant]
+        kept = (row >= 0) & ~np.isnan(z) & (self.n_kept[models] > 0)[owner]
+        kept[kept] = self._site[row[kept]] >> 32 == self.chrom[models][owner[kept]]
+        keys, first = np.unique(owner[kept] << 32 | row[kept], return_index=True)
+        self.n_z[models] = np.bincount(keys >> 32, minlength=models.stop - models.start)
+        self.z_variant.append(row[kept][first])
+        self.z.append((z * self._matches.sign[variant])[kept][first])
 
     def _align(
         self, models: slice, owner: np.ndarray, variant: np.ndarray, weight: np.ndarray
@@ -117,55 +173,55 @@ class _Aligner:
         self.weight.append(weight[kept])
 
 
-def _on_genotypes_build(
-    sites: np.ndarray, panel: Panel, matches: Matches, known: KnownVariants
-) -> np.ndarray:
-    """The panel's sites as positions, moved as far as its nearest matched variant is."""
-    own = site_keys(*(panel.variants[name].fill_null(0).to_numpy() for name in ("chrom", "pos")))
-    guides = np.flatnonzero((matches.row >= 0) & (own > 0))
-    if len(guides):
-        guides = guides[np.lexsort((matches.row[guides], own[guides]))]
-        after = np.searchsorted(own[guides], sites)
-        left, right = guides.take(after - 1, mode="clip"), guides.take(after, mode="clip")
-        nearest = np.where(abs(own[left] - sites) <= abs(own[right] - sites), left, right)
-        shift = (known.site[matches.row[nearest]] - own[nearest]) * (
-            own[nearest] >> 32 == sites >> 32
-        )
-        return np.maximum((sites & 0xFFFFFFFF) + shift, 1)
-    return sites & 0xFFFFFFFF
+def variant_guides(variants: pa.Table, matches: Matches, known: KnownVariants) -> Guides:
+    own = site_keys(*(variants[name].fill_null(0).to_numpy() for name in ("chrom", "pos")))
+    shared = (matches.row >= 0) & (own > 0)
+    return make_guides(own[shared], known.site[matches.row[shared]] - own[shared])
 
 
-def _model_table(
-    panel: Panel, found: _Aligner, statuses: list[str], matches: Matches, known: KnownVariants
+def model_table(
+    models: list[Model],
+    chrom: np.ndarray,
+    span: np.ndarray,
+    own_span: np.ndarray,
+    guides: Guides,
 ) -> pa.Table:
-    def column(name: str, kind: pa.DataType) -> pa.Array:
-        return pa.array([getattr(model, name) for model in panel.models], kind)
+    """The models, placed on the genotypes' build.
 
-    matched = found.span[0] != _NOWHERE
-    span = np.abs(np.where(matched, found.span, found.own_span))
-    own = np.array([to_numpy(column(end, pa.int64()).fill_null(-1)) for end in ("start", "stop")])
-    has_own = (own >= 0).all(axis=0)
-    start, stop = np.where(has_own, own, span)
-    unknown = start == _NOWHERE
-    middle = site_keys(found.chrom, np.where(unknown, 0, start // 2 + stop // 2 + 1))
-    anchor = np.where(
-        matched, span[0] // 2 + span[1] // 2, _on_genotypes_build(middle, panel, matches, known)
+    `span` has the first and last position of their variants in the genotypes, and `own_span` those
+    that the panel gives; both are NaN where unknown.
+    """
+
+    def column(name: str, kind: pa.DataType) -> pa.Array:
+        return pa.array([getattr(model, name) for model in models], kind)
+
+    def moved(places: np.ndarray) -> np.ndarray:
+        middle = np.nan_to_num(places[:2].mean(axis=0)).astype(np.int64)
+        return np.maximum(places + np.nan_to_num(guides.shifts(site_keys(chrom, middle))), 1)
+
+    def whole(places: np.ndarray) -> pa.Array:
+        return pa.array(np.nan_to_num(places).astype(np.int64), mask=np.isnan(places))
+
+    gene = moved(
+        np.array([to_numpy(column(end, pa.float64())) for end in ("start", "stop", "tss")])
     )
+    has_own, matched = ~np.isnan(gene[:2]).any(axis=0), ~np.isnan(span[0])
+    ends = np.where(has_own, gene[:2], np.where(matched, span, moved(own_span)))
     text = {name: column(name, pa.string()) for name in ("model", "gene", "symbol", "tissue")}
-    chrom = [chromosome_name(number) if number else None for number in found.chrom.tolist()]
+    names = [chromosome_name(number) if number else None for number in chrom.tolist()]
     return pa.table(
         text
         | {
-            "chrom": pa.array(chrom, pa.string()),
-            "start": pa.array(start, mask=unknown),
-            "stop": pa.array(stop, mask=unknown),
-            "anchor": pa.array(anchor, mask=unknown),
-            "r2": column("r2", pa.float64()),
+            "chrom": pa.array(names, pa.string()),
+            "start": whole(ends[0]),
+            "stop": whole(ends[1]),
+            "tss": whole(gene[2]),
+            "placed_by": pa.array(np.where(has_own, "panel", "weights"), pa.string()),
+            "anchor": whole((np.where(matched, span, ends) // 2).sum(axis=0)),
+            "gene_type": column("gene_type", pa.string()),
             "method": column("method", pa.string()),
-            "n_variants": found.n_variants,
-            "present": found.present,
-            "status": pa.array(statuses, pa.string()),
         }
+        | {name: column(name, pa.float64()) for name in ("r2", "hsq", "n")}
     )
 
 
@@ -191,9 +247,26 @@ def _check_overlap(
         raise InputError(
             f"{label}: hardly any overlap with the genotypes: {found.n_kept.sum():,} of its "
             f"{found.n_variants[judged].sum():,} weights are on their variants. {examples} "
-            "Use files that share rsIDs, or positions on one build. Models trained on sequence "
-            "data, such as mashr's, need a dense reference, not only HapMap3 variants."
+            f"Use files that share rsIDs, or positions on one build. {_DENSER}"
         )
+
+
+def check_testable(statuses: np.ndarray, present: np.ndarray, label: str, min_tested: float) -> str:
+    """Stop if too few of these models can be tested, or else say how many can."""
+    thin = "the genotypes lack over half of its weight"
+    reasons = [REASONS[status] for status in statuses[statuses != OK]]
+    reasons += [thin] * int(np.sum((statuses == OK) & (present < MIN_COVERAGE)))
+    rows, left = [], len(statuses)
+    for reason, count in Counter(reasons).items():
+        left -= count
+        rows.append(QcRow(label, "models", left, count, reason, "models"))
+    fix = (
+        f"{_DENSER} A gene that cannot be tested leaves its signal to its neighbours. To go on "
+        f"all the same, set the panel's `min_tested:` below {left / max(len(statuses), 1):.2f}, "
+        "or to 0."
+    )
+    refuse_if_gutted(label, rows, fix, min_tested)
+    return f"{left:,} of {len(statuses):,} models ({left / max(len(statuses), 1):.0%}) are testable"
 
 
 def align_weights(
@@ -204,6 +277,7 @@ def align_weights(
     label: str,
     lift: Lift | None = None,
     build: str | None = None,
+    min_tested: float = LEAST_KEPT,
 ) -> AlignedPanel:
     """`sd` is the standard deviation of each known variant, and `label` names the panel's file."""
     matches = match_variants(panel.variants, known, label, lift, build)
@@ -225,25 +299,48 @@ def align_weights(
     for step, reason in _DROPPED_WEIGHTS.items():
         left -= found.dropped[step]
         if found.dropped[step]:
-            qc.append(QcRow(label, f"{step}_weights", left, found.dropped[step], reason))
+            qc.append(QcRow(label, f"{step}_weights", left, found.dropped[step], reason, "weights"))
     left = int(listed.sum())
     if left < len(listed):
         reason = "names no chromosome, and has no variant on the chosen ones"
-        qc.append(QcRow(label, "unplaced_models", left, len(listed) - left, reason))
+        qc.append(QcRow(label, "unplaced_models", left, len(listed) - left, reason, "models"))
     tally = Counter(status for status, shown in zip(statuses, listed, strict=True) if shown)
     for status in sorted(tally.keys() - {OK}):
         left -= tally[status]
-        qc.append(QcRow(label, "models", left, tally[status], status))
+        qc.append(QcRow(label, "models", left, tally[status], REASONS[status], "models"))
 
-    variant, weight = np.concatenate(found.variant), np.concatenate(found.weight)
-    if found.n_kept[~listed].any():
-        entries = np.repeat(listed, found.n_kept)
-        variant, weight = variant[entries], weight[entries]
+    # A model that names no chromosome and matches nothing may lie on one that the genotypes lack.
+    judged = listed & (np.array(statuses) != NO_CHROMOSOME) & (~unplaced | (covered == 1))
+    testable = check_testable(np.array(statuses)[judged], found.present[judged], label, min_tested)
+
+    def of_listed(counts: np.ndarray, *parts: list[np.ndarray]) -> list[np.ndarray]:
+        entries = np.repeat(listed, counts) if counts[~listed].any() else slice(None)
+        return [
+            np.append(0, np.cumsum(counts[listed])),
+            *(np.concatenate(p)[entries] for p in parts),
+        ]
+
+    guides = variant_guides(panel.variants, matches, known)
+    spans = (np.where(s == _NOWHERE, np.nan, abs(s)) for s in (found.span, found.own_span))
+    table = model_table(panel.models, found.chrom, next(spans), next(spans), guides)
+    table = table.append_column("n_variants", [found.n_variants])
+    table = table.append_column("present", [found.present])
+    table = table.append_column("status", pa.array(statuses, pa.string()))
+    indptr, variant, weight = of_listed(found.n_kept, found.variant, found.weight)
+    marginals = Marginals(*of_listed(found.n_z, found.z_variant, found.z))
     return AlignedPanel(
-        _model_table(panel, found, statuses, matches, known).filter(listed),
-        np.append(0, np.cumsum(found.n_kept[listed])),
+        table.filter(listed),
+        indptr,
         variant,
         weight,
+        marginals,
+        guides,
         qc,
-        [f"{tally[OK]:,} of {tally.total():,} models have variants to test", *matches.notes],
+        [testable, *matches.notes],
     )
+
+
+def labelled(models: pa.Table, source: PanelFile) -> pa.Table:
+    """With the columns panel and modality."""
+    models = models.add_column(0, "panel", pa.repeat(source.panel, len(models)))
+    return models.add_column(5, "modality", pa.repeat(source.modality, len(models)))

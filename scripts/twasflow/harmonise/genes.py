@@ -1,66 +1,135 @@
-"""One identity for each gene, however the panels name it."""
+"""Join the panels' models: one name for each gene and tissue, and each gene's place and type."""
 
-import re
-from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
-# After the version, GENCODE may add _PAR_Y, or a count such as _2 in its GRCh37 releases.
-_ENSEMBL = re.compile(r"(ENS[A-Z]*G\d+)(\.\d+\w*)?", re.IGNORECASE)
+from twasflow.data.chromosomes import CHROMOSOMES
+from twasflow.data.tissues import tissue_key
+from twasflow.harmonise.gene_names import join_renamed, refuse_unjoined, unify_genes
+from twasflow.harmonise.moving import Guides, make_guides
+from twasflow.qc import QcRow
 
-# A gene's id, symbol and chromosome, each "" where unknown.
-_Naming = tuple[str, str, str]
+__all__ = ["GENE_COLUMNS", "Joined", "join_models", "unify_genes"]
 
-
-def unversioned(gene: str) -> str:
-    """An Ensembl gene id without its version. Other names keep their dots: AC000068.5."""
-    match = _ENSEMBL.fullmatch(gene)
-    return match[1].upper() if match else gene
-
-
-def _is_ensembl(gene: str) -> bool:
-    return _ENSEMBL.fullmatch(gene) is not None
-
-
-def _namings(table: pd.DataFrame, *columns: str) -> list[_Naming]:
-    cells = table.reindex(columns=columns).astype(object).fillna("")
-    return list(zip(*(cells[column].tolist() for column in columns), strict=True))
+GENE_COLUMNS = ["gene", "symbol", "chrom", "start", "stop", "tss", "gene_type"]
+_PLACES = ["start", "stop", "tss"]
+_NUMBERS = {name: number for number, name in enumerate(CHROMOSOMES, 1)}
+# The builds differ by hundreds of kilobases in most places, and by more than this in few.
+_FAR_BASES = 500_000
+# How many genes agree on a shift: few where panels place them, more where only their weights do.
+_SPANS = {"panel": 5, "weights": 21}
+# Weights lie this far from their gene on any build, and panels differ this much on its ends.
+_SLACK_BASES = {"panel": 5_000, "weights": 100_000}
 
 
-def unify_genes(models: pd.DataFrame, annotation: pd.DataFrame | None) -> pd.DataFrame:
-    """The same rows, with one `gene` and one `symbol` for all the models of a gene."""
-    rows = _namings(models, "gene", "symbol", "chrom")
-    annotated = [] if annotation is None else _namings(annotation, "gene_id", "gene_name", "chrom")
-    # Sorted, so that the result does not depend on the order of the panels.
-    distinct = sorted(set(rows))
+@dataclass(frozen=True)
+class Joined:
+    """All positions are on the genotypes' build.
 
-    ids: dict[str, set[tuple[str, str]]] = defaultdict(set)
-    symbols: dict[str, str] = {}
-    for gene, symbol, chrom in annotated + distinct:
-        if gene and symbol and symbol != gene and not _is_ensembl(symbol):
-            ids[symbol.upper()].add((unversioned(gene), chrom))
-            symbols.setdefault(unversioned(gene), symbol)
+    In `models`, `placed_by` says where start and stop are from: "genes", "panel", or "weights"
+    where the gene's position is unknown and they are the span of the model's weights.
+    """
 
-    genes = {naming: _settle(naming, ids) for naming in distinct}
-    return models.assign(
-        gene=[genes[row] for row in rows],
-        symbol=[symbols.get(genes[row], genes[row]) for row in rows],
+    models: pd.DataFrame
+    # With GENE_COLUMNS: each annotated gene that has a position, and each that a panel places.
+    genes: pd.DataFrame
+    qc: list[QcRow]
+
+
+def join_models(
+    tables: Sequence[pd.DataFrame], guides: Sequence[Guides], annotation: pd.DataFrame | None
+) -> Joined:
+    """`tables` are the aligned panels' models, whose order is kept, and `guides` theirs."""
+    models = unify_genes(pd.concat(tables, ignore_index=True), annotation)
+    refuse_unjoined(models, annotation is not None)
+    for column in ("tissue", "modality"):
+        spelt = {tissue_key(name): name for name in sorted(set(models[column]), reverse=True)}
+        models[column] = models[column].map(lambda name, spelt=spelt: spelt[tissue_key(name)])
+    models[_PLACES] = models[_PLACES].astype(float)
+
+    known = models[GENE_COLUMNS][:0]
+    qc: list[QcRow] = []
+    if annotation is not None:
+        known = annotation.rename(columns={"gene_id": "gene", "gene_name": "symbol"})
+        known = known.drop_duplicates("gene")[GENE_COLUMNS].astype(dict.fromkeys(_PLACES, float))
+        known["symbol"] = known["symbol"].fillna(known["gene"])
+        known, qc = _on_genotypes_build(known, models, guides)
+    models, renamed = join_renamed(models, known)
+    genes = _one_row_a_gene(known, models)
+
+    found = genes.set_index("gene").reindex(models["gene"]).set_axis(models.index)
+    placed = found["start"].notna() & (found["chrom"] == models["chrom"].fillna(found["chrom"]))
+    for column in ("chrom", *_PLACES, "placed_by"):
+        models[column] = found[column].where(placed, models[column])
+    models["gene_type"] = found["gene_type"]
+    models["anchor"] = models["anchor"].astype(float).fillna(models["start"])
+    whole = dict.fromkeys(_PLACES, "Int64")
+    genes = genes.dropna(subset="start")[GENE_COLUMNS].astype(whole)
+    order = np.argsort(_sites(genes), kind="stable")
+    return Joined(models.astype(whole), genes.iloc[order].reset_index(drop=True), qc + renamed)
+
+
+def _one_row_a_gene(known: pd.DataFrame, models: pd.DataFrame) -> pd.DataFrame:
+    """The annotation's place, else the panels'. Type and start come from whichever has them."""
+    own = models[[*GENE_COLUMNS, "placed_by"]].copy()
+    own.loc[own["placed_by"] != "panel", _PLACES] = np.nan
+    # A gene's body before its start alone; then any order that is not the panels'.
+    own = own.assign(point=own["stop"] - own["start"] <= 1).sort_values(["point", *_PLACES])
+    rows = pd.concat([known.assign(placed_by="genes"), own], ignore_index=True)
+    rows.loc[~rows["chrom"].isin(_NUMBERS) | rows["stop"].isna(), _PLACES] = np.nan
+    genes = rows.sort_values("start", key=pd.Series.isna, kind="stable").drop_duplicates("gene")
+    first = rows.groupby("gene")[["tss", "gene_type"]].first().reindex(genes["gene"])
+    tss = first["tss"].set_axis(genes.index)
+    # Another annotation's start tells which end of this one is the start.
+    near_start = abs(tss - genes["start"]) < abs(tss - genes["stop"])
+    end = genes["start"].where(near_start, genes["stop"])
+    inside = tss.between(genes["start"], genes["stop"])
+    tss = tss.where(inside | tss.isna(), end)
+    return genes.assign(tss=tss, gene_type=first["gene_type"].set_axis(genes.index))
+
+
+def _sites(genes: pd.DataFrame) -> np.ndarray:
+    """The key of each gene's middle; 0 where it has no position."""
+    middle = ((genes["start"] + genes["stop"]) / 2).to_numpy(float, na_value=np.nan)
+    keys = genes["chrom"].map(_NUMBERS).to_numpy(float) * 2**32 + middle
+    return np.nan_to_num(keys).astype(np.int64)
+
+
+def _on_genotypes_build(
+    known: pd.DataFrame, models: pd.DataFrame, guides: Sequence[Guides]
+) -> tuple[pd.DataFrame, list[QcRow]]:
+    """Leave or move the annotation, whichever puts its genes where their models are."""
+    source = "panel" if (models["placed_by"] == "panel").mean() > 0.2 else "weights"
+    ours = models[models["placed_by"] == source].assign(
+        middle=(models["start"] + models["stop"]) / 2
     )
+    ours = ours.groupby(["gene", "chrom"], as_index=False)["middle"].median()
+    both = known.merge(ours, on=["gene", "chrom"]).dropna(subset=["start", "stop", "middle"])
+    sites, offsets = _sites(both), (both["middle"] - (both["start"] + both["stop"]) / 2).to_numpy()
+    reach = ((both["stop"] - both["start"]) / 2).to_numpy()
 
+    def misfit(shifts: np.ndarray | float) -> float:
+        gaps = np.clip(abs(offsets - np.nan_to_num(shifts)) - reach, 0, _FAR_BASES)
+        return float(gaps.mean()) if len(gaps) else 0.0
 
-def _settle(naming: _Naming, ids: dict[str, set[tuple[str, str]]]) -> str:
-    gene, symbol, chrom = naming
-    for name in (gene, symbol):
-        if _is_ensembl(name):
-            return unversioned(name)
-    for name in (gene, symbol):
-        found = {
-            its_id
-            for its_id, its_chrom in ids.get(name.upper(), ())
-            if its_chrom == chrom or not (its_chrom and chrom)
-        }
-        # Another kind of id replaces a symbol, but never a panel's own id.
-        found = set(filter(_is_ensembl, found)) or (found if name == gene else set())
-        if len(found) == 1:
-            return found.pop()
-    return gene
+    moving = [one for one in guides if len(one.site) and np.mean(one.shift != 0) > 0.5]
+    moves, how = Guides(), "the variants of a panel that is on its build"
+    if moving:
+        pooled = np.concatenate([[one.site, one.shift] for one in moving], axis=1)
+        moves = make_guides(pooled[0], pooled[1], span=1)
+    if misfit(moves.shifts(sites)) >= misfit(0):
+        moves, how = make_guides(sites, offsets, _SPANS[source]), "the genes that have a model"
+        # A few genes fit any shift, so the gain must be large and beyond chance.
+        if len(both) <= _SPANS[source] or misfit(0) < max(
+            _SLACK_BASES[source], 2 * misfit(moves.shifts(sites))
+        ):
+            return known, []
+    shifts = moves.shifts(_sites(known))
+    lacking = np.isnan(shifts)
+    shifts[lacking] = make_guides(sites, offsets, _SPANS[source]).shifts(_sites(known)[lacking])
+    known = known.assign(**{name: (known[name] + shifts).clip(lower=1) for name in _PLACES})
+    reason = f"`genes:` is on another build than the genotypes, and was moved by {how}"
+    return known, [QcRow("genes", "build", int(known["start"].notna().sum()), 0, reason, "genes")]

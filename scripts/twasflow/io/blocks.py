@@ -1,5 +1,6 @@
 """LD blocks from a BED file, and the published LDetect sets."""
 
+import hashlib
 import os
 import re
 from collections.abc import Collection
@@ -31,7 +32,7 @@ _PATHS = {
     "/data/pyrho_{name}_LD_blocks.bed",
 }
 _ALIASES = {("EAS", "GRCh37"): "ASN", ("ASN", "GRCh38"): "EAS"}
-# Each set's SHA-256, and its number of blocks on chromosomes 1 to 22.
+# Each set's SHA-256, and its number of blocks on chromosomes 1 to 22, gaps included.
 _PUBLISHED = {
     ("EUR", "GRCh37"): (
         "b6cb0a108b88bc56d4a4b19f3e5c5a4b75562e346d0e096d286c228d4d6a1561",
@@ -47,21 +48,23 @@ _PUBLISHED = {
     ),
     ("EUR", "GRCh38"): (
         "55742f85338d931c0162b6fcb20c095b97c9fe5ae8ef11f6fb4e0678b8e730fc",
-        "104 111 96 98 84 90 79 74 59 70 66 63 50 43 38 41 36 37 30 29 19 19",
+        "105 112 97 99 85 91 80 75 60 71 67 64 51 44 39 42 37 38 31 30 20 20",
     ),
     ("AFR", "GRCh38"): (
         "7b5a84c3e1d2cd0737206f33afe55a6c3cce62f66bd41b3ec7aa05b4de29d584",
-        "123 132 113 115 101 103 92 89 68 81 78 76 58 51 46 49 43 45 36 36 23 22",
+        "124 133 114 116 102 104 93 90 69 82 79 77 59 52 47 50 44 46 37 37 24 23",
     ),
     ("EAS", "GRCh38"): (
         "d6b9bdba35fa228c115001a636da235a5381bc0d5e230efde42d439388e9e964",
-        "87 92 80 81 70 78 66 61 49 58 56 53 42 37 33 34 29 32 26 25 16 16",
+        "88 93 81 82 71 79 67 62 50 59 57 54 43 39 34 35 30 33 27 26 17 17",
     ),
     ("SAS", "GRCh38"): (
         "6f08c43d96e021ec2e548d67a519a0d59fce73d67f1cf09303cfb3b444648c3f",
-        "98 105 90 93 80 86 74 69 56 66 62 60 48 41 37 39 34 36 30 28 17 18",
+        "99 106 91 94 81 87 75 70 57 67 63 61 49 42 38 40 35 37 31 29 18 19",
     ),
 }
+# Their centromere comes before nearly all their genes.
+_ACROCENTRIC = ("13", "14", "15", "21", "22")
 _COLUMNS = (
     ("chrom", "chr", "chromosome", "seqnames"),
     ("start", "chromstart", "begin", "from"),
@@ -108,7 +111,7 @@ def count_blocks(blocks: str, build: str, chromosomes: Collection[str]) -> int:
 
 
 def read_blocks(path: str | Path, chromosomes: Collection[str]) -> list[Block]:
-    """The blocks on the chosen chromosomes, sorted. They may leave gaps, but not overlap."""
+    """The blocks on the chosen chromosomes, sorted. A user's own may leave gaps."""
     found = {block for block in _read_bed(path) if block.chrom in chromosomes}
     if not found:
         raise InputError(
@@ -122,7 +125,26 @@ def read_blocks(path: str | Path, chromosomes: Collection[str]) -> list[Block]:
                 f"{path}: the blocks {before.name} and {after.name} overlap. "
                 "Give one set of blocks, each starting at or after the stop of the one before."
             )
-    return blocks
+    return _with_centromeres(blocks) if published_build(path) == "GRCh38" else blocks
+
+
+def published_build(path: str | Path) -> str | None:
+    """The build of a file that is one of the published sets."""
+    digest = hashlib.sha256(Path(path).read_bytes()).hexdigest()
+    return next((build for (_, build), (sha, _) in _PUBLISHED.items() if sha == digest), None)
+
+
+def _with_centromeres(blocks: list[Block]) -> list[Block]:
+    """The GRCh38 sets leave out each block that touches a centromere, and its genes with it."""
+    whole: list[Block] = []
+    for block in blocks:
+        start = 1 if block.chrom in _ACROCENTRIC else block.start
+        if whole and whole[-1].chrom == block.chrom:
+            start = whole[-1].stop
+        if start < block.start:
+            whole.append(Block(block.chrom, start, block.start))
+        whole.append(block)
+    return whole
 
 
 def _read_cells(path: str | Path) -> list[tuple[int, list[str]]]:
@@ -171,7 +193,7 @@ def _position(path: str | Path, line: int, text: str) -> int:
         if value.is_integer() and value < 2**31:
             return int(value)
     raise InputError(
-        f"{path}: line {line} has {text!r} for a position. Write the chromosome, start and stop, "
+        f"{path}: line {line} has no start or stop. Write the chromosome, start and stop, "
         "in whole base pairs."
     )
 
@@ -193,6 +215,6 @@ def _read_bed(path: str | Path) -> list[Block]:
             blocks.append(Block(normalised, *bounds))
         elif not re.fullmatch(r"(?i)(chr)?(y|xy|mt?|2[4-6]|\w+_\w+|[a-z]{2}\d{6}\.\d)", name):
             raise InputError(
-                f"{path}: line {line} has {name!r} for a chromosome. Write it as 1 or chr1."
+                f"{path}: line {line} does not start with a chromosome. Write it as 1 or chr1."
             )
     return blocks

@@ -65,7 +65,8 @@ def read_chain(path: str | Path) -> Chain:
             raise ValueError("no chain starts on a chromosome")
     except (ValueError, IndexError, OverflowError, EOFError, OSError, zlib.error) as error:
         raise InputError(
-            f"{path}: not a whole chain file ({error}). Give `liftover:` a UCSC chain "
+            f"{path}: not a whole chain file. Give `liftover:` a UCSC chain "
             "such as hg38ToHg19.over.chain.gz."
         ) from error
-    return Chain(*np.ascontiguousarray(stretches[np.argsort(stretches[:, 0], kind="stable")].T))
+    # Some chains list every alignment twice, for 22 and for chr22. This also sorts them.
+    return Chain(*np.ascontiguousarray(np.unique(stretches, axis=0).T))

@@ -9,8 +9,8 @@ import pandas as pd
 import pyarrow as pa
 
 from twasflow.data.chromosomes import normalise_chromosome
+from twasflow.data.genes import gene_type, unversioned
 from twasflow.errors import InputError
-from twasflow.harmonise.genes import unversioned
 from twasflow.io.numbers import parse_numbers
 from twasflow.io.text import find_column, open_text, read_table
 
@@ -20,15 +20,19 @@ _COLUMNS = {
     "chrom": ("chrom", "chr", "chromosome", "chromosome_name", "chromosome/scaffold name"),
     "start": ("start", "gene_start", "start_position", "gene start (bp)"),
     "stop": ("stop", "end", "gene_end", "end_position", "gene end (bp)"),
+    "strand": ("strand",),
+    "gene_type": ("gene_type", "gene_biotype", "biotype", "type_of_gene"),
+    "tss": ("tss", "transcription start site (tss)"),
 }
 _FEATURE = re.compile(r"([^\t]*\t){3}\d+\t\d+\t[^\t]*\t[-+.?]\t[^\t]*\t")
 _ID = re.compile(r'(?:^|;) *gene_id[ =]"?([^";\n]+)')
 _NAME = re.compile(r'(?:^|;) *(?:gene_name|Name|gene)[ =]"?([^";\n]+)')
+_TYPE = re.compile(r'(?:^|;) *(?:gene_type|gene_biotype|biotype)[ =]"?([^";\n]+)')
 _GENE_FEATURES = ("gene", "ncRNA_gene", "pseudogene")
 
 
 def read_genes(path: str | Path) -> pd.DataFrame:
-    """gene_id (unversioned), gene_name, chrom, start and stop. All but the id may be null."""
+    """gene_id (unversioned), gene_name, chrom, start, stop, tss, gene_type: any but the id null."""
     with open_text(path) as stream:
         lines = (line for line in stream if not line.startswith("#"))
         is_gtf = any(map(_FEATURE.match, islice(lines, 5)))
@@ -49,6 +53,10 @@ def read_genes(path: str | Path) -> pd.DataFrame:
             "stop": _positions(path, cells["stop"]),
         }
     )
+    forward, reverse = cells["strand"].isin(["+", "1", "+1"]), cells["strand"].isin(["-", "-1"])
+    by_strand = genes["start"].where(forward, genes["stop"].where(reverse))
+    genes["tss"] = _positions(path, cells["tss"]).fillna(by_strand)
+    genes["gene_type"] = cells["gene_type"].map(gene_type)
     return genes.drop_duplicates(["gene_id", "gene_name"], ignore_index=True)
 
 
@@ -90,7 +98,7 @@ def _read_gtf(path: str | Path) -> pd.DataFrame:
                     "Check that the file is not truncated."
                 )
             if cells[2] in _GENE_FEATURES:
-                matches = _ID.search(cells[8]), _NAME.search(cells[8])
+                matches = _ID.search(cells[8]), _NAME.search(cells[8]), _TYPE.search(cells[8])
                 names = [match[1].strip() if match else "" for match in matches]
-                rows[number] = [*names, cells[0], cells[3], cells[4]]
+                rows[number] = [*names[:2], cells[0], cells[3], cells[4], cells[6], names[2], ""]
     return pd.DataFrame(list(rows.values()), list(rows), list(_COLUMNS), dtype=str)

@@ -2,14 +2,20 @@
 
 from collections.abc import Sequence
 
+from twasflow.io.patterns import is_pattern, pattern_files
 from twasflow.io.weights.layout import text_header
 from twasflow.io.weights.pos import is_pos, read_pos
+from twasflow.settings import PanelFile
 
 
-def panel_files(weights_path: str, chromosomes: Sequence[str]) -> list[str]:
+def panel_files(source: PanelFile | str, chromosomes: Sequence[str]) -> list[str]:
     """Every file that importing the panel reads."""
-    header = text_header(weights_path)
-    if header is None or not is_pos(weights_path, header):
-        return [weights_path]
-    rows = read_pos(weights_path, header, chromosomes)
-    return [weights_path, *dict.fromkeys(row.file for row in rows if row.file)]
+    source = PanelFile("", source) if isinstance(source, str) else source
+    path = source.weights
+    if is_pattern(path):
+        return list(pattern_files(path))
+    header = text_header(path, source.columns.values())
+    if header is None or not is_pos(path, header):
+        return [path]
+    rows = read_pos(source, header, chromosomes)
+    return [path, *dict.fromkeys(row.file for row in rows if row.file)]

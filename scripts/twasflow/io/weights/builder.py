@@ -72,6 +72,9 @@ def drain(parts: list[np.ndarray], kind: type) -> np.ndarray:
 def numbers(path: str, name: str, cells: pa.Array, whole: bool = False) -> np.ndarray:
     """NaN where a cell is missing. Text that is no finite number stops the import."""
     parsed = parse_numbers(cells, whole)
+    if parsed.unreadable.any():
+        # R pads a database's numbers when it passes them through a matrix of text.
+        parsed = parse_numbers(pc.utf8_trim_whitespace(cells), whole)
     bad = parsed.unreadable | np.isinf(parsed.values)
     if whole:
         bad |= (parsed.values >= 2**31) | (np.floor(parsed.values) < parsed.values)
@@ -95,7 +98,7 @@ def spread(items: Sequence[Any], limit: int | None) -> Sequence[Any]:
     return items[:: -(-len(items) // limit)] if limit and items else items
 
 
-def _variant_table(path: str, cells: dict[str, pa.Array]) -> pa.Table:
+def variant_table(path: str, cells: dict[str, pa.Array]) -> pa.Table:
     ids = [without_missing(cells[field]) for field in ("variant", "rsid")]
     both = pc.if_else(pc.equal(*ids), ids[0], pc.binary_join_element_wise(*ids, ";"))
     variant = pc.coalesce(both, *ids)
@@ -122,10 +125,16 @@ class PanelBuilder:
         self._path = path
         self._variants = Interner(VARIANT_FIELDS)
         self._weights: list[np.ndarray] = []
+        self._z: list[np.ndarray] = []
         self._count = self._missing = 0
 
-    def add(self, variants: dict[str, pa.Array], weight: np.ndarray) -> None:
-        """`variants` has text for some of VARIANT_FIELDS. A NaN weight counts as 0."""
+    def add(
+        self, variants: dict[str, pa.Array], weight: np.ndarray, z: np.ndarray | None = None
+    ) -> None:
+        """`variants` has text for some of VARIANT_FIELDS. A NaN weight counts as 0.
+
+        Marginal z-scores come with every call, or with none.
+        """
         self._count += len(weight)
         if self._count > MAX_WEIGHTS:
             raise InputError(
@@ -135,6 +144,8 @@ class PanelBuilder:
         self._missing += int(np.isnan(weight).sum())
         self._variants.add(variants)
         self._weights.append(np.nan_to_num(weight))
+        if z is not None:
+            self._z.append(z.astype(np.float32))
 
     def finish(self, models: list[Model], owner: np.ndarray) -> Panel:
         """`owner` is the index in `models` of each weight added, and is overwritten."""
@@ -143,15 +154,16 @@ class PanelBuilder:
         )
         owner[:] = np.argsort(order).astype(np.int32)[owner]
         variant, cells = self._variants.finish()
-        variants = _variant_table(self._path, cells)
-        weight = drain(self._weights, np.float64)
+        variants = variant_table(self._path, cells)
+        weight, z = drain(self._weights, np.float64), drain(self._z, np.float32)
         if (owner[1:] < owner[:-1]).any():
             entries = np.argsort(owner, kind="stable")
             owner.sort()
             variant = variant[entries]
             weight = weight[entries]
+            z = z[entries] if len(z) else z
         indptr = np.searchsorted(owner, np.arange(len(models) + 1, dtype=owner.dtype))
         kept, reason = self._count - self._missing, "no weight is given: taken as 0"
-        qc = [QcRow(self._path, "missing_weights", kept, self._missing, reason)]
+        qc = [QcRow(self._path, "missing_weights", kept, self._missing, reason, "weights")]
         in_order = [models[at] for at in order]
-        return Panel(in_order, variants, indptr, variant, weight, qc if self._missing else [])
+        return Panel(in_order, variants, indptr, variant, weight, qc if self._missing else [], z)

@@ -24,6 +24,7 @@ def write_panel(path: str | Path, panel: Panel) -> None:
             indptr=panel.indptr,
             variant=panel.variant,
             weight=panel.weight,
+            z=panel.z,
         )
 
 
@@ -37,4 +38,5 @@ def load_panel(path: str | Path) -> Panel:
             stored["variant"],
             stored["weight"],
             [QcRow(**row) for row in qc],
+            stored["z"],
         )

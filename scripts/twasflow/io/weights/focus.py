@@ -12,10 +12,13 @@ from twasflow.harmonise.variant_ids import chromosome_numbers
 from twasflow.io.numbers import without_missing
 from twasflow.io.weights.builder import PanelBuilder, optional_numbers, spread
 from twasflow.io.weights.database import Database
+from twasflow.io.weights.layout import ask_for_scale
+from twasflow.settings import PanelFile
 
 FOCUS_TABLES = {"model", "weight", "molecularfeature", "refpanel"}
 # FOCUS copies PredictDB's weights unscaled, under these names. FUSION's are standardised.
 _PER_ALLELE_METHODS = ("elasticnet", "mashr")
+_STANDARDISED_METHODS = ("blup", "gblup", "bslmm", "lasso", "enet", "susie", "top1")
 
 
 def _rows(database: Database, table: str, *names: str) -> list[tuple[str | None, ...]]:
@@ -24,25 +27,26 @@ def _rows(database: Database, table: str, *names: str) -> list[tuple[str | None,
 
 def _features(database: Database) -> dict[str | None, Model]:
     table = "molecularfeature"
-    optional = ("ens_gene_id", "ens_tx_id", "mol_name", "chrom", "tx_start", "tx_stop")
+    optional = ("ens_gene_id", "ens_tx_id", "mol_name", "chrom", "tx_start", "tx_stop", "type")
     columns = [database.column(table, "id", required=True)]
     rows = database.text(table, *columns, *(database.column(table, name) for name in optional))
     cells = [
-        without_missing(pa.array([row[at] for row in rows], pa.string())) for at in range(1, 7)
+        without_missing(pa.array([row[at] for row in rows], pa.string())) for at in range(1, 8)
     ]
     genes, transcripts, symbols = (column.to_pylist() for column in cells[:3])
     chroms = chromosome_numbers(cells[3]).tolist()
     # Features made from PredictDB have a median position here, which may end in .5.
     starts, stops = (
         [value and int(value) for value in optional_numbers(database.path, name, ends.to_pylist())]
-        for name, ends in zip(optional[4:], cells[4:], strict=True)
+        for name, ends in zip(optional[4:6], cells[4:6], strict=True)
     )
-    features = {}
+    features, kinds = {}, cells[6].to_pylist()
     for at, row in enumerate(rows):
         gene = genes[at] or symbols[at] or row[3] or f"feature_{row[0]}"
         features[row[0]] = Model(
             transcripts[at] or gene, gene, symbols[at], None, chroms[at], starts[at], stops[at]
         )
+        features[row[0]].gene_type = kinds[at]
     return features
 
 
@@ -82,7 +86,25 @@ def _models(database: Database) -> dict[str, Model]:
     return models
 
 
-def read_focus(database: Database, chromosomes: Sequence[str], limit: int | None) -> Panel:
+def _check_scale(database: Database, source: PanelFile, models: list[Model]) -> None:
+    """Whoever imports PredictDB's weights into FOCUS types the method's name freely."""
+    names = {(model.method or "").lower() for model in models if not model.per_allele}
+    if free := sorted(name for name in names if name.split(".")[0] not in _STANDARDISED_METHODS):
+        raise ask_for_scale(
+            source, f"its method {free[0][:40]!r} could be FUSION's or PredictDB's."
+        )
+    # That import takes the chromosome from varID, with its prefix, where FUSION has a number.
+    chrom = database.column("weight", "chrom")
+    prefixed = f"(SELECT model_id FROM weight WHERE {chrom} LIKE 'chr%' LIMIT 1)"
+    if names and not any(m.per_allele for m in models) and database.text(prefixed, "model_id"):
+        raise ask_for_scale(
+            source, "its methods are named as FUSION's, but its chromosomes as PredictDB's."
+        )
+
+
+def read_focus(
+    database: Database, source: PanelFile, chromosomes: Sequence[str], limit: int | None
+) -> Panel:
     models = _models(database)
     wanted = {0, *map(chromosome_number, chromosomes)}
     ids = spread([key for key, model in models.items() if model.chrom in wanted], limit)
@@ -98,4 +120,6 @@ def read_focus(database: Database, chromosomes: Sequence[str], limit: int | None
     )
     builder = PanelBuilder(database.path)
     owner = database.weights("weight", model, weight, variant, ids, builder)
+    if not source.scale:
+        _check_scale(database, source, list(models.values()))
     return builder.finish([models[key] for key in ids], owner)

@@ -15,6 +15,7 @@ from twasflow.io.text import Header
 from twasflow.io.weights.builder import PanelBuilder, optional_numbers, spread
 from twasflow.io.weights.pos import PosRow, read_pos
 from twasflow.io.weights.rdat import UnusableModel, read_rdat
+from twasflow.settings import PanelFile
 
 _SNP_FIELDS = ("chrom", "variant", "pos", "effect_allele", "other_allele")
 
@@ -38,27 +39,34 @@ def _text(values: np.ndarray) -> pa.Array:
 
 
 def read_fusion(
-    path: str, header: Header, chromosomes: Sequence[str], method: str | None, limit: int | None
+    source: PanelFile, header: Header, chromosomes: Sequence[str], limit: int | None
 ) -> Panel:
-    rows = read_pos(path, header, chromosomes)
+    path = source.weights
+    rows = read_pos(source, header, chromosomes)
+    sizes = optional_numbers(path, "N", [row.n for row in rows])
     starts = optional_numbers(path, "P0", [row.start for row in rows], whole=True)
     stops = optional_numbers(path, "P1", [row.stop for row in rows], whole=True)
-    listed = list(zip(rows, _model_names(rows), starts, stops, strict=True))
+    listed = list(zip(rows, _model_names(rows), starts, stops, sizes, strict=True))
     builder, models, counts = PanelBuilder(path), [], []
-    for row, name, start, stop in spread(listed, limit):
+    for row, name, start, stop, n in spread(listed, limit):
         chrom = chromosome_number(row.chrom) if row.chrom else 0
-        model = Model(name, row.id, None, row.panel, chrom, start, stop, per_allele=False)
+        model = Model(name, row.id, None, row.panel, chrom, start, stop, n=n, per_allele=False)
+        if start is not None and stop is not None and 0 <= stop - start <= 1:
+            # GTEx's panels give the transcription start alone.
+            model.tss = stop
         models.append(model)
         try:
             if row.file is None:
                 raise UnusableModel("missing_file")
-            found = read_rdat(row.file, method)
+            found = read_rdat(row.file, source.method)
         except UnusableModel as fault:
             logging.warning("%s: %s", row.file or row.wgt, fault)
             model.status = str(fault)
             counts.append(0)
             continue
-        model.method, model.r2 = found.method, found.r2
+        model.method, model.r2, model.hsq = found.method, found.r2, found.hsq
+        model.n = found.n or n
         counts.append(len(found.weight))
-        builder.add(dict(zip(_SNP_FIELDS, map(_text, found.variants.T), strict=True)), found.weight)
+        variants = dict(zip(_SNP_FIELDS, map(_text, found.variants.T), strict=True))
+        builder.add(variants, found.weight, found.z)
     return builder.finish(models, np.repeat(np.arange(len(models), dtype=np.int32), counts))

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 
+from twasflow.data.genes import is_ensembl, unversioned
 from twasflow.data.panel import OK, Model
 from twasflow.errors import InputError
 from twasflow.io.text import find_column, find_header, no_rows, read_rows
@@ -12,17 +13,11 @@ _MODEL_COLUMN = ("model", "model_id", "intron_id", "intron", "phenotype_id", "pr
 _GENE_COLUMN = ("gene", "gene_id")
 _SYMBOL_COLUMN = ("symbol", "gene_name", "gene_symbol")
 
-_ENSEMBL = re.compile(r"(ENS[A-Z]*G\d+)(\..*)?", re.IGNORECASE)
 # Unlike accessions (P05231, OID20563), hardly any symbol has four digits in a row.
 _SYMBOL = re.compile(r"(?!.*\d{4})(?![A-Z]\d[A-Z\d]{3}\d$)[A-Z]([A-Z\d]|orf)+(-[A-Z\d]+)?")
 _INTRON_OR_APTAMER = re.compile(
     r"(?i)^intron[_:]|clu_\d|^seq(id)?[._]\d|^(chr)?\w\w?[:_]\d+[:_-]\d+"
 )
-
-
-def _unversioned(name: str) -> str:
-    found = _ENSEMBL.fullmatch(name)
-    return found[1].upper() if found else name
 
 
 def _read_gene_map(path: str) -> dict[str, dict[str, str | None]]:
@@ -34,18 +29,18 @@ def _read_gene_map(path: str) -> dict[str, dict[str, str | None]]:
     if not model or not gene:
         raise InputError(
             f"{path}: there is no column {'gene' if model else 'model'}. A gene_map needs a header "
-            f"with model and gene; this one starts with {', '.join(header.names[:6])[:200]}."
+            f"with model and gene."
         )
     genes: dict[str, dict[str, str | None]] = defaultdict(dict)
     for _, cells in read_rows(path, header):
         row = dict(zip(header.names, cells, strict=True))
-        of_model = genes[_unversioned(row[model])]
+        of_model = genes[unversioned(row[model])]
         if row[gene] not in ("", "."):
-            of_model[_unversioned(row[gene])] = row[symbol] or None if symbol else None
+            of_model[unversioned(row[gene])] = row[symbol] or None if symbol else None
     if not genes:
         raise no_rows(path)
     # A gene may be named NA, but among Ensembl ids NA is a join that found nothing.
-    if any(_ENSEMBL.fullmatch(name) for of_model in genes.values() for name in of_model):
+    if any(is_ensembl(name) for of_model in genes.values() for name in of_model):
         for of_model in genes.values():
             of_model.pop("NA", None)
     return dict(genes)
@@ -58,14 +53,14 @@ def _are_genes(ids: set[str], modality: str) -> bool:
     if modality.lower() == "expression":
         return not most([_INTRON_OR_APTAMER.search(name) for name in ids])
     serial_numbers = len(ids) > 1 and len({name.rstrip("0123456789") for name in ids}) == 1
-    return most([_ENSEMBL.fullmatch(name) for name in ids]) or (
+    return most([is_ensembl(name) for name in ids]) or (
         not serial_numbers and most([_SYMBOL.fullmatch(name) for name in ids])
     )
 
 
 def assign_genes(models: list[Model], source: PanelFile) -> None:
     for model in models:
-        model.gene = _unversioned(model.gene)
+        model.gene = unversioned(model.gene)
     if source.gene_map is None:
         ids = {model.gene for model in models}
         if ids and not _are_genes(ids, source.modality):
@@ -77,7 +72,7 @@ def assign_genes(models: list[Model], source: PanelFile) -> None:
         return
     genes = _read_gene_map(source.gene_map)
     for model in models:
-        found = genes.get(_unversioned(model.model)) or genes.get(model.gene, {})
+        found = genes.get(unversioned(model.model)) or genes.get(model.gene, {})
         if len(found) == 1:
             [(model.gene, model.symbol)] = found.items()
         elif model.status == OK:

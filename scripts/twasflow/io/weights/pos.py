@@ -8,6 +8,7 @@ from twasflow.data.chromosomes import normalise_chromosome
 from twasflow.errors import InputError
 from twasflow.io.text import Header, find_column, no_rows, read_rows
 from twasflow.io.weights.layout import POS_COLUMNS, TABLE_COLUMNS
+from twasflow.settings import PanelFile
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class PosRow:
     stop: str
     # The PANEL column, where it tells several panels apart.
     panel: str | None
+    n: str
 
 
 def is_pos(path: str, header: Header) -> bool:
@@ -30,10 +32,15 @@ def is_pos(path: str, header: Header) -> bool:
     return not has_weights and (named_so or bool(find_column(path, header.names, "WGT")))
 
 
-def _locate(path: str, wgt: str, panel: str) -> str | None:
-    home, name = os.path.split(path)
+def _locate(source: PanelFile, wgt: str, panel: str, own_folder: str) -> str | None:
+    """`own_folder` is the column DIR, which lists that are made for FOCUS have."""
+    home, name = os.path.split(source.weights)
     folder, file = os.path.split(wgt)
-    if folder:
+    if source.weights_dir:
+        home, places = source.weights_dir, [folder, os.path.basename(folder), "", panel]
+    elif own_folder and os.path.isfile(os.path.join(home, own_folder, wgt)):
+        places = [os.path.join(own_folder, folder)]
+    elif folder:
         # The .pos may be inside the folder, or hold a path on the machine that made it.
         last = os.path.basename(folder)
         places = [folder, last, *[""] * (os.path.basename(home) == last)]
@@ -42,13 +49,14 @@ def _locate(path: str, wgt: str, panel: str) -> str | None:
     return next(filter(os.path.isfile, (os.path.join(home, at, file) for at in places)), None)
 
 
-def read_pos(path: str, header: Header, chromosomes: Sequence[str]) -> list[PosRow]:
+def read_pos(source: PanelFile, header: Header, chromosomes: Sequence[str]) -> list[PosRow]:
     """The distinct models that are, or may be, on the chosen chromosomes."""
+    path = source.weights
     names = [find_column(path, header.names, name) for name in POS_COLUMNS]
     if None in names[:3]:
         raise InputError(
             f"{path}: there is no column {POS_COLUMNS[names.index(None)]}. A FUSION .pos file "
-            f"needs WGT, ID and CHR; this one has {', '.join(header.names[:12])}."
+            f"needs WGT, ID and CHR."
         )
     places = [header.names.index(name) if name else None for name in names]
     rows: dict[tuple[str, str, str], list[str]] = {}
@@ -64,7 +72,16 @@ def read_pos(path: str, header: Header, chromosomes: Sequence[str]) -> list[PosR
         raise no_rows(path)
     several = len({panel for _, _, panel in rows}) > 1
     return [
-        PosRow(wgt, _locate(path, wgt, panel), name, chrom, start, stop, panel if several else None)
-        for wgt, name, written, start, stop, panel in rows.values()
+        PosRow(
+            wgt,
+            _locate(source, wgt, panel, folder),
+            name,
+            chrom,
+            start,
+            stop,
+            panel if several else None,
+            n,
+        )
+        for wgt, name, written, start, stop, panel, n, folder in rows.values()
         if (chrom := normalise_chromosome(written)) is None or chrom in chromosomes
     ]

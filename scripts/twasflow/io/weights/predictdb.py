@@ -14,14 +14,27 @@ def _described_models(database: Database) -> dict[str, Model]:
         database.column("extra", "gene", required=True),
         database.column("extra", "genename", "gene_name"),
         database.column("extra", "pred.perf.R2", "R2", "test_R2_avg", "cv_R2_avg"),
+        database.column("extra", "gene_type"),
     )
     accuracies = optional_numbers(database.path, "pred.perf.R2", [row[2] for row in rows])
     return {
-        # R writes a missing name as the text NA.
-        gene: Model(gene, gene, None if symbol in ("", "NA") else symbol, r2=r2)
-        for (gene, symbol, _), r2 in zip(rows, accuracies, strict=True)
+        gene: Model(gene, gene, _given(symbol), gene_type=_given(kind), r2=r2)
+        for (gene, symbol, _, kind), r2 in zip(rows, accuracies, strict=True)
         if gene
     }
+
+
+def _given(cell: str | None) -> str | None:
+    # R writes a missing name as the text NA.
+    return None if cell is None or cell.strip() in ("", "NA") else cell.strip()
+
+
+def _donors(database: Database) -> float | None:
+    if "sample_info" not in database.tables:
+        return None
+    rows = database.text("sample_info", database.column("sample_info", "n.samples", "n_samples"))
+    sizes = optional_numbers(database.path, "n_samples", [row[0] for row in rows])
+    return sizes[0] if len(set(sizes)) == 1 else None
 
 
 def read_predictdb(database: Database, limit: int | None) -> Panel:
@@ -38,6 +51,9 @@ def read_predictdb(database: Database, limit: int | None) -> Panel:
         raise InputError(f"{database.path}: the table weights has no rows. Check its download.")
     models = {name: Model(name, name) for (name,) in weighted if name}
     models |= _described_models(database)
+    n = _donors(database)
+    for model in models.values():
+        model.n = n
     ids = spread(sorted(models), limit)
     builder = PanelBuilder(database.path)
     owner = database.weights("weights", gene, weight, variant, ids, builder)

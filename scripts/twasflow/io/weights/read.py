@@ -6,8 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from twasflow.data.chromosomes import AUTOSOMES, chromosome_number
+from twasflow.data.genes import gene_type
 from twasflow.data.panel import OK, Panel, common_fault, heaviest_chromosome
+from twasflow.data.tissues import tissue_key
 from twasflow.errors import InputError
+from twasflow.io.patterns import pattern_files
 from twasflow.io.weights.builder import spread
 from twasflow.io.weights.database import open_database
 from twasflow.io.weights.focus import FOCUS_TABLES, read_focus
@@ -15,29 +18,44 @@ from twasflow.io.weights.gene_map import assign_genes
 from twasflow.io.weights.layout import text_header
 from twasflow.io.weights.pos import is_pos
 from twasflow.io.weights.predictdb import read_predictdb
-from twasflow.io.weights.table import read_weight_table
+from twasflow.io.weights.table import read_weight_tables
 from twasflow.qc import QcRow
 from twasflow.settings import PanelFile
 
+_KEYS = {"method": "FUSION panel", "weights_dir": "FUSION panel", "columns": "table"}
+
+
+def _check_keys(source: PanelFile, kind: str) -> None:
+    """Refuse the keys that would change nothing for this kind of file."""
+    for key, needs in _KEYS.items():
+        if getattr(source, key) and kind != needs:
+            raise InputError(
+                f"{source.weights}: `{key}:` applies to a {needs}, which "
+                f"this is not. Remove it from the panel {source.panel}."
+            )
+
 
 def _read(source: PanelFile, chromosomes: Sequence[str], limit: int | None) -> Panel:
-    path = source.weights
-    header = text_header(path)
-    if header and is_pos(path, header):
+    path, files = source.weights, pattern_files(source.weights)
+    header = text_header(next(iter(files)), source.columns.values())
+    if header and not is_pos(next(iter(files)), header):
+        _check_keys(source, "table")
+        return read_weight_tables(source, files, limit)
+    if path not in files:
+        raise InputError(
+            f"{path}: only tables may be split over files. Name one .pos or database, or one for "
+            "each tissue with {tissue}."
+        )
+    if header:
         # Only FUSION panels load pyreadr.
         from twasflow.io.weights.fusion import read_fusion
 
-        return read_fusion(path, header, chromosomes, source.method, limit)
-    if source.method:
-        raise InputError(
-            f"{path}: `method:` chooses among the methods of a FUSION panel, which this is not. "
-            f"Remove it from the panel {source.panel}."
-        )
-    if header:
-        return read_weight_table(path, header, sample=limit is not None)
+        _check_keys(source, "FUSION panel")
+        return read_fusion(source, header, chromosomes, limit)
+    _check_keys(source, "database")
     with open_database(path) as database:
         if database.tables >= FOCUS_TABLES:
-            return read_focus(database, chromosomes, limit)
+            return read_focus(database, source, chromosomes, limit)
         if "weights" in database.tables:
             # A model's chromosome shows only once its weights are read.
             return read_predictdb(database, limit and limit * len(AUTOSOMES) // len(chromosomes))
@@ -51,7 +69,9 @@ def _settle_tissues(panel: Panel, source: PanelFile) -> Panel:
     """The config's tissue renames a file's only tissue, and picks one of several."""
     own = sorted({model.tissue for model in panel.models if model.tissue})
     if source.tissue and len(own) > 1:
-        chosen = np.array([(m.tissue or "").lower() == source.tissue.lower() for m in panel.models])
+        chosen = np.array(
+            [tissue_key(m.tissue or "") == tissue_key(source.tissue) for m in panel.models]
+        )
         if not chosen.any() and not panel.sampled:
             raise InputError(
                 f"{source.weights}: it holds the tissues {', '.join(own[:60])}, but not "
@@ -59,7 +79,7 @@ def _settle_tissues(panel: Panel, source: PanelFile) -> Panel:
             )
         panel = panel.select(chosen)
     for model in panel.models:
-        model.tissue = source.tissue or model.tissue or source.panel
+        model.tissue = source.tissue or model.tissue or source.listed_before or source.panel
     return panel
 
 
@@ -84,6 +104,9 @@ def read_panel(
     panel = replace(_read(source, chromosomes, limit_models), sampled=limit_models is not None)
     panel = _settle_tissues(panel, source)
     _describe_from_weights(panel)
+    for model in panel.models:
+        model.n, model.gene_type = model.n or source.n, gene_type(model.gene_type)
+        model.per_allele = source.scale == "per_allele" if source.scale else model.per_allele
     chrom = np.array([model.chrom for model in panel.models], int)
     if len(chrom) and (chrom < 0).all():
         raise InputError(
@@ -94,10 +117,14 @@ def read_panel(
     panel = panel.select(np.isin(np.arange(len(chrom)), spread(wanted.tolist(), limit_models)))
     if elsewhere := int((chrom < 0).sum()):
         reason = "not on a chromosome from 1 to 22 or X"
-        panel.qc.append(QcRow(source.weights, "contigs", len(chrom) - elsewhere, elsewhere, reason))
+        panel.qc.append(
+            QcRow(source.weights, "contigs", len(chrom) - elsewhere, elsewhere, reason, "models")
+        )
     if not panel.models:
         panel.qc.append(
-            QcRow(source.weights, "models", 0, len(chrom), "no model is on the chosen chromosomes")
+            QcRow(
+                source.weights, "models", 0, len(chrom), "not on the chosen chromosomes", "models"
+            )
         )
     assign_genes(panel.models, source)
     if fault := common_fault([model.status for model in panel.models]):

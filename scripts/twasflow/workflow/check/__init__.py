@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from twasflow.settings import GenotypeSource, PanelFile, Settings
 from twasflow.workflow.check.blocks import check_blocks
 from twasflow.workflow.check.genotypes import Extent, Survey, survey_genotypes
-from twasflow.workflow.check.panels import check_genes, check_panels
+from twasflow.workflow.check.panels import Tried, check_genes, check_panels, check_together
 from twasflow.workflow.check.report import CheckReport
 from twasflow.workflow.check.traits import check_trait
 
@@ -20,7 +20,10 @@ def check_inputs(settings: Settings, quick: bool = False) -> CheckReport:
         if traits:
             panels = dict.fromkeys(panel for trait in traits for panel in trait.panels)
             files = [file for panel in panels for file in settings.panels[panel]]
-            survey = check_genotypes_and_panels(source, files, settings.chromosomes, report)
+            survey, tried = check_genotypes_and_panels(source, files, settings.chromosomes, report)
+            # Before a run, the files that the cache already holds are not among them.
+            if not quick:
+                check_together(traits, tried, settings, report)
             for trait in traits:
                 check_trait(trait, survey, settings.chromosomes, report)
     if settings.genes:
@@ -33,12 +36,11 @@ def check_genotypes_and_panels(
     panels: Iterable[PanelFile],
     chromosomes: Sequence[str],
     report: CheckReport,
-) -> Survey:
+) -> tuple[Survey, list[Tried]]:
     report.section(f"{'Cohort' if source.phenotypes else 'Reference'} {source.name}")
     survey = survey_genotypes(source, chromosomes, report)
     if survey.extent is not Extent.ALL:
         report.sampled(f"the genotypes of {source.name}")
     with report.collecting():
         check_blocks(source, survey, chromosomes, report)
-    check_panels(panels, survey, chromosomes, report)
-    return survey
+    return survey, check_panels(panels, survey, chromosomes, report)

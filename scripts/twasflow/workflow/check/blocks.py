@@ -1,16 +1,14 @@
 """Whether the LD blocks are of the genotypes' build, and cover them."""
 
-import hashlib
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 
 from twasflow.data.blocks import Block
 from twasflow.data.chromosomes import chromosome_number
 from twasflow.errors import InputError
-from twasflow.harmonise.chromosome_ends import LENGTHS, Spans, build_by_ends
-from twasflow.io.blocks import count_blocks, published_blocks, published_names, read_blocks
+from twasflow.harmonise.chromosome_ends import Spans, build_by_ends
+from twasflow.io.blocks import count_blocks, published_blocks, published_build, read_blocks
 from twasflow.settings import GenotypeSource
 from twasflow.workflow.check.genotypes import Extent, Survey
 from twasflow.workflow.check.report import CheckReport
@@ -62,11 +60,8 @@ def _positions(survey: Survey) -> dict[str, np.ndarray]:
 
 
 def _build_of(path: str, blocks: list[Block]) -> str | None:
-    digest = hashlib.sha256(Path(path).read_bytes()).hexdigest()
-    for build in LENGTHS:
-        sets = (published_blocks(name, build) for name in published_names(build))
-        if any(published and published.sha256 == digest for published in sets):
-            return build
+    if build := published_build(path):
+        return build
     spans: Spans = {}
     for block in blocks:
         spans[block.chrom] = spans.get(block.chrom, (block.start, 0))[0], block.stop

@@ -3,10 +3,9 @@
 import logging
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.parquet as pq
 
-from twasflow.harmonise.alignment import align_weights
+from twasflow.harmonise.alignment import align_weights, labelled
 from twasflow.harmonise.known_variants import KNOWN_COLUMNS, KnownVariants
 from twasflow.io.chain import read_chain
 from twasflow.io.store import atomic, write_qc
@@ -29,15 +28,25 @@ def run(
         known = KnownVariants(file.iter_batches(columns=KNOWN_COLUMNS, use_threads=False))
         sd = file.read(["sd"], use_threads=False)["sd"].to_numpy()
     lift = read_chain(source.liftover) if source.liftover else None
-    aligned = align_weights(load_panel(panel), known, sd, chromosomes, source.weights, lift, build)
+    aligned = align_weights(
+        load_panel(panel), known, sd, chromosomes, source.weights, lift, build, source.min_tested
+    )
     for note in aligned.notes:
         logging.info("%s: %s", source.weights, note)
 
-    table = aligned.models
-    table = table.add_column(0, "panel", pa.repeat(source.panel, len(table)))
-    table = table.add_column(5, "modality", pa.repeat(source.modality, len(table)))
+    table = labelled(aligned.models, source)
     with atomic(models) as partial:
         pq.write_table(table, partial)
     with atomic(weights) as partial, partial.open("wb") as stream:
-        np.savez(stream, indptr=aligned.indptr, variant=aligned.variant, weight=aligned.weight)
+        np.savez(
+            stream,
+            indptr=aligned.indptr,
+            variant=aligned.variant,
+            weight=aligned.weight,
+            z_indptr=aligned.marginals.indptr,
+            z_variant=aligned.marginals.variant,
+            z=aligned.marginals.z,
+            guide_site=aligned.guides.site,
+            guide_shift=aligned.guides.shift,
+        )
     write_qc(qc, aligned.qc)

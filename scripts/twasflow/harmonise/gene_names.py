@@ -1,0 +1,164 @@
+"""One identity for each gene, however the panels name it."""
+
+from collections import defaultdict
+
+import numpy as np
+import pandas as pd
+
+from twasflow.data.genes import is_ensembl, unversioned
+from twasflow.errors import InputError
+from twasflow.qc import QcRow, warning
+
+# A gene's id, symbol and chromosome, each "" where unknown.
+_Naming = tuple[str, str, str]
+# Overlap as a share of the union. A gene's ends move a little from one annotation to the next.
+_SAME_BODY, _RIVAL_BODY, _SAME_IN_PANELS = 0.7, 0.5, 0.98
+_SAME_START_BASES = 10
+_LISTED = 30
+
+
+def _namings(table: pd.DataFrame, *columns: str) -> list[_Naming]:
+    cells = table.reindex(columns=columns).astype(object).fillna("")
+    return list(zip(*(cells[column].tolist() for column in columns), strict=True))
+
+
+def unify_genes(models: pd.DataFrame, annotation: pd.DataFrame | None) -> pd.DataFrame:
+    """The same rows, with one `gene` and one `symbol` for all the models of a gene."""
+    rows = _namings(models, "gene", "symbol", "chrom")
+    annotated = [] if annotation is None else _namings(annotation, "gene_id", "gene_name", "chrom")
+    # Sorted, so that the result does not depend on the order of the panels.
+    distinct = sorted(set(rows))
+
+    ids: dict[str, set[tuple[str, str]]] = defaultdict(set)
+    symbols: dict[str, str] = {}
+    for gene, symbol, chrom in annotated + distinct:
+        if gene and symbol and symbol != gene and not is_ensembl(symbol):
+            ids[symbol.upper()].add((unversioned(gene), chrom))
+            symbols.setdefault(unversioned(gene), symbol)
+    # C1orf2 and C1ORF2 are one gene, even where nothing gives it an id.
+    spelt = {gene.upper(): gene for gene, _, _ in distinct}
+
+    genes = {naming: _settle(naming, ids) or spelt[naming[0].upper()] for naming in distinct}
+    return models.assign(
+        gene=[genes[row] for row in rows],
+        symbol=[symbols.get(genes[row], genes[row]) for row in rows],
+    )
+
+
+def _settle(naming: _Naming, ids: dict[str, set[tuple[str, str]]]) -> str | None:
+    gene, symbol, chrom = naming
+    for name in (gene, symbol):
+        if is_ensembl(name):
+            return unversioned(name)
+    for name in (gene, symbol):
+        found = {
+            its_id
+            for its_id, its_chrom in ids.get(name.upper(), ())
+            if its_chrom == chrom or not (its_chrom and chrom)
+        }
+        # Another kind of id replaces a symbol, but never a panel's own id.
+        found = set(filter(is_ensembl, found)) or (found if name == gene else set())
+        if len(found) == 1:
+            return found.pop()
+    return None
+
+
+def _kind(gene: str) -> str:
+    return "Ensembl ids" if is_ensembl(gene) else "numbers" if gene.isdigit() else "symbols"
+
+
+def refuse_unjoined(models: pd.DataFrame, annotated: bool) -> None:
+    """Stop where two panels name most genes in ways that nothing joins. Takes unified models."""
+    genes = models.drop_duplicates(["panel", "gene"])
+    genes = genes.assign(kind=genes["gene"].map(_kind), bare=genes["symbol"] == genes["gene"])
+    seen: dict[str, tuple[str, set[str], float]] = {}
+    for panel, own in genes.groupby("panel", sort=False):
+        kind, chromosomes, bare = own["kind"].mode()[0], set(own["chrom"]), own["bare"].mean()
+        for other, (its_kind, its_chromosomes, its_bare) in seen.items():
+            # Where the ids come with symbols, a symbol that is still bare is another gene.
+            id_side = [b for k, b in ((kind, bare), (its_kind, its_bare)) if k != "symbols"]
+            if kind != its_kind and chromosomes & its_chromosomes and max(id_side) > 0.5:
+                fix = "`genes:` lacks most of them: give" if annotated else "Add `genes:`, with"
+                raise InputError(
+                    f"The panel {other} names its genes by {its_kind} and {panel} by {kind}, so "
+                    f"one gene would count as two and compete with itself. {fix} a whole GTF, or "
+                    "a table of gene_id and gene_name."
+                )
+        seen[str(panel)] = kind, chromosomes, bare
+
+
+def _overlap(start: np.ndarray, stop: np.ndarray, bodies: pd.DataFrame) -> np.ndarray:
+    """As a share of the union. A start alone fits a gene that has an end there."""
+    first, last = bodies["start"].to_numpy(float), bodies["stop"].to_numpy(float)
+    shared = np.minimum(stop, last) - np.maximum(start, first) + 1
+    share = shared / (np.maximum(stop, last) - np.minimum(start, first) + 1)
+    at_end = np.minimum(abs(first - start), abs(last - stop)) <= _SAME_START_BASES
+    return np.where((stop - start <= 1) | (last - first <= 1), at_end, share)
+
+
+def join_renamed(models: pd.DataFrame, known: pd.DataFrame) -> tuple[pd.DataFrame, list[QcRow]]:
+    """Give a symbol that nothing else uses the one gene that lies just where its panel puts it.
+
+    `known` has the annotated genes, with positions on the models' build or none.
+    """
+    bodies = models[models["placed_by"] == "panel"].drop_duplicates(["panel", "gene"])
+    columns = ["gene", "symbol", "chrom", "start", "stop"]
+    others = bodies[~bodies["gene"].isin(known["gene"])].drop_duplicates("gene")
+    pool = pd.concat([known[columns].assign(least=_SAME_BODY), others[columns]])
+    pool = pool.fillna({"least": _SAME_IN_PANELS}).dropna(subset=["start", "stop"])
+    by_chromosome = dict(list(pool.groupby("chrom")))
+    panels = models.groupby("gene")["panel"].agg(frozenset).to_dict()
+
+    # Some panels give each gene's cis window, in which its neighbours lie as well.
+    named = bodies.merge(known.dropna(subset=["start", "stop"]), on="gene", suffixes=("_own", ""))
+    fits = _overlap(named["start_own"].to_numpy(float), named["stop_own"].to_numpy(float), named)
+    padded = {p for p, fit in pd.Series(fits).groupby(named["panel"]).median().items() if fit < 0.5}
+
+    renamed: dict[str, tuple[str, str]] = {}
+    orphans = others[(others["gene"] == others["symbol"]) & ~others["panel"].isin(padded)]
+    for gene, chrom, start, stop in sorted(
+        orphans[["gene", "chrom", "start", "stop"]].to_numpy().tolist(), reverse=True
+    ):
+        near = by_chromosome.get(chrom)
+        if near is None or is_ensembl(gene):
+            continue
+        share = _overlap(np.array(start), np.array(stop), near)
+        rivals = near.assign(share=share)[(share >= _RIVAL_BODY) & (near["gene"] != gene)]
+        if len(rivals) == 1:
+            found = rivals.iloc[0]
+            apart = not panels[gene] & panels.get(found["gene"], frozenset())
+            if apart and found["share"] >= found["least"] and found["gene"] not in renamed:
+                renamed[gene] = found["gene"], found["symbol"]
+                panels[found["gene"]] = panels[gene] | panels.get(found["gene"], frozenset())
+
+    names = [
+        renamed.get(gene, (gene, symbol)) for gene, symbol, _ in _namings(models, *columns[:3])
+    ]
+    models = models.assign(gene=[name[0] for name in names], symbol=[name[1] for name in names])
+    qc = []
+    if renamed:
+        pairs = _some([f"{gene} is {new[1]}" for gene, new in sorted(renamed.items())])
+        reason = f"genes with another name, joined by their position: {pairs}"
+        qc.append(QcRow("genes", "renamed_genes", len(renamed), 0, reason, "genes"))
+    return models, qc + _unjoined(models, known)
+
+
+def _unjoined(models: pd.DataFrame, known: pd.DataFrame) -> list[QcRow]:
+    """The symbols that may be old names of another panel's genes."""
+    has_id = models["gene"].map(is_ensembl).astype(bool)
+    left = models[~has_id & ~models["gene"].isin(known["gene"])]
+    if left.empty or not has_id.any() or models["panel"].nunique() == 1:
+        return []
+    names = sorted(set(left["gene"]))
+    text = (
+        f"{len(names):,} of the panels' symbols could not be joined to an Ensembl id. If another "
+        f"panel has such a gene under a newer name, it counts as two: {_some(names)}. To join "
+        "one, give its panel a `gene_map:`, or add a row with the old name to `genes:`."
+    )
+    return [warning("genes", text, len(names), "genes")]
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:_LISTED]) + f" and {len(names) - _LISTED:,} more" * (
+        len(names) > _LISTED
+    )
