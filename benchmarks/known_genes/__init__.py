@@ -1,0 +1,1 @@
+"""Scores the methods on real loci whose causal gene is known."""
