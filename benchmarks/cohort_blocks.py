@@ -6,16 +6,18 @@ import numpy as np
 from scipy.special import ndtri
 
 from twasflow.cohort.probit import Outcome, Scorer, design_matrix, fit_null
-from twasflow.harmonise.window import Window
+from twasflow.data.locus import Locus
+from twasflow.data.window import Window
 from twasflow.ld.factor import Ld, filled
-from twasflow.methods.imputation import number_tiles
+from twasflow.ld.genotypes import GenotypeLd
+from twasflow.methods.joint.method import Joint, posterior
 from twasflow.methods.joint.priors import starting_priors
+from twasflow.methods.mfabio import Mfabio
+from twasflow.methods.posterior import EffectsBlock
 from twasflow.simulate.haplotypes import simulate_founders
 from twasflow.simulate.mosaic import Population, draw, make_population
-from twasflow.workflow.jobs import evidence, gwas, joint, mfabio
-from twasflow.workflow.jobs.ld import window_ld
+from twasflow.workflow.jobs import gwas
 from twasflow.workflow.jobs.linearise import linearise_window
-from twasflow.workflow.jobs.records import EffectsBlock, TraitWindow
 
 TISSUES = 3
 SPACING = 1_000
@@ -81,7 +83,7 @@ def make_block(values: np.ndarray, weights: np.ndarray, genes: np.ndarray | None
     means = np.array([row[row >= 0].mean(dtype=float) for row in values])
     sds = [np.where(row >= 0, row, mean).std() for row, mean in zip(values, means, strict=True)]
     genotypes, window = HeldGenotypes(values), make_window(means, np.array(sds), weights, genes)
-    return Block(genotypes, window, window_ld(genotypes, window))
+    return Block(genotypes, window, GenotypeLd(genotypes, means).ld(window.variants))
 
 
 def make_window(
@@ -89,28 +91,9 @@ def make_window(
 ) -> Window:
     n_variants, n_pairs = weights.shape
     pairs, positions = np.arange(n_pairs), np.arange(n_variants) * SPACING
-    models, weighted = np.nonzero(weights.T)
-    return Window(
-        block=0,
-        mhc=False,
-        first_row=0,
-        stop_row=n_variants,
-        variants=np.arange(n_variants),
-        positions=positions,
-        tiles=number_tiles(positions),
-        informative=np.ones(n_variants, dtype=bool),
-        means=means,
-        sds=sds,
-        models=pairs,
-        home=np.ones(n_pairs, dtype=bool),
-        genes=pairs // TISSUES if genes is None else genes,
-        tissues=pairs % TISSUES,
-        accuracy=np.full(n_pairs, np.nan),
-        present=np.ones(n_pairs),
-        weight_counts=np.bincount(models, minlength=n_pairs),
-        weighted=weighted,
-        weight_values=weights[weighted, models],
-    )
+    genes = pairs // TISSUES if genes is None else genes
+    window = Window.from_weights(weights, genes, pairs % TISSUES, positions)
+    return replace(window, means=means, sds=sds)
 
 
 def simulate_block(n_people: int, n_variants: int, n_pairs: int, rng: np.random.Generator) -> Block:
@@ -143,7 +126,7 @@ def draw_outcome(
     return Outcome(n_people, rows, values, case_share is not None, design_matrix(covariates[rows]))
 
 
-def linearised(block: Block, people: Outcome, leniency: float = 1.0) -> list[TraitWindow]:
+def linearised(block: Block, people: Outcome, leniency: float = 1.0) -> list[Locus]:
     """The trait at its null model and at its fitted effects."""
     null, window = fit_null(people), block.window
     scores = Scorer(null).score(block.genotypes.values, window.means)
@@ -152,14 +135,26 @@ def linearised(block: Block, people: Outcome, leniency: float = 1.0) -> list[Tra
     both = linearise_window(
         block.genotypes, window, block.ld, null, people, z, scores.information, leniency
     )
-    return [TraitWindow(window, block.ld, each) for each in both]
+    tissues = [[f"t{number}", "expression"] for number in range(TISSUES)]
+    return [
+        Locus(
+            window,
+            each.z,
+            each.ld or block.ld,
+            people.n_people,
+            True,
+            tissues,
+            each.scale,
+            each.converged,
+        )
+        for each in both
+    ]
 
 
-def fit_mfabio(trait: TraitWindow) -> EffectsBlock:
-    return mfabio.fit_window(trait, fine_map_mhc=False)
+def fit_mfabio(trait: Locus) -> EffectsBlock:
+    return Mfabio().fit(trait)
 
 
-def fit_joint(trait: TraitWindow) -> EffectsBlock:
+def fit_joint(trait: Locus) -> EffectsBlock:
     """With the starting priors, and the small ridge that a genome of few signals would give."""
-    window = evidence.prepare(trait, None, fine_map_mhc=False)
-    return joint.fit_window(window, replace(starting_priors(TISSUES), ridge=0.001), final=True)[0]
+    return posterior(Joint().fit(trait), replace(starting_priors(TISSUES), ridge=0.001), final=True)

@@ -11,10 +11,11 @@ import numpy as np
 
 from benchmarks import cohort_blocks as blocks
 from twasflow.cohort.probit import Outcome
+from twasflow.data.locus import Locus
 from twasflow.methods import focus
 from twasflow.methods.imputation import complete
+from twasflow.methods.twas import predict_models
 from twasflow.simulate.mosaic import draw, drift
-from twasflow.workflow.jobs.records import TraitWindow
 
 VARIANTS, PAIRS = 120, 9
 SIGNALS = (0, 3.5, 5, 10, 25)
@@ -72,9 +73,9 @@ def simulate_trait(
     return blocks.draw_outcome(predictor, scenario.case_share, rng, covariates, rows)
 
 
-def _results(at_null: TraitWindow, at_fit: TraitWindow) -> Iterator[np.ndarray]:
-    completed = complete(at_null.scores.z, at_null.ld.factor, at_null.window.tiling)
-    predictions = at_null.predict(completed, at_null.window.home)
+def _results(at_null: Locus, at_fit: Locus) -> Iterator[np.ndarray]:
+    completed = complete(at_null.z, at_null.ld.factor, at_null.window.tiling)
+    predictions = predict_models(at_null, completed, at_null.window.home)
     tested = ~np.isnan(predictions.z)
     z, factor = predictions.z[tested], predictions.factor[:, tested]
     options = {"max_causal": 5, "prior": 1e-3, "prior_variance": 40, "level": 0.9, "seed": 0}

@@ -12,7 +12,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from twasflow.methods.imputation import Tiling, complete, number_tiles
+from twasflow.data.tiling import Tiling, number_tiles
+from twasflow.methods.imputation import complete
 from twasflow.simulate.founders import Founders, standardise
 from twasflow.simulate.mosaic import draw, drift, make_population
 from twasflow.simulate.real import read_founders

@@ -9,7 +9,7 @@ import pandas as pd
 from twasflow.io.results import write_frame, write_result
 from twasflow.io.store import write_array, write_json, write_records
 from twasflow.methods.fdr import minus_log10_p, p_value, q_from_pips
-from twasflow.workflow.jobs.records import TwasBlock
+from twasflow.methods.twas import TwasBlock
 
 BLOCK_BASES = 1_600_000
 FDR = 0.05

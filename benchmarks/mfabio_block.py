@@ -18,17 +18,18 @@ import numpy as np
 import pandas as pd
 
 from benchmarks import cohort_blocks as blocks
-from twasflow.io.store import read_records, write_records
+from twasflow.data.locus import WindowScores
+from twasflow.io.store import read_records, write_json, write_records
+from twasflow.methods.posterior import EffectsBlock
 from twasflow.settings import GenotypeSource, PhenotypeSource
 from twasflow.simulate.plink import Sample, write_sample
-from twasflow.workflow.jobs.records import EffectsBlock, WindowScores
 from twasflow.workflow.keys import as_json
 
 ONE_CORE = {**os.environ, "OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
 CAUSAL_Z = 10
 # Each trait's share of cases and number of covariates. The peer takes no covariates.
 TRAITS = {"plain": (0.5, 0), "covariates": (0.5, 12), "rare": (1 / 51, 12)}
-PER_BLOCK = ("scores", "linearise", "mfabio")
+PER_BLOCK = ("scores", "linearise", "fit")
 
 # The peak is read from /proc: getrusage would count the parent's memory from before the exec.
 TIMED_STEP = """
@@ -96,12 +97,15 @@ def prepare_cohort(folder: Path, sample: Sample, weights: np.ndarray) -> dict[st
     }
     known = pd.read_parquet(folder / "variants")
     window = blocks.make_window(2 * known["frequency"].to_numpy(), known["sd"].to_numpy(), weights)
-    write_records(folder / "packs" / "0.npy", [window])
-    return costs | {"ld": run_step(folder, "ld", "manifest packs windows ld", pack=0)}
+    write_records(folder / "packs" / "0.rec", [window])
+    return costs | {"ld": run_step(folder, "ld", "manifest variants packs windows", pack=0)}
 
 
 def analyse_trait(folder: Path, source: PhenotypeSource) -> dict[str, Cost]:
-    linearised = "windows ld z information manifest outcome null null_scores fitted_scores"
+    linearised = "windows variants z information manifest outcome null null_scores fitted_scores"
+    loci = "windows manifest variants tissues z twas"
+    mfabio = {"method": "mfabio", "options": {}, "fine_map_mhc": False, "in_sample": True}
+    write_json(folder / "tissues", [[f"t{n}", "expression"] for n in range(blocks.TISSUES)])
     steps = {
         "null_model": ("manifest outcome null qc", {"source": source}),
         "scores": ("manifest variants null scores", {"pack": 0, "n_packs": 1}),
@@ -110,7 +114,8 @@ def analyse_trait(folder: Path, source: PhenotypeSource) -> dict[str, Cost]:
             {"scores": [f"{folder}/scores"], "label": "y"},
         ),
         "linearise": (linearised, {}),
-        "mfabio": ("windows ld scores=fitted_scores effects", {"fine_map_mhc": False}),
+        "twas": (f"{loci} linearised=null_scores", {"in_sample": True}),
+        "fit": (f"{loci} linearised=fitted_scores fits=effects", mfabio),
     }
     return {name: run_step(folder, name, files, **rest) for name, (files, rest) in steps.items()}
 
@@ -168,7 +173,7 @@ def measure(folder: Path, n_people: int, n_variants: int, n_pairs: int, peer: st
         costs = analyse_trait(folder, source)
         (scores,) = read_records(folder / "fitted_scores", WindowScores)
         (effects,) = read_records(folder / "effects", EffectsBlock)
-        ld = "its own" if scores.factor.size else "the stored"
+        ld = "its own" if scores.ld else "the stored"
         show(f"{name}: on {ld} LD, the causal gene's PIP is {effects.gene_pip[0]:.3f}", costs)
         further[name] = sum(costs[step].warm for step in PER_BLOCK)
     (product,) = measured(sys.executable, "-c", TIMED_PRODUCT, n_people, n_variants)

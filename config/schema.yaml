@@ -254,6 +254,9 @@ properties:
           description: Further codes for a missing value, in this trait's column alone.
           type: array
           items: {type: [string, boolean]}
+        priors:
+          description: An earlier run's priors.json, for the joint model to use in place of learning them.
+          type: string
         tissue:
           description: The tissue that FOCUS prefers for each gene.
           type: string
@@ -265,7 +268,7 @@ properties:
   methods:
     description: The fine-mapping methods. TWAS always runs, and mfabio needs a binary cohort trait.
     type: array
-    items: {type: string, enum: [focus, mfabio, joint]}
+    items: {type: string}
     default: [focus, mfabio, joint]
   fdr:
     description: The false discovery rate of calls.

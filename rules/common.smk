@@ -5,8 +5,8 @@ import sys
 
 from twasflow.workflow.commands import files, settings, step
 from twasflow.workflow.costs import Costs
-from twasflow.workflow.graph import JOINT_ROUNDS
 from twasflow.workflow.keys import KEY_PATTERN
+from twasflow.workflow.paths import Paths
 from twasflow.workflow.resources import memory, minutes, scaled
 from twasflow.workflow.stamps import Stamps
 
@@ -16,6 +16,7 @@ LOGS = f"{OUT}/logs"
 BENCHMARKS = f"{OUT}/benchmarks"
 CHROMOSOMES = plan.settings.chromosomes
 PYTHON = sys.executable
+paths = Paths(CACHE)
 stamps = Stamps(plan)
 costs = Costs(plan, stamps)
 
@@ -29,46 +30,31 @@ wildcard_constraints:
     analysis=KEY_PATTERN,
     trait="|".join(map(re.escape, plan.traits)),
     pack=r"\d+",
-    round=r"\d+",
+    options=KEY_PATTERN,
+    priors=KEY_PATTERN,
 
 
-def of_genotypes(genotypes, name):
-    return f"{CACHE}/genotypes/{genotypes.key}/{name}"
+def paths_at(wildcards, **keys):
+    """The cache as one job sees it. What its wildcards leave open, such as packs, gives lists."""
+    return paths.where(**plan.keys_for(dict(wildcards.items())) | keys)
 
 
-def of_panels(genotypes, panels, name):
-    return [f"{CACHE}/aligned/{genotypes.key}/{panel}/{name}" for panel in panels]
-
-
-def of_design(design, name):
-    return f"{CACHE}/designs/{design.key}/{name}"
-
-
-def of_study(study, name):
-    return f"{CACHE}/{'cohorts' if study.is_cohort else 'sumstats'}/{study.key}/{name}"
-
-
-def of_packs(analysis, name):
-    packs = range(analysis.design.n_packs)
-    return [f"{CACHE}/traits/{analysis.key}/{name.format(pack=pack)}" for pack in packs]
-
-
-def pack_ld(wildcards):
-    design = plan.analyses[wildcards.analysis].design
-    return {
-        "windows": of_design(design, f"ld/{wildcards.pack}.windows.npy"),
-        "ld": of_design(design, f"ld/{wildcards.pack}.ld.npy"),
-    }
+def needs(*names, keys={}, **renamed):
+    """A rule's inputs from the cache, by their names in workflow/paths.py."""
+    return unpack(lambda wildcards: paths_at(wildcards, **keys).named(*names, **renamed))
 
 
 rule stamp:
     """Note that an input file or a setting has changed."""
     output:
-        stamp=CACHE + "/stamps/{source,[^/]+}/{state,[0-9a-f]+}",
+        stamp=paths.stamp,
     log:
         LOGS + "/stamp/{source}.{state}.log",
     benchmark:
         BENCHMARKS + "/stamp/{source}.{state}.tsv"
+    wildcard_constraints:
+        source="[^/]+",
+        state="[0-9a-f]+",
     localrule: True
     resources:
         mem_mb=scaled(100, 0),

@@ -1,18 +1,13 @@
 # A reference's or cohort's people and variants.
 
 
-def scans(wildcards):
-    genotypes = plan.genotypes[wildcards.genotypes]
-    return [of_genotypes(genotypes, f"scans/{part}.json") for part in genotypes.source.parts]
-
-
 rule scan_genotypes:
     """Choose the people of one genotype file, and measure its variants among them."""
     input:
         lambda w: stamps.part_files(w.genotypes, w.part),
         lambda w: stamps.part(w.genotypes, w.part),
     output:
-        output=CACHE + "/genotypes/{genotypes}/scans/{part}.json",
+        output=paths.scan,
     log:
         LOGS + "/scan_genotypes/{genotypes}.{part}.log",
     benchmark:
@@ -32,11 +27,9 @@ rule scan_genotypes:
 rule variants:
     """Filter the variants, and number them along the genome."""
     input:
-        parts=scans,
+        needs(parts="scan"),
     output:
-        manifest=CACHE + "/genotypes/{genotypes}/manifest.json",
-        variants=CACHE + "/genotypes/{genotypes}/variants.parquet",
-        qc=CACHE + "/genotypes/{genotypes}/qc.json",
+        **paths.named("manifest", "variants", qc="genotypes_qc"),
     log:
         LOGS + "/variants/{genotypes}.log",
     benchmark:

@@ -3,11 +3,8 @@
 
 def aligned_panel(wildcards):
     genotypes, panels = plan.weight_tables[wildcards.table]
-    return {
-        "models": of_panels(genotypes, panels, "models.parquet"),
-        "weights": of_panels(genotypes, panels, "weights.npz"),
-        "variants": of_genotypes(genotypes, "variants.parquet"),
-    }
+    at = paths.where(genotypes=genotypes.key, panel=panels)
+    return at.named("variants", models="panel_models", weights="panel_weights")
 
 
 rule import_panel:
@@ -16,7 +13,7 @@ rule import_panel:
         lambda w: plan.panels[w.panel].weights,
         lambda w: stamps.panel(w.panel),
     output:
-        output=CACHE + "/panels/{panel}.npz",
+        output=paths.panel,
     log:
         LOGS + "/import_panel/{panel}.log",
     benchmark:
@@ -34,12 +31,9 @@ rule import_panel:
 rule align_panel:
     """Put a panel's weights on the genotypes' variants and alleles."""
     input:
-        panel=rules.import_panel.output.output,
-        variants=rules.variants.output.variants,
+        **paths.named("panel", "variants"),
     output:
-        models=CACHE + "/aligned/{genotypes}/{panel}/models.parquet",
-        weights=CACHE + "/aligned/{genotypes}/{panel}/weights.npz",
-        qc=CACHE + "/aligned/{genotypes}/{panel}/qc.json",
+        **paths.named(models="panel_models", weights="panel_weights", qc="panel_qc"),
     log:
         LOGS + "/align_panel/{genotypes}.{panel}.log",
     benchmark:

@@ -1,20 +1,22 @@
 # The report of each trait, and the index over traits.
 
+from twasflow.workflow.record import REPORT_FILES
+
 
 def all_reports(wildcards):
-    names = ("report.html", "figures")
-    return [f"{OUT}/index.html", *(f"{OUT}/{t}/{name}" for t in plan.traits for name in names)]
+    reports = [f"{OUT}/{trait}/{name}" for trait in plan.traits for name in REPORT_FILES]
+    return [f"{OUT}/index.html", *reports]
 
 
 def report_inputs(wildcards):
-    inputs = trait_inputs(wildcards)
+    inputs = trait_files(wildcards)
     return {name: inputs[name] for name in ("models", "variants", "z", "twas")}
 
 
 def report_settings(wildcards):
     analysis = plan.traits[wildcards.trait]
     return settings(
-        methods=[method for method in METHOD_TABLES if plan.runs(method, analysis)],
+        methods=plan.methods_of(analysis),
         fdr=plan.settings.fdr,
         build=analysis.design.genotypes.source.build,
     )
@@ -23,7 +25,6 @@ def report_settings(wildcards):
 rule trait_report:
     """Draw a trait's figures and write its page."""
     input:
-        lambda w: tables_of(w.trait),
         unpack(report_inputs),
         summary=OUT + "/{trait}/summary.json",
         record=OUT + "/{trait}/run.json",

@@ -5,24 +5,20 @@ def study_sources(wildcards):
     return [*stamps.study_files(wildcards.study), stamps.study(wildcards.study)]
 
 
-def from_genotypes(name):
-    return lambda w: of_genotypes(plan.studies[w.study].genotypes, name)
+def checksummed(wildcards):
+    return stamps.study_files(wildcards.study)
 
 
-def score_packs(wildcards):
-    study = plan.studies[wildcards.study]
-    return [of_study(study, f"scores/{pack}.npy") for pack in range(study.n_packs)]
+SUMSTATS, COHORTS = paths.where(studies="sumstats"), paths.where(studies="cohorts")
 
 
 rule sumstats:
     """Read a GWAS and match it to the reference. Early, so that a bad file stops a run soon."""
     input:
         study_sources,
-        variants=from_genotypes("variants.parquet"),
+        needs("variants"),
     output:
-        z=CACHE + "/sumstats/{study}/z.npy",
-        summary=CACHE + "/sumstats/{study}/summary.rec",
-        qc=CACHE + "/sumstats/{study}/qc.json",
+        **SUMSTATS.named("z", summary="gwas_summary", qc="study_qc", checksums_to="study_checksums"),
     log:
         LOGS + "/sumstats/{study}.log",
     benchmark:
@@ -37,6 +33,7 @@ rule sumstats:
             source=plan.studies[w.study].trait.source,
             build=plan.studies[w.study].genotypes.source.build,
             chromosomes=CHROMOSOMES,
+            checksums_of=checksummed(w),
         ),
     shell:
         step("sumstats")
@@ -46,11 +43,9 @@ rule null_model:
     """Fit a cohort's trait on its covariates."""
     input:
         study_sources,
-        manifest=from_genotypes("manifest.json"),
+        needs("manifest"),
     output:
-        outcome=CACHE + "/cohorts/{study}/outcome.npy",
-        null=CACHE + "/cohorts/{study}/null.npy",
-        qc=CACHE + "/cohorts/{study}/people.qc.json",
+        **COHORTS.named("outcome", "null", qc="people_qc", checksums_to="study_checksums"),
     log:
         LOGS + "/null_model/{study}.log",
     benchmark:
@@ -61,7 +56,9 @@ rule null_model:
         runtime=minutes(costs.null_model),
     params:
         files=files,
-        settings=lambda w: settings(source=plan.studies[w.study].trait.source),
+        settings=lambda w: settings(
+            source=plan.studies[w.study].trait.source, checksums_of=checksummed(w)
+        ),
     shell:
         step("null_model")
 
@@ -69,11 +66,9 @@ rule null_model:
 rule scores:
     """Score one share of the variants."""
     input:
-        manifest=from_genotypes("manifest.json"),
-        variants=from_genotypes("variants.parquet"),
-        null=rules.null_model.output.null,
+        needs("manifest", "variants", "null"),
     output:
-        scores=CACHE + "/cohorts/{study}/scores/{pack}.npy",
+        scores=paths.scores,
     log:
         LOGS + "/scores/{study}.{pack}.log",
     benchmark:
@@ -91,14 +86,9 @@ rule scores:
 rule gwas:
     """Gather the scores into z-scores and a GWAS-SSF table."""
     input:
-        scores=score_packs,
-        variants=from_genotypes("variants.parquet"),
-        outcome=rules.null_model.output.outcome,
+        needs("scores", "variants", "outcome"),
     output:
-        z=CACHE + "/cohorts/{study}/z.npy",
-        information=CACHE + "/cohorts/{study}/information.npy",
-        gwas=CACHE + "/cohorts/{study}/gwas.tsv.gz",
-        qc=CACHE + "/cohorts/{study}/qc.json",
+        **COHORTS.named("z", "information", "gwas", qc="study_qc"),
     log:
         LOGS + "/gwas/{study}.log",
     benchmark:

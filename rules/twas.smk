@@ -1,34 +1,26 @@
 # TWAS over packs of blocks.
 
 
-def linearise_inputs(wildcards):
-    study = plan.analyses[wildcards.analysis].study
-    names = ("z", "information", "outcome", "null")
-    return {
-        **pack_ld(wildcards),
-        **{name: of_study(study, f"{name}.npy") for name in names},
-        "manifest": of_genotypes(study.genotypes, "manifest.json"),
-    }
+def loci(linearised_at):
+    """The inputs that make a pack's loci."""
+
+    def inputs(wildcards):
+        own = {"linearised": f"{linearised_at}_scores"} if in_sample(wildcards) else {}
+        return paths_at(wildcards).named("windows", "manifest", "variants", "tissues", "z", **own)
+
+    return unpack(inputs)
 
 
-def twas_inputs(wildcards):
-    study = plan.analyses[wildcards.analysis].study
-    scores = rules.linearise.output.null_scores.format(**wildcards)
-    return {
-        **pack_ld(wildcards),
-        **({"scores": scores} if study.is_cohort else {}),
-        "z": of_study(study, "z.npy"),
-        "manifest": of_genotypes(study.genotypes, "manifest.json"),
-    }
+def in_sample(wildcards):
+    return plan.analyses[wildcards.analysis].study.is_cohort
 
 
 rule linearise:
     """Turn a cohort trait's likelihood into z-scores and LD, window by window."""
     input:
-        unpack(linearise_inputs),
+        needs("windows", "manifest", "variants", "z", "information", "outcome", "null"),
     output:
-        null_scores=CACHE + "/traits/{analysis}/linearised/{pack}.null.npy",
-        fitted_scores=CACHE + "/traits/{analysis}/linearised/{pack}.fitted.npy",
+        **paths.named("null_scores", "fitted_scores"),
     log:
         LOGS + "/linearise/{analysis}.{pack}.log",
     benchmark:
@@ -46,10 +38,9 @@ rule linearise:
 rule twas:
     """Check z-scores against the LD, impute the missing, and test each model."""
     input:
-        unpack(twas_inputs),
+        loci("null"),
     output:
-        twas=CACHE + "/traits/{analysis}/twas/{pack}.npy",
-        checked=CACHE + "/traits/{analysis}/twas/{pack}.checked.npy",
+        twas=paths.twas,
     log:
         LOGS + "/twas/{analysis}.{pack}.log",
     benchmark:
@@ -59,6 +50,6 @@ rule twas:
         runtime=minutes(costs.from_ld),
     params:
         files=files,
-        settings=lambda w: settings(),
+        settings=lambda w: settings(in_sample=in_sample(w)),
     shell:
         step("twas")

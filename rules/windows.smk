@@ -7,25 +7,17 @@ def design_sources(wildcards):
     return {"blocks": launch.nearby(design.blocks), **genes}
 
 
-def design_inputs(wildcards):
-    design = plan.designs[wildcards.design]
-    return {
-        "variants": of_genotypes(design.genotypes, "variants.parquet"),
-        "manifest": of_genotypes(design.genotypes, "manifest.json"),
-        "panel_models": of_panels(design.genotypes, design.panels, "models.parquet"),
-        "panel_weights": of_panels(design.genotypes, design.panels, "weights.npz"),
-        **design_sources(wildcards),
-    }
-
-
 rule download_blocks:
     """Fetch a published LDetect set. Local, as compute nodes often have no internet."""
     output:
-        output=CACHE + "/blocks/{name,[A-Z]+}.{build,GRCh3[78]}.bed",
+        output=paths.published_blocks,
     log:
         LOGS + "/download_blocks/{name}.{build}.log",
     benchmark:
         BENCHMARKS + "/download_blocks/{name}.{build}.tsv"
+    wildcard_constraints:
+        name="[A-Z]+",
+        build="GRCh3[78]",
     localrule: True
     resources:
         mem_mb=scaled(500, 0),
@@ -41,12 +33,11 @@ rule windows:
     """Give each gene a home block and each block a window, and deal the blocks into packs."""
     input:
         lambda w: stamps.design(w.design),
-        unpack(design_inputs),
+        needs("variants", "manifest", "panel_models", "panel_weights"),
+        unpack(design_sources),
     output:
-        models=CACHE + "/designs/{design}/models.parquet",
-        block_table=CACHE + "/designs/{design}/blocks.parquet",
-        tissues=CACHE + "/designs/{design}/tissues.json",
-        packs=directory(CACHE + "/designs/{design}/packs"),
+        **paths.named("models", "block_table", "tissues", checksums_to="design_checksums"),
+        packs=directory(paths.packs),
     log:
         LOGS + "/windows/{design}.log",
     benchmark:
@@ -60,19 +51,18 @@ rule windows:
             build=plan.designs[w.design].genotypes.source.build,
             chromosomes=CHROMOSOMES,
             n_packs=plan.designs[w.design].n_packs,
+            checksums_of=[plan.designs[w.design].blocks],
         ),
     shell:
         step("windows")
 
 
 rule ld:
-    """Compute the LD of one pack's windows."""
+    """Compute the LD of one pack's windows, where the same variants' is not yet stored."""
     input:
-        manifest=lambda w: of_genotypes(plan.designs[w.design].genotypes, "manifest.json"),
-        packs=rules.windows.output.packs,
+        needs("manifest", "variants", "packs"),
     output:
-        windows=CACHE + "/designs/{design}/ld/{pack}.windows.npy",
-        ld=CACHE + "/designs/{design}/ld/{pack}.ld.npy",
+        windows=paths.windows,
     log:
         LOGS + "/ld/{design}.{pack}.log",
     benchmark:

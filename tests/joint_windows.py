@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from twasflow.data.tiling import Tiling, number_tiles
 from twasflow.ld.factor import from_covariance
 from twasflow.methods import joint
 from twasflow.methods.evidence import gather
-from twasflow.methods.imputation import Tiling, complete, number_tiles
+from twasflow.methods.imputation import complete
 from twasflow.methods.joint.competition import Layout
 from twasflow.methods.twas import predict
 

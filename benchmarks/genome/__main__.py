@@ -15,7 +15,7 @@ from benchmarks.genome.fusion import time_fusion
 from benchmarks.genome.genome import FULL_BLOCKS, Genome, make_genome
 from benchmarks.genome.studies import write_cohort_study, write_sumstats_study
 from benchmarks.genome.timing import Run, run_workflow, timed
-from twasflow.harmonise.window import Window
+from twasflow.data.window import Window
 from twasflow.io.results import read_result
 from twasflow.io.store import read_records
 from twasflow.simulate.seeds import stream

@@ -147,24 +147,8 @@ def _found_profile(name: str, arguments: Sequence[str]) -> str:
 
 
 def _enter_analysis(directory: Path, config_files: Sequence[Path]) -> Settings:
-    """Find and merge the config files as Snakemake does."""
-    from snakemake.common.configfile import load_configfile
-    from snakemake.utils import update_config
-    from snakemake_interface_common.exceptions import WorkflowError
-
-    from twasflow.io.config.read import load_settings
-    from twasflow.io.config.spellings import read_spellings
-    from twasflow.workflow.launch import default_config
+    from twasflow.workflow.launch import default_config, read_config
 
     paths = [path.absolute() for path in config_files]
     os.chdir(directory)
-    paths = paths or [Path(default_config())]
-    # Names the line of a fault in the YAML, which Snakemake's reader does not.
-    read_spellings(paths)
-    config: dict = {}
-    for path in paths:
-        try:
-            update_config(config, load_configfile(str(path)))
-        except WorkflowError as error:
-            raise InputError(f"{path}: {error}") from None
-    return load_settings(config, Path.cwd(), paths)
+    return read_config(paths or [Path(default_config())], Path.cwd())

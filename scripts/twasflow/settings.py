@@ -2,12 +2,10 @@
 
 from dataclasses import dataclass, field
 
-# The fine-mapping methods, and the tables that each adds to a trait's results.
-METHOD_TABLES = {
-    "focus": ("focus.pairs", "focus.genes"),
-    "mfabio": ("mfabio.pairs", "mfabio.genes"),
-    "joint": ("joint.pairs", "joint.genes", "tissues", "calls"),
-}
+# The methods that run by default. Tables that span methods have columns for these, run or not.
+STANDARD_METHODS = ("focus", "mfabio", "joint")
+# A trait has summary statistics, or is one of a cohort's two kinds.
+TRAIT_KINDS = ("sumstats", "quantitative", "binary")
 
 
 @dataclass(frozen=True)
@@ -89,6 +87,8 @@ class Trait:
     panels: list[str]
     source: SumstatsSource | PhenotypeSource
     tissue: str | None = None
+    # An earlier run's priors.json, to use in place of learning them.
+    priors: str | None = None
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from twasflow.data.window import Window
 from twasflow.errors import ERROR_MARK
 from twasflow.harmonise.packs import balance
-from twasflow.harmonise.window import Window
 from twasflow.io.store import write_json, write_records
 from twasflow.workflow import costs
 from twasflow.workflow.failures import Failures
@@ -20,7 +20,7 @@ def ld_cost(folder, sizes, people, dosages=False):
     )
     windows = [dataclasses.replace(blank, variants=np.arange(size)) for size in sizes]
     folder = folder / f"{len(sizes)}-{people}-{dosages}"
-    write_records(folder / "0.npy", windows)
+    write_records(folder / "0.rec", windows)
     write_json(folder / "m.json", {"n_people": people, "n_variants": 0, "dosages": dosages})
     inputs = SimpleNamespace(packs=folder, manifest=folder / "m.json")
     return costs.Costs(None, None).ld(SimpleNamespace(pack=0), inputs)

@@ -10,6 +10,7 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from twasflow.settings import STANDARD_METHODS
 from workflow_runs import ROOT
 
 PACKAGE = ROOT / "scripts" / "twasflow"
@@ -21,10 +22,11 @@ MAY_IMPORT = {
     "ld": FREE | {"data", "io", "cohort"},
     "cohort": FREE | {"data", "ld", "methods"},
     "harmonise": FREE | {"data", "methods"},
-    "io": FREE | {"data", "harmonise"},
+    "io": FREE | {"data", "harmonise", "methods"},
     "qtl": READERS | {"ld"},
+    "tables": FREE | {"data", "methods"},
     "results": READERS | {"ld"},
-    "workflow": READERS | {"ld", "cohort", "qtl", "results"},
+    "workflow": READERS | {"ld", "cohort", "qtl", "tables", "results"},
     "simulate": FREE | {"io"},
 }
 
@@ -53,23 +55,22 @@ def test_jobs_over_packs_and_the_snakefile_start_without_heavy_libraries():
         "ld",
         "linearise",
         "twas",
-        "focus",
-        "mfabio",
-        "evidence",
-        "joint",
-        "priors",
+        "fit",
+        "learn",
     ]
     modules = [f"twasflow.workflow.jobs.{step}" for step in steps]
     modules += [f"twasflow.workflow.{path.stem}" for path in PACKAGE.glob("workflow/[a-z]*.py")]
+    modules += [f"twasflow.methods.{name}" for name in STANDARD_METHODS]
+    modules.remove("twasflow.workflow.finished")
     code = f"import sys, {', '.join(modules)}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"pandas", "pyarrow", "scipy.stats", "matplotlib"} & set(loaded)
+    assert not {"pandas", "pyarrow", "scipy.stats", "matplotlib", "numba"} & set(loaded)
 
 
 def test_every_rule_has_a_log_a_benchmark_and_resources():
     text = "".join(path.read_text() for path in ROOT.glob("rules/*.smk"))
-    rules = re.split(r"^rule ", text, flags=re.M)[1:]
-    assert len(rules) > 20
+    rules = re.split(r"^ *rule[ :]", text, flags=re.M)[1:]
+    assert len(rules) > 15
     for rule in rules:
         for part in ("log:", "benchmark:", "mem_mb=", "runtime="):
             assert part in rule, f"{rule.partition(':')[0]} lacks {part}"

@@ -9,7 +9,8 @@ import pytest
 
 from twasflow.errors import ERROR_MARK
 from twasflow.io.store import read_records, write_records
-from twasflow.workflow.jobs.records import FocusBlock
+from twasflow.methods.focus.method import FocusBlock
+from twasflow.methods.protocol import Skipped
 
 # Python reads sitecustomize.py as it starts. This one strikes in the step `focus` alone.
 FAULT = """\
@@ -30,7 +31,7 @@ def kill_snakemake(partial):
             break
     kill_job(partial)
 
-if "twasflow.workflow.jobs" in sys.orig_argv and "focus" in sys.orig_argv:
+if "twasflow.workflow.jobs" in sys.orig_argv and "/focus/" in sys.orig_argv[-1]:
     {action}
 """
 
@@ -44,7 +45,7 @@ def unfinished(finished):
 
 
 def focus_pack(analysis):
-    (path,) = analysis.folder.glob("cache/traits/ldl-*/focus-*/0.npy")
+    (path,) = analysis.folder.glob("cache/traits/ldl-*/focus/*/0.rec")
     return path
 
 
@@ -90,18 +91,18 @@ def test_a_full_disk(unfinished, tmp_path):
 
 
 def test_a_damaged_pack_is_named(unfinished):
-    (pack,) = unfinished.folder.glob("cache/traits/ldl-*/twas/0.npy")
+    (pack,) = unfinished.folder.glob("cache/traits/ldl-*/twas/0.rec")
     status = pack.stat()
     os.truncate(pack, status.st_size // 2)
     os.utime(pack, ns=(status.st_atime_ns, status.st_mtime_ns))
-    assert "twas/0.npy is damaged. Delete it" in only_error(unfinished.run())
+    assert "twas/0.rec is damaged. Delete it" in only_error(unfinished.run())
     pack.unlink()
     assert unfinished.due()["twas"] == 1
 
 
 def test_a_block_cannot_drop_out_of_the_tables(finished):
     pack = focus_pack(finished)
-    write_records(pack, list(read_records(pack, FocusBlock))[1:])
+    write_records(pack, list(read_records(pack, FocusBlock | Skipped))[1:])
     assert "do not hold each block once" in only_error(finished.run())
     assert "ldl/calls.tsv" not in finished.results()
 

@@ -9,12 +9,10 @@ import pandas as pd
 
 from tiny_study import jobs_in, tables_in
 from twasflow import __version__
-from twasflow.workflow.graph import JOINT_ROUNDS
 from workflow_runs import read_result, run_to_end
 
-TABLES = {"trait_tables": 1, "record": 1, "summary": 1}
-ONE_GWAS = {"sumstats": 1, "twas": 1, "focus": 1, "evidence": 1, "joint": JOINT_ROUNDS}
-ONE_GWAS |= {"priors": JOINT_ROUNDS - 1, **TABLES}
+TABLES = {"trait_tables": 1, "summary": 1}
+ONE_GWAS = {"sumstats": 1, "twas": 1, "focus": 1, "joint": 1, "joint_priors": 1, **TABLES}
 
 
 def make_older(path):
@@ -60,7 +58,7 @@ def test_a_new_panel_leaves_alone_the_traits_that_list_theirs(finished):
 def test_fdr_reruns_no_block_job_even_without_snakemakes_records(finished):
     shutil.rmtree(finished.folder / ".snakemake")
     finished.config["fdr"] = 0.2
-    assert finished.due().keys() == {*TABLES, "mfabio_tables", "publish_gwas"}
+    assert finished.due().keys() == {*TABLES, "binary_tables"}
 
 
 def test_an_older_file_in_an_inputs_place_reruns_that_trait(finished):
@@ -71,7 +69,7 @@ def test_an_older_file_in_an_inputs_place_reruns_that_trait(finished):
 def test_one_changed_model_file_reruns_its_panel_but_no_genotypes_or_gwas(finished):
     make_older(next(finished.folder.glob("in put/Liver/*.RDat")))
     due = finished.due()
-    assert (due["import_panel"], due["ld"], due["twas"], due["trait_tables"]) == (1, 1, 2, 2)
+    assert (due["import_panel"], due["ld"], due["twas"], due["trait_tables"]) == (1, 1, 2, 1)
     assert not due.keys() & {"scan_genotypes", "variants", "sumstats", "null_model", "scores"}
 
 

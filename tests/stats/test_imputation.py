@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from small_study import linked_genotypes, unit_rows
-from twasflow.methods.imputation import FLANK_BASES, TILE_BASES, Tiling, complete, number_tiles
+from twasflow.data.tiling import FLANK_BASES, TILE_BASES, Tiling, number_tiles
+from twasflow.methods.imputation import complete
 from twasflow.methods.outliers import RIDGE
 from twasflow.methods.twas import predict
 

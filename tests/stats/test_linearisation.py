@@ -27,7 +27,7 @@ def test_shortcuts_keep_pips_within_a_hundredth(cohorts, name):
 def test_a_window_without_signal_reads_no_genotypes(cohorts, monkeypatch):
     people = simulate_trait(cohorts[False], SCENARIOS["1:50"], 0, np.random.default_rng(3))
     monkeypatch.delattr(blocks.HeldGenotypes, "read")
-    assert not any(each.scores.factor.size for each in blocks.linearised(cohorts[False], people))
+    assert all(each.ld is cohorts[False].ld for each in blocks.linearised(cohorts[False], people))
 
 
 @pytest.mark.parametrize("dosages", [False, True])
@@ -42,7 +42,7 @@ def test_a_rare_diseases_large_effect_settles_at_the_probit_estimate(cohorts, do
     people = blocks.draw_outcome(1.2 * values[causal], 1 / 51, rng)
     exact = sm.Probit(people.values, sm.add_constant(values[causal].astype(float))).fit(disp=0)
     at_null, at_fit = (
-        each.scores.z[causal] / each.scores.scale[causal] / block.window.sds[causal]
+        each.z[causal] / each.scale[causal] / block.window.sds[causal]
         for each in blocks.linearised(block, people)
     )
     assert abs(at_null) > 1.3 * abs(exact.params[1])

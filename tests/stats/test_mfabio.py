@@ -35,7 +35,7 @@ def fitted(block, people):
 def z_per_deviation(window):
     """For each pair, the z of an effect of one per standard deviation of its expression."""
     weights = window.window.weights(window.window.home)
-    lengths = np.linalg.norm(window.ld.factor @ (weights * window.scores.scale[:, None]), axis=0)
+    lengths = np.linalg.norm(window.ld.factor @ (weights * window.scale[:, None]), axis=0)
     return lengths / np.linalg.norm(window.stored_ld.factor @ weights, axis=0)
 
 
@@ -45,7 +45,7 @@ def against_gibbs(n_people, case_share, pairs, z, seed, sweeps=3_000):
     people = trait(block, pairs, z, case_share, rng)
     window = fitted(block, people)
     # The sampler gets the same priors, which are on the scale of z.
-    genotypes = blocks.standardise(block.genotypes.values).T / window.scores.scale
+    genotypes = blocks.standardise(block.genotypes.values).T / window.scale
     expression = block.expression([*range(6)]).T / z_per_deviation(window)
     exact = gibbs(genotypes, expression, block.window.genes, people.values, sweeps, rng)
     fit = blocks.fit_mfabio(window)

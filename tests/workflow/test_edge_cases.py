@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from in_memory import InMemory
 from small_study import Study, linked_genotypes
 from twasflow.errors import ERROR_MARK
 from twasflow.io.blocks import published_blocks
 from workflow_runs import once, read_result, run_to_end, run_workflow
-from workflow_steps import Steps
 
 PEOPLE = 100
 # Runs of 20 variants, 2 kb apart, by their chromosome and first position.
@@ -153,10 +153,10 @@ def test_the_mhc_is_fine_mapped_only_on_request(run, world, tmp_path):
     for method in ("focus", "joint"):
         assert "MHC" not in set(read_result(run, "trait", f"{method}.genes")["gene"])
     config = world.study.write(tmp_path, BLOCKS, MODELS, world.z) | {"fine_map_mhc": True}
-    steps = Steps(tmp_path, config)
-    steps.analyse("trait", methods=["focus", "joint"])
+    analysis = InMemory(tmp_path, config)
+    analysis.analyse("trait", methods=["focus", "joint"])
     for method in ("focus", "joint"):
-        assert steps.result("trait", f"{method}.genes").set_index("gene").at["MHC", "pip"] > 0.5
+        assert analysis.result("trait", f"{method}.genes").set_index("gene").at["MHC", "pip"] > 0.5
 
 
 def test_odd_names_stay_text(run):

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from focus_reference import plain_posterior
+from in_memory import InMemory
 from workflow_runs import height_config, read_result
-from workflow_steps import Steps
 
 PANELS = {"GTExv8.EUR.Pancreas": "pancreas", "YFS.BLOOD.RNAARR": "blood"}
 KEYS = ["panel", "model"]
@@ -16,7 +16,7 @@ KEYS = ["panel", "model"]
 
 @pytest.fixture(scope="module")
 def height(tmp_path_factory, real_data):
-    return Steps(tmp_path_factory.mktemp("height"), height_config(real_data))
+    return InMemory(tmp_path_factory.mktemp("height"), height_config(real_data))
 
 
 @pytest.fixture(scope="module")
@@ -72,7 +72,7 @@ def test_focus_weighs_the_risk_regions_and_no_others(height_run, twas):
     assert summary["focus_credible_genes"] == pairs["in_credible_set"].sum()
 
 
-def test_steps_in_one_pack_give_the_workflows_table(height, twas):
+def test_the_library_in_memory_gives_the_workflows_table(height, twas):
     pd.testing.assert_frame_equal(height.twas("plain"), twas)
 
 
@@ -100,7 +100,7 @@ def test_grch38_gives_the_same_z(tmp_path, real_data, twas):
         "build": "GRCh38",
         "blocks": str(real_data / "blocks" / "EUR.GRCh38.bed"),
     }
-    both = twas.merge(Steps(tmp_path, config).twas("height"), on=KEYS, suffixes=("", "_38"))
+    both = twas.merge(InMemory(tmp_path, config).twas("height"), on=KEYS, suffixes=("", "_38"))
     whole = both[both["n_imputed"] == 0]
     assert len(both) == 313
     assert len(whole) >= 79
@@ -179,7 +179,7 @@ def test_each_layout_and_id_style_gives_the_same_table(height, gwas, twas, layou
 
 def test_flipped_signs_are_flagged_and_make_no_new_call(height, height_run, gwas, twas, tmp_path):
     size = (gwas["BETA"] / gwas["SE"]).abs()
-    known = pd.read_parquet(height.folder / "cache" / "variants")["id"]
+    known = height.variants["id"]
     size = size.where(gwas["SNP"].isin(known))
     flipped = np.random.default_rng(1).random(len(gwas)) < 0.01
     flipped[size.idxmax()] = True
@@ -206,7 +206,7 @@ def test_mashr_models_on_a_sparse_reference_are_tested_or_explained(tmp_path, re
     config["panels"] = {
         "liver": {"weights": str(real_data / "weights" / "expression_Liver.db"), "min_tested": 0}
     }
-    table = Steps(tmp_path, config).twas("height", methods=["focus"])
+    table = InMemory(tmp_path, config).twas("height", methods=["focus"])
     assert set(table["status"]) == {"ok", "low_coverage", "no_variants_in_genotypes"}
     assert (table["status"] == "ok").sum() > 30
     assert (table["z"].isna() == (table["status"] != "ok")).all()

@@ -1,4 +1,4 @@
-"""The steps on studies whose answers are known."""
+"""The library on studies whose answers are known."""
 
 import numpy as np
 import pandas as pd
@@ -8,8 +8,8 @@ from scipy import stats
 import genotype_files
 import weight_files
 from focus_reference import plain_posterior
+from in_memory import InMemory
 from small_study import even_study, random_models, unit_rows
-from workflow_steps import Steps
 
 ONE_BLOCK = [("22", 19_000_000, 90_000_000)]
 
@@ -30,11 +30,11 @@ def exact_z(study, models, trait):
 def test_z_is_that_of_the_predicted_expression(tmp_path, rng, variants, people, spacing):
     study, models = even_study(variants, people, spacing, rng), random_models(3, variants, 2, rng)
     trait = rng.standard_normal(people) + 8 * study.prediction(models["ENSG00000000001"])
-    steps = Steps(tmp_path, study.write(tmp_path, ONE_BLOCK, models, study.z_scores(trait)))
-    twas = steps.twas("trait", methods=["focus", "joint"])
+    analysis = InMemory(tmp_path, study.write(tmp_path, ONE_BLOCK, models, study.z_scores(trait)))
+    twas = analysis.twas("trait", methods=["focus", "joint"])
     np.testing.assert_allclose(twas["z"], exact_z(study, models, trait), atol=1e-5)
     np.testing.assert_allclose(twas["p"], 2 * stats.norm.sf(twas["z"].abs()), rtol=1e-6)
-    assert steps.result("trait", "joint.genes")["pip"].idxmax() == 1
+    assert analysis.result("trait", "joint.genes")["pip"].idxmax() == 1
 
 
 def test_every_format_of_weights_and_genotypes_gives_the_same_z(tmp_path, rng):
@@ -58,7 +58,7 @@ def test_every_format_of_weights_and_genotypes_gives_the_same_z(tmp_path, rng):
     found = []
     for number, path in enumerate(formats):
         config["references"]["ref"]["genotypes"] = path
-        twas = Steps(tmp_path / str(number), config).twas("trait")
+        twas = InMemory(tmp_path / str(number), config).twas("trait")
         assert twas["n_imputed"].sum() > 0
         found.append(twas.pivot(index="gene", columns="panel", values="z"))
     table = pd.concat(found, axis=1).to_numpy()
@@ -72,12 +72,14 @@ def test_z_is_standard_normal_under_the_null(tmp_path, rng, missing):
     everyone, models = even_study(1200, 2400, 5000, rng), random_models(60, 1200, 6, rng)
     reference = type(everyone)(everyone.chrom, everyone.pos, everyone.copies[:, :400])
     others = unit_rows(everyone.copies[:, 400:])
-    steps = Steps(tmp_path, reference.write(tmp_path, ONE_BLOCK, models, np.ones(1200)))
+    analysis = InMemory(tmp_path, reference.write(tmp_path, ONE_BLOCK, models, np.ones(1200)))
     found = []
     for _ in range(15):
         z = np.where(rng.random(1200) < missing, np.nan, others @ rng.standard_normal(2000))
-        found += list(steps.twas("null", reference.write_gwas(tmp_path / "z.tsv", z))["z"].dropna())
-        assert steps.result("null", "blocks")["flags"].str.contains("ld_outliers").sum() == 0
+        found += list(
+            analysis.twas("null", reference.write_gwas(tmp_path / "z.tsv", z))["z"].dropna()
+        )
+        assert analysis.result("null", "blocks")["flags"].str.contains("ld_outliers").sum() == 0
     assert len(found) > 800
     assert abs(np.var(found) - 1) < 0.12
     assert stats.kstest(found, "norm").pvalue > 0.01
@@ -88,11 +90,11 @@ def test_a_sparse_gwas_on_a_dense_reference_keeps_its_signal(tmp_path, rng):
     models = random_models(5, 3000, 4, rng)
     trait = rng.standard_normal(300) + 10 * study.prediction(models["ENSG00000000002"])
     z = np.where(np.arange(3000) % 15 == 0, study.z_scores(trait), np.nan)
-    steps = Steps(tmp_path, study.write(tmp_path, ONE_BLOCK, models, z))
-    twas = steps.twas("trait", methods=["focus", "joint"])
+    analysis = InMemory(tmp_path, study.write(tmp_path, ONE_BLOCK, models, z))
+    twas = analysis.twas("trait", methods=["focus", "joint"])
     assert (twas["coverage"] > 0.6).all()
     np.testing.assert_allclose(twas["z"], exact_z(study, models, trait), atol=2)
-    assert list(steps.result("trait", "joint.genes")["pip"] > 0.2) == list(np.arange(5) == 2)
+    assert list(analysis.result("trait", "joint.genes")["pip"] > 0.2) == list(np.arange(5) == 2)
 
 
 @pytest.fixture(scope="module")
@@ -108,14 +110,14 @@ def fitted(tmp_path_factory):
         study.weight_table(panels[tissue]).assign(tissue=tissue, r2=r2)
         for tissue, r2 in (("Blood", 0.3), ("Liver", 0.1))
     ).to_csv(folder / "weights.tsv", sep="\t", index=False)
-    steps = Steps(folder, config)
+    analysis = InMemory(folder, config)
 
     def fit(**options):
-        steps.analyse("trait", methods=["focus"], **options)
-        pairs = steps.result("trait", "focus.pairs")
+        analysis.analyse("trait", methods=["focus"], **options)
+        pairs = analysis.result("trait", "focus.pairs")
         chosen = zip(pairs["tissue"], pairs["gene"], strict=True)
         predicted = np.array([study.prediction(panels[t][gene]) for t, gene in chosen])
-        return pairs, steps.result("trait", "focus.genes"), predicted
+        return pairs, analysis.result("trait", "focus.genes"), predicted
 
     return fit, study, trait
 

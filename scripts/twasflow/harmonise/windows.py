@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from twasflow.harmonise.window import Window
-from twasflow.methods.imputation import FLANK_BASES, TILE_BASES, number_tiles
+from twasflow.data.tiling import FLANK_BASES, TILE_BASES, number_tiles
+from twasflow.data.window import Window
 
 MARGIN_BASES = 100_000
 # A neighbouring gene competes in a window if one of its models has this much weight there.
@@ -32,7 +32,12 @@ class Models:
     home: np.ndarray
     tissues: np.ndarray
     accuracy: np.ndarray
+    heritability: np.ndarray
+    sample_sizes: np.ndarray
     present: np.ndarray
+    gene_coding: np.ndarray
+    gene_starts: np.ndarray
+    gene_stops: np.ndarray
     # Each model's row of `weights`, which stay in the panels' order.
     weight_rows: np.ndarray
     weights: sparse.csr_array
@@ -103,6 +108,7 @@ class WindowBuilder:
             return None
         positions = variants.positions[rows]
         in_core = np.isin(positions // TILE_BASES * TILE_BASES, stretches)
+        _, firsts, genes = np.unique(models.genes[chosen], return_index=True, return_inverse=True)
         return Window(
             block=block,
             mhc=self._mhc[block],
@@ -116,11 +122,16 @@ class WindowBuilder:
             sds=variants.sds[rows],
             models=chosen,
             home=models.home[chosen] == block,
-            genes=np.unique(models.genes[chosen], return_inverse=True)[1],
+            genes=genes,
             tissues=models.tissues[chosen],
             accuracy=models.accuracy[chosen],
+            heritability=models.heritability[chosen],
+            sample_sizes=models.sample_sizes[chosen],
             present=models.present[chosen],
             weight_counts=np.diff(weights.indptr),
             weighted=np.searchsorted(rows, weights.indices).astype(np.int32),
             weight_values=weights.data,
+            gene_coding=models.gene_coding[chosen[firsts]],
+            gene_starts=models.gene_starts[chosen[firsts]],
+            gene_stops=models.gene_stops[chosen[firsts]],
         )

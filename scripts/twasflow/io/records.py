@@ -65,7 +65,8 @@ def _describe(value: Any, data: bytearray) -> Any:
         data += value.tobytes("A")
         return {"array": [value.dtype.str, value.shape, order, start]}
     if dataclasses.is_dataclass(value):
-        fields = {name: _describe(getattr(value, name), data) for name in _fields(type(value))}
+        kind: Any = type(value)
+        fields = {name: _describe(getattr(value, name), data) for name in _fields(kind)}
         return {"record": type(value).__name__, "fields": fields}
     if isinstance(value, dict):
         return {"dict": {name: _describe(item, data) for name, item in value.items()}}

@@ -60,7 +60,7 @@ def read_result(path: str | Path) -> pd.DataFrame:
     return table
 
 
-def write_frame(path: str | Path, table: pd.DataFrame) -> None:
+def write_frame(path: str | Path, table: pd.DataFrame, index: bool = False) -> None:
     """Store a table for later steps, with its types and full precision."""
     with atomic(path) as partial:
-        table.to_parquet(partial, index=False)
+        table.to_parquet(partial, index=index)

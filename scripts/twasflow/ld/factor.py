@@ -1,28 +1,17 @@
-"""LD as a factor F with R = F'F, whose rows are R's scaled eigenvectors.
-
-With few people the factor is far smaller than R, and its rows diagonalise any ridge background.
-"""
+"""Products of genotypes, and the LD factor of a small sample."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg
 
-# Directions with less variance than this are rounding error.
-_SMALLEST_EIGENVALUE = 1e-8
+from twasflow.data.ld import SMALLEST_EIGENVALUE, Ld, from_covariance
+
 _PEOPLE_PER_CHUNK = 4096
 _CACHE_LINE = 64
 # Dosages are held in 16 bits, at PLINK 2's own resolution.
 DOSAGE_STEPS = 16384
 # With fewer people than this, loading a compiled kernel takes longer than it saves.
 _LEAST_PEOPLE_FOR_KERNELS = 10_000
-
-
-@dataclass(frozen=True)
-class Ld:
-    factor: np.ndarray
-    eigenvalues: np.ndarray
 
 
 def compact(genotypes: np.ndarray) -> np.ndarray:
@@ -100,15 +89,6 @@ def cross_products(
     return products - loadings @ loadings.T
 
 
-def from_covariance(covariance: np.ndarray, precision: type = np.float64) -> Ld:
-    spread = np.sqrt(np.maximum(np.diag(covariance), np.finfo(float).tiny))
-    correlation = (covariance / np.outer(spread, spread)).astype(precision, copy=False)
-    eigenvalues, vectors = linalg.eigh(correlation.T, driver="evd", overwrite_a=True)
-    kept = eigenvalues > _SMALLEST_EIGENVALUE
-    factor = (vectors[:, kept] * np.sqrt(eigenvalues[kept])).T
-    return Ld(np.ascontiguousarray(factor, dtype=np.float32), eigenvalues[kept].astype(float))
-
-
 def from_genotypes(parts: list[np.ndarray], means: np.ndarray) -> Ld:
     if parts[0].shape[1] > len(means):
         return from_covariance(cross_products(parts, means))
@@ -118,32 +98,5 @@ def from_genotypes(parts: list[np.ndarray], means: np.ndarray) -> Ld:
     values -= values.mean(axis=1, keepdims=True)
     values /= np.linalg.norm(values, axis=1, keepdims=True)
     eigenvalues, vectors = np.linalg.eigh(values.T @ values)
-    kept = eigenvalues > _SMALLEST_EIGENVALUE
+    kept = eigenvalues > SMALLEST_EIGENVALUE
     return Ld((vectors[:, kept].T @ values.T).astype(np.float32), eigenvalues[kept])
-
-
-def thin(unit_rows: np.ndarray, must_keep: np.ndarray, limit: int) -> np.ndarray:
-    """Choose `limit` variants, in position order, leaving out those best tagged by a kept one.
-
-    `unit_rows` are centred genotypes of length one. Returns a mask.
-    """
-    reach, count = 100, len(unit_rows)
-    # tagging[i, j] is variant i's r squared with the variant j + 1 places before it.
-    tagging = np.zeros((count, reach), dtype=np.float32)
-    for start in range(0, count, 512):
-        first = max(0, start - reach)
-        squared = (unit_rows[start : start + 512] @ unit_rows[first : start + 512].T) ** 2
-        for row in range(max(start, 1), min(start + 512, count)):
-            earlier = squared[row - start, max(first, row - reach) - first : row - first]
-            tagging[row, : len(earlier)] = earlier[::-1]
-    for threshold in (0.995, 0.98, 0.95, 0.9, 0.8, 0.6, 0.4, 0.2, 0.1):
-        kept = must_keep.copy()
-        for row in np.flatnonzero(~must_keep).tolist():
-            before = kept[max(0, row - reach) : row][::-1]
-            kept[row] = not (tagging[row, : len(before)][before] > threshold).any()
-        if kept.sum() <= limit:
-            return kept
-    optional = np.flatnonzero(kept & ~must_keep)
-    surplus = min(int(kept.sum()) - limit, len(optional))
-    kept[optional[np.argsort(-tagging[optional].max(axis=1), kind="stable")[:surplus]]] = False
-    return kept

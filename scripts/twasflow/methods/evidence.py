@@ -9,8 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import lapack
 
-from twasflow.methods.imputation import Completed
-from twasflow.methods.twas import Predictions
+from twasflow.data.locus import Locus
+from twasflow.methods.imputation import Completed, complete
+from twasflow.methods.twas import Predictions, predict_models
 
 # An imputed variant with less variance than this says too little to stand as a candidate.
 _LEAST_IMPUTED_VARIANCE = 0.1
@@ -99,6 +100,13 @@ class Evidence:
         if self.reference_people is not None:
             scores -= (len(scores) - scores) / max(self.reference_people - 2, 1)
         return np.maximum(scores, 1)
+
+
+def evidence_of(locus: Locus, chosen: np.ndarray) -> Evidence:
+    """`evidence.models` indexes the window's models in the mask `chosen`."""
+    completed = complete(locus.z, locus.ld.factor, locus.window.tiling)
+    predictions = predict_models(locus, completed, chosen)
+    return gather(completed, locus.ld.eigenvalues, predictions, locus.n_reference)
 
 
 def gather(

@@ -9,23 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import lapack
 
+from twasflow.data.tiling import FLANK_BASES, FLANK_VARIANTS, TILE_BASES, Tiling
 from twasflow.methods.outliers import RIDGE, any_suspect_among_last, contradictions
-
-# A tile is a stretch of the genome, cut further where it holds many variants. Its neighbours are
-# the observed variants within a flank of that stretch, up to a count on each side.
-TILE_BASES = 250_000
-_TILE_VARIANTS = 256
-FLANK_BASES = 250_000
-_FLANK_VARIANTS = 128
-
-
-@dataclass(frozen=True)
-class Tiling:
-    positions: np.ndarray
-    # Ascending tile numbers, with -1 for a variant that only serves as a neighbour.
-    tiles: np.ndarray
-    # Whether a variant is common enough for its LD to be trusted.
-    informative: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -39,12 +24,6 @@ class Completed:
     factor: np.ndarray
     observed: np.ndarray
     outliers: np.ndarray
-
-
-def number_tiles(positions: np.ndarray) -> np.ndarray:
-    stretches = positions // TILE_BASES
-    rank = np.arange(len(positions)) - np.searchsorted(stretches, stretches)
-    return np.cumsum(rank % _TILE_VARIANTS == 0) - 1
 
 
 def complete(
@@ -93,7 +72,7 @@ def complete(
 
 def _neighbours(core: np.ndarray, usable: np.ndarray, positions: np.ndarray) -> np.ndarray:
     first, last = np.searchsorted(usable, [core[0], core[-1] + 1])
-    near = usable[max(0, first - _FLANK_VARIANTS) : last + _FLANK_VARIANTS]
+    near = usable[max(0, first - FLANK_VARIANTS) : last + FLANK_VARIANTS]
     offsets = positions[near] - positions[core[0]] // TILE_BASES * TILE_BASES
     return near[(offsets >= -FLANK_BASES) & (offsets < TILE_BASES + FLANK_BASES)]
 

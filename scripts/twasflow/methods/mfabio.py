@@ -5,9 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from twasflow.data.locus import Locus
 from twasflow.methods.candidates import VARIANCE_WEIGHTS, VARIANCES
-from twasflow.methods.evidence import Evidence, Likelihood
-from twasflow.methods.posterior import ModelPosterior, credible_set
+from twasflow.methods.evidence import Evidence, Likelihood, evidence_of
+from twasflow.methods.posterior import EffectsBlock, ModelPosterior, credible_set
+from twasflow.methods.protocol import Findings, Fitted, Method, Tables
 from twasflow.methods.single_effects import Effect, Engine, Fit, summarise
 
 MAX_EFFECTS = 10
@@ -182,3 +184,34 @@ def _credible_sets(fits: list[Fit], weights: np.ndarray) -> np.ndarray:
     ranked = sorted(fits[weights.argmax()].effects, key=lambda e: -float(e.fitted @ e.fitted))
     chances = [e.probability * weights[counts > rank].sum() for rank, e in enumerate(ranked)]
     return np.array([credible_set(own) for own in chances])
+
+
+class Mfabio(Method):
+    fit_record = EffectsBlock
+    tables = ("mfabio.pairs", "mfabio.genes")
+    trait_kinds = ("binary",)
+
+    def fit(self, locus: Locus) -> EffectsBlock | None:
+        window = locus.window
+        if not window.home.any():
+            return None
+        evidence = evidence_of(locus, window.home)
+        tested = np.flatnonzero(window.home)[evidence.models]
+        if not len(tested):
+            return None
+        result = fine_map(evidence, np.unique(window.genes[tested], return_inverse=True)[1])
+        return EffectsBlock(
+            block=window.block,
+            models=window.models[tested],
+            converged=result.converged and locus.converged,
+            **vars(result.posterior),
+        )
+
+    def tabulate(self, fitted: Fitted, findings: Findings) -> Tables:
+        from twasflow.methods.tables import by_block, effects_tables
+
+        tables = effects_tables("mfabio", findings.twas, fitted.results)
+        return tables | {"mfabio.blocks": by_block(fitted.results, "converged")}
+
+
+METHOD = Mfabio

@@ -31,3 +31,11 @@ class ModelPosterior:
     effect: np.ndarray
     # Effects by models: whether the model is in that effect's credible set.
     in_set: np.ndarray
+
+
+@dataclass(frozen=True)
+class EffectsBlock(ModelPosterior):
+    block: int
+    # Rows of the model table.
+    models: np.ndarray
+    converged: bool

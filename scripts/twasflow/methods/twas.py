@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from twasflow.methods.imputation import Completed
+from twasflow.data.locus import Locus
+from twasflow.methods.imputation import Completed, complete
 
 MIN_COVERAGE = 0.5
 # A prediction whose variance is below this share of its squared weights is constant.
@@ -21,6 +22,68 @@ class Predictions:
     weights: np.ndarray
     coverage: np.ndarray
     constant: np.ndarray
+
+
+@dataclass(frozen=True)
+class TwasBlock:
+    block: int
+    # One entry per model whose home this is.
+    models: np.ndarray
+    z: np.ndarray
+    coverage: np.ndarray
+    constant: np.ndarray
+    n_imputed: np.ndarray
+    correlation: np.ndarray
+    # Places in the window of the z-scores that contradict the LD, in its margins too.
+    dropped: np.ndarray
+    # Rows of the variant table. The lead is -1 where the block has no z-score.
+    lead: int
+    lead_z: float
+    imputed: np.ndarray
+    outliers: np.ndarray
+    # The window's variants, and their correlation with the lead.
+    variants: np.ndarray
+    lead_correlation: np.ndarray
+
+
+def associate(locus: Locus, all_z: np.ndarray) -> TwasBlock:
+    """Check the z-scores against a reference's LD, impute the missing, and test the block's models.
+
+    `all_z` is by row of the variant table, as the lead need not be in the window.
+    """
+    window, home, factor = locus.window, locus.window.home, locus.ld.factor
+    completed = complete(locus.z, factor, window.tiling, locus.n_reference)
+    predictions = predict_models(locus, completed, home)
+    missing = ~completed.observed[window.weighted] & np.repeat(home, window.weight_counts)
+    n_imputed = np.bincount(window.weight_models[missing], minlength=len(home))
+    outliers = window.variants[completed.outliers & window.in_block]
+    strength = np.nan_to_num(np.abs(all_z[window.first_row : window.stop_row]), nan=-1)
+    strength[outliers - window.first_row] = -1
+    lead = window.first_row + int(strength.argmax()) if strength.max() >= 0 else -1
+    # Where the lead is not in the window, the strongest variant that is stands in for it.
+    proxy = np.where(window.in_block & completed.observed, np.abs(completed.z), -1).argmax()
+    return TwasBlock(
+        block=window.block,
+        models=window.models[home],
+        z=predictions.z,
+        coverage=predictions.coverage,
+        constant=predictions.constant,
+        n_imputed=n_imputed[home],
+        correlation=(predictions.factor.T @ predictions.factor).astype(np.float32),
+        dropped=np.flatnonzero(completed.outliers),
+        lead=lead,
+        lead_z=float(all_z[lead]) if lead >= 0 else np.nan,
+        imputed=window.variants[np.unique(window.weighted[missing])],
+        outliers=outliers,
+        variants=window.variants.astype(np.int32),
+        lead_correlation=factor[:, proxy] @ factor,
+    )
+
+
+def predict_models(locus: Locus, completed: Completed, chosen: np.ndarray) -> Predictions:
+    """Of the window's models in the mask `chosen`."""
+    weights = locus.window.weights(chosen) * locus.scale[:, None]
+    return predict(completed, locus.ld.factor, weights, locus.window.present[chosen])
 
 
 def predict(

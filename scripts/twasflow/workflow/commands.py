@@ -15,7 +15,8 @@ def step(name: str) -> str:
     # Through a pipe, as a list of every block's files is longer than an argument may be.
     return (
         "printf '%s\\n' {params.files:q} {params.settings:q} | "
-        f"{_KEEP_MEMORY} {{PYTHON:q}} -P -m twasflow.workflow.jobs {name} {{log:q}}"
+        f"TWASFLOW_CACHE={{CACHE:q}} {_KEEP_MEMORY} "
+        f"{{PYTHON:q}} -P -m twasflow.workflow.jobs {name} {{log:q}}"
     )
 
 

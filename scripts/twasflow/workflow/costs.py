@@ -11,9 +11,10 @@ from typing import Any
 
 import numpy as np
 
+from twasflow.data.window import Window
 from twasflow.errors import InputError
-from twasflow.harmonise.packs import most_variants
 from twasflow.io.store import read_json, read_records
+from twasflow.ld.thinning import most_variants
 from twasflow.workflow.graph import Plan
 from twasflow.workflow.resources import Cost, megabytes
 from twasflow.workflow.stamps import Stamps
@@ -53,8 +54,6 @@ def _window_sizes(path: str) -> np.ndarray:
 
 @cache
 def _read_window_sizes(path: str, modified: int) -> np.ndarray:
-    from twasflow.harmonise.window import Window
-
     sizes = [
         (len(window.variants), np.count_nonzero(np.bincount(window.weighted)), len(window.models))
         for window in read_records(path, Window)
@@ -119,12 +118,12 @@ class Costs:
 
     def ld(self, wildcards: Any, input: Any) -> Cost:
         sample = _sample(input.manifest)
-        planned, weighted, _ = _window_sizes(f"{input.packs}/{wildcards.pack}.npy")
+        planned, weighted, _ = _window_sizes(f"{input.packs}/{wildcards.pack}.rec")
         kept = np.minimum(planned, most_variants(weighted, sample.people))
         cost = _from_genotypes(kept, sample, passes=1)
         # Thinning looks at 2,000 people, and the pack's windows stay in memory.
         extra = 0.016 * (planned - kept).max(initial=0)
-        extra += megabytes(f"{input.packs}/{wildcards.pack}.npy")
+        extra += megabytes(f"{input.packs}/{wildcards.pack}.rec")
         return Cost(cost.mb + extra, cost.minutes)
 
     def linearise(self, wildcards: Any, input: Any) -> Cost:
@@ -132,19 +131,17 @@ class Costs:
         return Cost(cost.mb + 3 * megabytes(input.null), cost.minutes)
 
     def from_ld(self, wildcards: Any, input: Any) -> Cost:
-        """TWAS, mFABIO and the joint model, which work on the stored LD."""
+        """A job that works on the stored LD."""
         variants, _, models = _window_sizes(input.windows)
-        genotypes = self._plan.analyses[wildcards.analysis].design.genotypes
-        manifest = f"{self._plan.settings.cachedir}/genotypes/{genotypes.key}/manifest.json"
-        rank, columns = np.minimum(variants, _sample(manifest).people), variants + models
-        # The last terms are the Bayes factors that the joint model's search keeps.
+        rank, columns = np.minimum(variants, _sample(input.manifest).people), variants + models
+        # The last terms are the Bayes factors that a search keeps.
         held = 40 * rank * columns + 32 * models * columns + 1.4e5 * models + 2e4 * variants
         return _streamed(held, 10 * rank * columns * (rank + models))
 
-    def focus(self, wildcards: Any, input: Any) -> Cost:
-        """The search in a risk region is bounded in time and memory."""
-        design = self._plan.analyses[wildcards.analysis].design
-        return Cost(BASE_MB + 1000, _BASE_MINUTES + design.n_blocks / design.n_packs / 2)
+    def fit(self, wildcards: Any, input: Any) -> Cost:
+        """With room for a search over sets of models, which is bounded in time and memory."""
+        cost, n_windows = self.from_ld(wildcards, input), _window_sizes(input.windows).shape[1]
+        return Cost(max(cost.mb, BASE_MB + 1000), cost.minutes + n_windows / 2)
 
 
 def _unpacked(paths: list[str]) -> float:

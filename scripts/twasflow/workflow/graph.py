@@ -1,17 +1,18 @@
 """The things that a configuration needs computed, each under its key."""
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, is_dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from twasflow.io.blocks import count_blocks, published_blocks
 from twasflow.io.genotypes import genotype_files
+from twasflow.methods.protocol import LearningMethod, find_method
 from twasflow.settings import GenotypeSource, PanelFile, PhenotypeSource, Settings, Trait
-from twasflow.workflow.keys import file_name, key
+from twasflow.workflow.keys import digest, file_name, key
+from twasflow.workflow.paths import Paths
 
-# The joint model learns its priors in all rounds but the last.
-JOINT_ROUNDS = 3
 # A job's start-up should not cost more than its work.
 _LEAST_BLOCKS_PER_JOB = 60
 _GENOTYPE_BYTES_PER_JOB = 100_000_000
@@ -28,6 +29,11 @@ class GenotypeSet:
     def size(self) -> int:
         return sum(map(os.path.getsize, self.files))
 
+    @property
+    def keys(self) -> dict[str, Any]:
+        """What fills the wildcards of its paths."""
+        return {"genotypes": self.key, "part": list(self.source.parts)}
+
 
 @dataclass(frozen=True)
 class Design:
@@ -39,6 +45,11 @@ class Design:
     panels: list[str]
     n_blocks: int
     n_packs: int
+
+    @property
+    def keys(self) -> dict[str, Any]:
+        own = {"design": self.key, "panel": self.panels, "pack": range(self.n_packs)}
+        return self.genotypes.keys | own
 
 
 @dataclass(frozen=True)
@@ -54,6 +65,12 @@ class Study:
     def is_cohort(self) -> bool:
         return isinstance(self.trait.source, PhenotypeSource)
 
+    @property
+    def keys(self) -> dict[str, Any]:
+        folder = "cohorts" if self.is_cohort else "sumstats"
+        own = {"studies": folder, "study": self.key, "pack": range(self.n_packs)}
+        return self.genotypes.keys | own
+
 
 @dataclass(frozen=True)
 class Analysis:
@@ -61,12 +78,16 @@ class Analysis:
     trait: Trait
     design: Design
     study: Study
-    focus_key: str
+
+    @cached_property
+    def keys(self) -> dict[str, Any]:
+        return self.design.keys | self.study.keys | {"analysis": self.key}
 
 
 class Plan:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
+        self.paths, self.outdir_key = Paths(settings.cachedir), key("tables", settings.outdir)
         self.genotypes: dict[str, GenotypeSet] = {}
         self.panels: dict[str, PanelFile] = {}
         self.designs: dict[str, Design] = {}
@@ -100,7 +121,7 @@ class Plan:
             n_packs = min(n_blocks, settings.jobs_per_step, max(2, *worthwhile))
         blocks = source.blocks
         if published_blocks(blocks, source.build):
-            blocks = f"{settings.cachedir}/blocks/{blocks.upper()}.{source.build}.bed"
+            blocks = self.paths.where(name=blocks.upper(), build=source.build).published_blocks
         return Design("", genotypes, blocks, [], n_blocks, n_packs)
 
     def _add_trait(self, trait: Trait) -> Analysis:
@@ -116,15 +137,81 @@ class Plan:
             study_key, Study(study_key, trait, genotypes, layout.n_packs)
         )
         analysis_key = key(trait.name, design_key, study_key, settings.fine_map_mhc)
-        return Analysis(
-            analysis_key, trait, design, study, key("focus", settings.focus, trait.tissue)
-        )
+        return Analysis(analysis_key, trait, design, study)
 
-    def runs(self, method: str, analysis: Analysis) -> bool:
-        return method in self.settings.methods and (method != "mfabio" or self._is_binary(analysis))
+    def keys_for(self, wildcards: dict[str, str]) -> dict[str, Any]:
+        """All the keys that follow from a job's wildcards."""
+        things: dict[str, dict[str, Any]] = {
+            "trait": self.traits,
+            "analysis": self.analyses,
+            "design": self.designs,
+            "study": self.studies,
+            "genotypes": self.genotypes,
+        }
+        found = [things[name][value].keys for name, value in wildcards.items() if name in things]
+        return {"outdir": self.outdir_key} | (found[0] if found else {}) | wildcards
 
-    def _is_binary(self, analysis: Analysis) -> bool:
-        return analysis.study.is_cohort and analysis.trait.source in self._binary
+    def kind(self, analysis: Analysis) -> str:
+        if not analysis.study.is_cohort:
+            return "sumstats"
+        return "binary" if analysis.trait.source in self._binary else "quantitative"
+
+    def methods_for(self, kind: str) -> list[str]:
+        return [name for name in self.settings.methods if kind in find_method(name).trait_kinds]
+
+    def methods_of(self, analysis: Analysis) -> list[str]:
+        return self.methods_for(self.kind(analysis))
+
+    def options(self, method: str, analysis: Analysis) -> dict[str, Any]:
+        section: Any = getattr(self.settings, method, None)
+        own = {name: getattr(analysis.trait, name) for name in find_method(method).trait_options}
+        return (asdict(section) if is_dataclass(type(section)) else {}) | own
+
+    def given_priors(self, method: str, analysis: Analysis) -> str | None:
+        takes_them = getattr(find_method(method), "priors_file", None) == "priors.json"
+        return analysis.trait.priors if takes_them else None
+
+    def method_keys(self, method: str, analysis: Analysis) -> dict[str, str]:
+        given = self.given_priors(method, analysis)
+        return {
+            "method": method,
+            "options": digest(self.options(method, analysis)),
+            # By content: a run may be given the very file that it writes.
+            "priors": digest(Path(given).read_bytes().hex()) if given else "learned",
+        }
+
+    def trait_files(self, trait: str, paths: Paths | None = None) -> dict[str, Any]:
+        """What the cache holds of a trait, and whether its LD is `in_sample`."""
+        analysis = self.traits[trait]
+        at = (paths or self.paths).where(**self.keys_for({"trait": trait}))
+        files = at.named("models", "block_table", "variants", "tissues", "manifest", "windows")
+        files |= at.named("z", "twas", "frames")
+        if analysis.study.is_cohort:
+            files |= at.named("null_scores", "fitted_scores")
+        for name in self.methods_of(analysis):
+            own = at.where(**self.method_keys(name, analysis))
+            files[f"{name}_fits"] = files[f"{name}_results"] = own.fits
+            if issubclass(find_method(name), LearningMethod):
+                files |= {f"{name}_results": own.posteriors, f"{name}_priors": own.priors}
+        return files | {"in_sample": analysis.study.is_cohort}
+
+    def published(self, kind: str) -> list[str]:
+        """The files that the tables' job writes for a trait of this kind."""
+        methods = list(map(find_method, self.methods_for(kind)))
+        tables = ["twas", "blocks", "qc", "imputed", *(t for each in methods for t in each.tables)]
+        priors = [each.priors_file for each in methods if issubclass(each, LearningMethod)]
+        gwas = [] if kind == "sumstats" else ["gwas.tsv.gz"]
+        return [*(f"{name}.tsv" for name in tables), *priors, *gwas]
+
+    def copies(self, trait: str, paths: Paths) -> dict[str, str]:
+        """Those of the published files that are copied from the cache."""
+        analysis = self.traits[trait]
+        at = paths.where(**analysis.keys)
+        copies = {"gwas.tsv.gz": at.gwas} if analysis.study.is_cohort else {}
+        for name in self.methods_of(analysis):
+            if issubclass(method := find_method(name), LearningMethod):
+                copies[method.priors_file] = at.where(**self.method_keys(name, analysis)).priors
+        return copies
 
     @cached_property
     def _binary(self) -> list[PhenotypeSource]:

@@ -10,7 +10,7 @@ from typing import Any
 
 from twasflow import CACHE_VERSION, __version__
 
-KEY_PATTERN = r"[A-Za-z0-9_.\-]+"
+KEY_PATTERN = r"[A-Za-z0-9_\-]+"
 
 
 def as_json(value: Any) -> str:

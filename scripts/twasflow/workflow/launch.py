@@ -1,5 +1,6 @@
 """What the Snakefile does before the job graph is built: find and read the config."""
 
+import json
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -8,6 +9,8 @@ from typing import NoReturn
 
 from twasflow.errors import ERROR_MARK, InputError
 from twasflow.io.config.read import load_settings
+from twasflow.io.config.spellings import read_spellings
+from twasflow.settings import Settings
 from twasflow.workflow.graph import Plan
 
 DEFAULT_CONFIGS = ("config.yaml", "config/config.yaml")
@@ -32,6 +35,25 @@ def default_config() -> str:
         if Path(path).is_file():
             return path
     stop(f"no config. Give --configfile FILE, or write {DEFAULT_CONFIGS[0]} (see `twasflow init`).")
+
+
+def read_config(paths: Sequence[Path], directory: Path) -> Settings:
+    """Merge the config files as Snakemake does. Their relative paths start at `directory`."""
+    import yaml
+    from snakemake.utils import update_config
+
+    # Names the line of a fault in the YAML.
+    read_spellings(paths)
+    config: dict = {}
+    for path in paths:
+        try:
+            content = json.loads(path.read_bytes())
+        except ValueError:
+            content = yaml.safe_load(path.read_bytes())
+        if not isinstance(content, dict):
+            raise InputError(f"{path} is no config: it must have keys, such as `traits:`.")
+        update_config(config, content)
+    return load_settings(config, directory, paths)
 
 
 def make_plan(config: dict, config_files: Sequence[str | Path], is_main_process: bool) -> Plan:

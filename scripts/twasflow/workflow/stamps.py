@@ -4,6 +4,7 @@ Snakemake alone misses an older file put in a newer one's place, and what it kno
 stays in one working directory, while a cache is shared.
 """
 
+import os
 from functools import cache
 
 from twasflow.io.genotypes import genotype_files
@@ -11,6 +12,7 @@ from twasflow.io.weights import panel_files
 from twasflow.workflow.graph import Plan
 from twasflow.workflow.keys import FileState, digest, file_state, key
 from twasflow.workflow.launch import nearby
+from twasflow.workflow.paths import Paths
 
 
 def given(*paths: str | None) -> list[str]:
@@ -20,10 +22,12 @@ def given(*paths: str | None) -> list[str]:
 class Stamps:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
-        self._folder = f"{nearby(plan.settings.cachedir)}/stamps"
+        self._paths = Paths(nearby(plan.settings.cachedir))
         # Traits share these, and a FUSION panel has thousands of files.
         self.part_files = cache(self._part_files)
         self.panel_state = cache(self._panel_state)
+        self.part, self.panel = cache(self._part), cache(self._panel)
+        self.design = cache(self._design)
 
     def _part_files(self, genotypes: str, part: str) -> list[str]:
         source = self._plan.genotypes[genotypes].source
@@ -37,7 +41,7 @@ class Stamps:
     def design_files(self, design: str) -> list[str]:
         """Without downloaded blocks, which their checksum fixes."""
         settings, blocks = self._plan.settings, self._plan.designs[design].blocks
-        downloaded = blocks.startswith(f"{settings.cachedir}/blocks/")
+        downloaded = os.path.dirname(blocks) == os.path.dirname(self._plan.paths.published_blocks)
         return given(None if downloaded else blocks, settings.genes)
 
     def study_files(self, study: str) -> list[str]:
@@ -46,24 +50,28 @@ class Stamps:
             source.path, *(getattr(source, key, None) for key in ("liftover", "covariates_file"))
         )
 
-    def part(self, genotypes: str, part: str) -> str:
+    def _stamp(self, source: str, state: str) -> str:
+        return self._paths.where(source=source, state=state).stamp
+
+    def _part(self, genotypes: str, part: str) -> str:
         state = file_state(self.part_files(genotypes, part)).identity
-        return f"{self._folder}/genotypes.{genotypes}.{part}/{state}"
+        return self._stamp(f"genotypes.{genotypes}.{part}", state)
 
-    def panel(self, panel: str) -> str:
-        return f"{self._folder}/panel.{panel}/{self.panel_state(panel).identity}"
+    def _panel(self, panel: str) -> str:
+        return self._stamp(f"panel.{panel}", self.panel_state(panel).identity)
 
-    def design(self, design: str) -> str:
-        return f"{self._folder}/design.{design}/{file_state(self.design_files(design)).identity}"
+    def _design(self, design: str) -> str:
+        return self._stamp(f"design.{design}", file_state(self.design_files(design)).identity)
 
     def study(self, study: str) -> str:
-        return f"{self._folder}/study.{study}/{file_state(self.study_files(study)).identity}"
+        return self._stamp(f"study.{study}", file_state(self.study_files(study)).identity)
 
     def results(self, trait: str) -> str:
         """Results keep their names whatever the settings, so their stamp covers the settings."""
-        settings, analysis = self._plan.settings, self._plan.traits[trait]
-        state = digest(analysis.key, analysis.focus_key, settings.methods, settings.fdr)
-        return f"{self._folder}/results.{key(trait, settings.outdir)}/{state}"
+        plan, analysis = self._plan, self._plan.traits[trait]
+        methods = [plan.method_keys(name, analysis) for name in plan.settings.methods]
+        state = digest(analysis.key, methods, plan.settings.focus, plan.settings.fdr)
+        return self._stamp(f"results.{key(trait, plan.settings.outdir)}", state)
 
     def of_trait(self, trait: str) -> list[str]:
         analysis = self._plan.traits[trait]

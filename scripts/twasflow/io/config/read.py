@@ -16,8 +16,9 @@ from twasflow.io.config.spellings import read_spellings
 from twasflow.io.config.trait_sheet import COHORT_KEYS, SUMSTATS_KEYS, read_trait_sheet
 from twasflow.io.patterns import is_pattern, pattern_files, tissue_files
 from twasflow.io.text import column_key, suggest
+from twasflow.methods.protocol import find_method
 from twasflow.settings import (
-    METHOD_TABLES,
+    STANDARD_METHODS,
     FocusSettings,
     GenotypeSource,
     PanelFile,
@@ -130,13 +131,22 @@ class _Builder:
             | self._each("cohorts", self._genotypes, self.problems),
             panels=self._each("panels", self._panel, self.problems),
             traits=self._each("traits", self._trait, refused),
-            methods=[method for method in METHOD_TABLES if method in config["methods"]],
+            methods=self._methods(),
             fdr=config["fdr"],
             focus=FocusSettings(**config["focus"]),
             fine_map_mhc=config["fine_map_mhc"],
             jobs_per_step=config["jobs_per_step"],
             refused_traits=refused,
         )
+
+    def _methods(self) -> list[str]:
+        listed = self.config["methods"]
+        for name in listed:
+            try:
+                find_method(name)
+            except InputError as error:
+                self.problems.append(f"methods: {error}")
+        return [name for name in dict.fromkeys([*STANDARD_METHODS, *listed]) if name in listed]
 
     def _each(
         self, section: str, build: Callable[[str, Entry], Built], problems: list[str]
@@ -280,6 +290,7 @@ class _Builder:
             panels=[panel for panel in panels if panel in listed],
             source=source,
             tissue=entry.get("tissue"),
+            priors=self._optional_file(entry, "priors"),
         )
 
     def _reference(self, entry: Entry) -> str:

@@ -3,5 +3,8 @@
 from twasflow.methods.focus.choice import choose_models
 from twasflow.methods.focus.fit import FocusResult, fine_map
 from twasflow.methods.focus.inference import Posterior, posterior
+from twasflow.methods.focus.method import Focus
 
-__all__ = ["FocusResult", "Posterior", "choose_models", "fine_map", "posterior"]
+METHOD = Focus
+
+__all__ = ["METHOD", "FocusResult", "Posterior", "choose_models", "fine_map", "posterior"]

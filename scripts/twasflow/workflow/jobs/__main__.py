@@ -1,6 +1,7 @@
 """Run one step: python -m twasflow.workflow.jobs STEP LOG [JSON ...].
 
 The JSON objects, given there or on lines of standard input, are the keywords of the step's `run`.
+Besides those, the checksums of the files in `checksums_of` go to the file `checksums_to`.
 """
 
 import dataclasses
@@ -8,11 +9,16 @@ import errno
 import importlib
 import json
 import logging
+import os
 import sys
 import typing
+from contextlib import ExitStack
+from pathlib import Path
 from typing import Any
 
 from twasflow.errors import ERROR_MARK, InputError
+from twasflow.io.store import DamagedFile, verify
+from twasflow.workflow.checksums import noting_checksums
 
 # NumPy reports a short write with no error number.
 _NO_ROOM = (None, errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -24,7 +30,7 @@ def _typed(value: Any, annotation: Any) -> Any:
     return value
 
 
-def _run(step: str, log: str, parts: tuple[str, ...]) -> None:
+def _run(step: str, log: str, arguments: dict[str, Any]) -> None:
     logging.basicConfig(
         filename=log, filemode="w", encoding="utf-8", level=logging.INFO, format="%(message)s"
     )
@@ -33,13 +39,41 @@ def _run(step: str, log: str, parts: tuple[str, ...]) -> None:
     logging.raiseExceptions = False
     run = importlib.import_module(f"twasflow.workflow.jobs.{step}").run
     hints = typing.get_type_hints(run)
-    arguments = {name: value for part in parts for name, value in json.loads(part).items()}
-    run(**{name: _typed(value, hints[name]) for name, value in arguments.items()})
+    typed = {name: _typed(value, hints.get(name)) for name, value in arguments.items()}
+    with ExitStack() as stack:
+        if "checksums_to" in typed:
+            stack.enter_context(
+                noting_checksums(typed.pop("checksums_of"), typed.pop("checksums_to"))
+            )
+        try:
+            run(**typed)
+        except (InputError, MemoryError):
+            raise
+        except Exception:
+            _name_damaged_input(arguments)
+            raise
+
+
+def _name_damaged_input(arguments: dict[str, Any]) -> None:
+    """A library's error about a file of the cache seldom says which it was."""
+    if not (cache := os.environ.get("TWASFLOW_CACHE")):
+        return
+    for value in arguments.values():
+        for path in value if isinstance(value, list) else [value]:
+            if isinstance(path, str) and path.startswith(f"{cache}/") and os.path.isfile(path):
+                verify(Path(path))
+                # Snakemake does not know of these, and would not make one of them anew.
+                for beside in Path(path).parent.glob(f"{Path(path).stem}.*"):
+                    try:
+                        verify(beside)
+                    except DamagedFile:
+                        fix = f"Delete {path} and run again."
+                        raise DamagedFile(f"{beside} is damaged. {fix}") from None
 
 
 def main(step: str, log: str, *parts: str) -> int:
     try:
-        _run(step, log, parts)
+        _run(step, log, {name: value for part in parts for name, value in json.loads(part).items()})
     except InputError as error:
         message = str(error)
     except OSError as error:

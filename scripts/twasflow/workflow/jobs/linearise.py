@@ -4,18 +4,19 @@ import numpy as np
 
 from twasflow.cohort.linearisation import CohortWindow, Linearised, linearise
 from twasflow.cohort.probit import NullModel, Outcome
-from twasflow.harmonise.window import Window
+from twasflow.data.ld import Ld
+from twasflow.data.locus import WindowScores
+from twasflow.data.window import Window
 from twasflow.io.genotypes import Genotypes
-from twasflow.io.store import read_records, record_writer
-from twasflow.ld.factor import Ld
-from twasflow.workflow.jobs.ld import WindowGenotypes
-from twasflow.workflow.jobs.records import WindowScores, read_windows
+from twasflow.io.store import read_array, read_records, record_writer
+from twasflow.ld.genotypes import WindowGenotypes
+from twasflow.ld.stored import StoredLd
 
 
 def run(
     *,
     windows: str,
-    ld: str,
+    variants: str,
     z: str,
     information: str,
     manifest: str,
@@ -24,12 +25,13 @@ def run(
     null_scores: str,
     fitted_scores: str,
 ) -> None:
-    all_z, all_information = np.load(z, mmap_mode="r"), np.load(information, mmap_mode="r")
-    genotypes = Genotypes(manifest)
+    all_z, all_information = read_array(z), read_array(information)
+    genotypes, source = Genotypes(manifest), StoredLd(manifest, variants)
     (model,) = read_records(null, NullModel)
     (people,) = read_records(outcome, Outcome)
     with record_writer(null_scores) as write_null, record_writer(fitted_scores) as write_fitted:
-        for window, stored in read_windows(windows, ld):
+        for window in read_records(windows, Window):
+            stored = source.ld(window.variants)
             scores = all_z[window.variants], all_information[window.variants]
             first, last = linearise_window(genotypes, window, stored, model, people, *scores)
             write_null(first)
@@ -46,11 +48,11 @@ def linearise_window(
     information: np.ndarray,
     leniency: float = 1.0,
 ) -> list[WindowScores]:
-    parts = WindowGenotypes(genotypes, window)
+    parts = WindowGenotypes(genotypes, window.variants)
     weights = window.weights(np.ones(len(window.models), dtype=bool))
     cohort = CohortWindow(stored, window.means, window.sds, weights, parts, parts.suit_kernels)
     results = linearise(cohort, null, people, Linearised(z, information, None), leniency)
     return [
-        WindowScores.of(each.z, np.sqrt(each.information) / window.sds, each.ld, each.converged)
+        WindowScores(each.z, np.sqrt(each.information) / window.sds, each.ld, each.converged)
         for each in results
     ]

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from twasflow.io.store import read_records
+from twasflow.methods.twas import TwasBlock
 from twasflow.results.locus import BlockLd, Variants
 from twasflow.results.results import Results, read_results
-from twasflow.workflow.jobs.records import TwasBlock
 
 
 def read_trait(folder: Path, methods: list[str], fdr: float, models: str) -> Results:

@@ -6,11 +6,11 @@ from pathlib import Path
 import pandas as pd
 
 from twasflow.errors import InputError
+from twasflow.methods.protocol import find_method
 from twasflow.results.export import SUFFIXES, save
 from twasflow.results.locus import make_locus
 from twasflow.results.locus_figure import locus_figure
 from twasflow.results.wording import listed
-from twasflow.settings import METHOD_TABLES
 from twasflow.workflow.graph import Plan
 from twasflow.workflow.jobs.loci import read_loci, read_trait
 from twasflow.workflow.keys import file_name
@@ -24,14 +24,10 @@ def plot_gene(plan: Plan, trait: str, gene: str, output: Path | None) -> Path:
     if trait.casefold() not in traits:
         raise InputError(f"The config has no trait {trait!r}. It has {listed(list(plan.traits))}.")
     analysis = traits[trait.casefold()]
-    design, study, cache = analysis.design, analysis.study, plan.settings.cachedir
-    folder = Path(plan.settings.outdir, analysis.trait.name)
-    methods = [method for method in METHOD_TABLES if plan.runs(method, analysis)]
-    models = f"{cache}/designs/{design.key}/models.parquet"
-    variants = f"{cache}/genotypes/{design.genotypes.key}/variants.parquet"
-    z = f"{cache}/{'cohorts' if study.is_cohort else 'sumstats'}/{study.key}/z.npy"
-    twas = [f"{cache}/traits/{analysis.key}/twas/{pack}.npy" for pack in range(design.n_packs)]
-    tables = ["twas", *(table for method in methods for table in METHOD_TABLES[method])]
+    design, folder = analysis.design, Path(plan.settings.outdir, analysis.trait.name)
+    methods, files = plan.methods_of(analysis), plan.trait_files(analysis.trait.name)
+    models, variants, z, twas = (files[name] for name in ("models", "variants", "z", "twas"))
+    tables = ["twas", *(table for method in methods for table in find_method(method).tables)]
     for path in [*(f"{folder}/{table}.tsv" for table in tables), models, variants, z, *twas]:
         if not Path(path).is_file():
             raise InputError(f"{path} is missing. Run the workflow with this config first.")

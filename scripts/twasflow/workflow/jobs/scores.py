@@ -6,7 +6,7 @@ import pyarrow.parquet as pq
 from twasflow.cohort.probit import NullModel, Scorer
 from twasflow.io.genotypes import Genotypes
 from twasflow.io.store import read_records, write_records
-from twasflow.workflow.jobs.ld import groups_of, stream
+from twasflow.ld.genotypes import groups_of, stream
 
 
 def run(*, manifest: str, variants: str, null: str, pack: int, n_packs: int, scores: str) -> None:

@@ -4,22 +4,21 @@ import numpy as np
 import pandas as pd
 
 from twasflow.methods.fdr import benjamini_hochberg, minus_log10_p, p_value
-from twasflow.workflow.jobs.records import TwasBlock
-from twasflow.workflow.jobs.tables.gather import joined
+from twasflow.methods.tables import MODEL_COLUMNS, joined
+from twasflow.methods.twas import TwasBlock
 
 GENOME_WIDE_P = 5e-8
-MODEL_COLUMNS = ["block", "gene", "symbol", "tissue", "modality", "panel", "model"]
 
 
 def twas_table(models: pd.DataFrame, records: list[TwasBlock], z: np.ndarray) -> pd.DataFrame:
     """`z` holds the variants' z-scores, without outliers."""
     fields = ("z", "coverage", "constant", "n_imputed")
-    tested = pd.DataFrame({f: joined(records, f) for f in fields}, index=joined(records, "models"))
-    tested = tested.reindex(models.index)
+    values = {field: joined(records, field) for field in fields}
+    tested = pd.DataFrame(values, index=joined(records, "models", int)).reindex(models.index)
     model_z = tested["z"].to_numpy(dtype=float)
     p = p_value(model_z)
     reason = np.select(
-        [~np.isnan(model_z), tested["constant"].eq(True), tested["coverage"].isna()],
+        [~np.isnan(model_z), tested["constant"].eq(1), tested["coverage"].isna()],
         ["ok", "constant_prediction", "no_variants_in_block"],
         "low_coverage",
     )
@@ -28,14 +27,19 @@ def twas_table(models: pd.DataFrame, records: list[TwasBlock], z: np.ndarray) ->
         z=model_z,
         p=p,
         log10_p=-minus_log10_p(model_z),
-        q=benjamini_hochberg(p),
-        bonferroni=p < 0.05 / max(int(np.isfinite(p).sum()), 1),
+        **corrected(p),
         n_variants=models["n_variants"],
         n_imputed=tested["n_imputed"].astype("Int64"),
         coverage=tested["coverage"],
         status=models["status"].where(models["status"] != "ok", reason),
         near_gwas_hit=hits[models["stop_row"]] > hits[models["first_row"]],
     )
+
+
+def corrected(p: np.ndarray) -> dict[str, np.ndarray]:
+    """The columns that depend on all the models that were tested."""
+    bonferroni = p < 0.05 / max(int(np.isfinite(p).sum()), 1)
+    return {"q": benjamini_hochberg(p), "bonferroni": bonferroni}
 
 
 def imputed_table(

@@ -4,10 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from twasflow.methods.imputation import Tiling
+from twasflow.data.tiling import Tiling, number_tiles
 
 # Positions run over the whole genome: each chromosome starts at a multiple of this.
 CHROMOSOME_BASES = 1_000_000_000
+# Between variants whose positions are not given.
+SPACING = 1000
 
 
 @dataclass(frozen=True)
@@ -26,15 +28,59 @@ class Window:
     sds: np.ndarray
     # One entry per model, sorted by gene. `models` are rows of the model table.
     models: np.ndarray
+    # Whether the model's gene is the block's own. Genes are numbered from zero in each window.
     home: np.ndarray
     genes: np.ndarray
     tissues: np.ndarray
+    # Its r2, its molecular trait's heritability and its training sample's size. NaN is unknown.
     accuracy: np.ndarray
+    heritability: np.ndarray
+    sample_sizes: np.ndarray
+    # The share of its weight that the genotypes have.
     present: np.ndarray
     weight_counts: np.ndarray
     # One entry per weight, model after model. `weighted` indexes this window's variants.
     weighted: np.ndarray
     weight_values: np.ndarray
+    # One entry per gene, NaN where unknown: 1 if it codes for protein, and its ends as positions.
+    gene_coding: np.ndarray
+    gene_starts: np.ndarray
+    gene_stops: np.ndarray
+
+    @staticmethod
+    def from_weights(
+        weights: np.ndarray, genes: np.ndarray, tissues: np.ndarray, positions: np.ndarray
+    ) -> "Window":
+        """A block with no margins. `weights` is variants by models, which are sorted by gene."""
+        n_variants, n_models = weights.shape
+        models, weighted = np.nonzero(weights.T)
+        unknown = np.full(genes.max(initial=-1) + 1, np.nan)
+        return Window(
+            block=0,
+            mhc=False,
+            first_row=0,
+            stop_row=n_variants,
+            variants=np.arange(n_variants),
+            positions=positions,
+            tiles=number_tiles(positions),
+            informative=np.ones(n_variants, dtype=bool),
+            means=np.full(n_variants, np.nan),
+            sds=np.ones(n_variants),
+            models=np.arange(n_models),
+            home=np.ones(n_models, dtype=bool),
+            genes=genes,
+            tissues=tissues,
+            accuracy=np.full(n_models, np.nan),
+            heritability=np.full(n_models, np.nan),
+            sample_sizes=np.full(n_models, np.nan),
+            present=np.ones(n_models),
+            weight_counts=np.bincount(models, minlength=n_models),
+            weighted=weighted,
+            weight_values=weights[weighted, models],
+            gene_coding=unknown,
+            gene_starts=unknown,
+            gene_stops=unknown,
+        )
 
     @property
     def tiling(self) -> Tiling:

@@ -1,0 +1,90 @@
+"""TWAS and fine-mapping of one locus, in memory."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from twasflow.data.locus import Locus, Origin
+from twasflow.errors import InputError
+from twasflow.io.config.schema import load_schema
+from twasflow.methods.protocol import Findings, Fitted, LearningMethod, Priors, Tables, find_method
+from twasflow.methods.twas import associate
+from twasflow.tables import findings_of
+from twasflow.tables.twas import corrected
+
+
+@dataclass(frozen=True, repr=False)
+class FineMapping:
+    """A method's tables for one locus. Each is an attribute: `genes`, `pairs` and its others."""
+
+    method: str
+    tables: Tables
+    priors: Priors
+
+    def __getattr__(self, name: str) -> pd.DataFrame:
+        if name not in vars(self).get("tables", ()):
+            raise AttributeError(f"this fit has no table {name!r}")
+        return self.tables[name]
+
+    def __repr__(self) -> str:
+        return f"<{self.method} fit with the tables {', '.join(self.tables)}>"
+
+
+def twas(locus: Locus) -> pd.DataFrame:
+    """The columns of twas.tsv, for the models whose home is the locus's block.
+
+    In a run's locus, `q` and `bonferroni` count all the run's models.
+    """
+    table = _findings(locus).twas
+    table = table[_origin(locus).catalogue.models["home"] == locus.window.block]
+    p = _origin(locus).model_p.copy()
+    p[table.index] = table["p"]
+    genome_wide = pd.DataFrame(corrected(p.to_numpy()), p.index).loc[table.index]
+    return table.assign(**genome_wide).reset_index(drop=True)
+
+
+def fine_map(locus: Locus, method: str = "joint", **options: Any) -> FineMapping:
+    """Fine-map with joint, focus or mfabio. `options` are those of the method's config section.
+
+    A run's locus is fitted with the run's options and priors, and so gets the run's PIPs. The
+    priors of any other are learned from it alone, unless `priors=` gives those of a priors.json.
+    `q` counts this locus only.
+    """
+    kind, origin = find_method(method), _origin(locus)
+    section = load_schema()["properties"].get(method, {}).get("properties", {})
+    known = {*section, *kind.trait_options, *(["priors"] * issubclass(kind, LearningMethod))}
+    if unknown := options.keys() - known:
+        raise InputError(f"{method} has no option {min(unknown)!r}.")
+    given = options.pop("priors", origin.priors.get(method))
+    defaults = {name: entry["default"] for name, entry in section.items()}
+    fitter = kind(**defaults | origin.options.get(method, {}) | options)
+    findings = _findings(locus)
+    if origin.fitted and kind.linearised_at == "fitted":
+        locus = origin.fitted
+    fit = fitter.fit(locus.without(findings.tested[0].dropped))
+    fitted = Fitted([fit] if fit else [])
+    if isinstance(fitter, LearningMethod):
+        fitted = fitter.learn(fitted.results, locus.tissues, given)
+    tables = {
+        name.removeprefix(f"{method}."): table.reset_index(drop=True)
+        for name, table in fitter.tabulate(fitted, findings).items()
+        if name in kind.tables
+    }
+    return FineMapping(method, tables, fitted.priors)
+
+
+def _origin(locus: Locus) -> Origin:
+    if locus.origin is None:
+        raise InputError("Make the locus with Locus.from_arrays, or with a run's `locus`.")
+    return locus.origin
+
+
+def _findings(locus: Locus) -> Findings:
+    origin = _origin(locus)
+    tested = associate(locus, origin.z)
+    if len(tested.outliers):
+        message = f"{len(tested.outliers)} z-scores contradict the LD, and count as missing."
+        warnings.warn(message, stacklevel=3)
+    return findings_of(origin.catalogue, origin.z, [tested], origin.fdr)

@@ -1,0 +1,103 @@
+"""A locus: one trait's z-scores in one window, with their LD. All that a method fits."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from twasflow.data.catalogue import Catalogue, Tissues
+from twasflow.data.ld import Ld
+from twasflow.data.window import Window
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class WindowScores:
+    """What a trait adds to a window. The fields are Locus's."""
+
+    z: np.ndarray
+    scale: np.ndarray
+    # The trait's own LD, where that of the genotypes would not serve.
+    ld: Ld | None
+    converged: bool
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What a locus needs to stand alone: names, and what its run knew of the rest of the genome."""
+
+    catalogue: Catalogue
+    # By row of the catalogue's variants.
+    z: np.ndarray
+    # By row of its models.
+    model_p: "pd.Series"
+    fdr: float = 0.05
+    # By method.
+    options: dict[str, dict[str, Any]] = field(default_factory=dict)
+    priors: dict[str, dict[str, Any]] = field(default_factory=dict)
+    # A cohort's trait at its fitted effects. The locus itself is at the null model.
+    fitted: "Locus | None" = None
+
+
+@dataclass(frozen=True, repr=False)
+class Locus:
+    window: Window
+    # One entry per variant of the window, NaN where missing.
+    z: np.ndarray
+    ld: Ld
+    # How many people the LD is from, and whether they are the study's own.
+    n_people: int
+    in_sample: bool
+    # What `window.tissues` numbers.
+    tissues: Tissues
+    # Turns weights on standardised genotypes into weights on the scale of z. One outside cohorts.
+    scale: np.ndarray
+    # Whether a cohort's likelihood was linearised to its tolerance.
+    converged: bool = True
+    # Jobs work on row numbers, and leave this out.
+    origin: Origin | None = None
+
+    def __repr__(self) -> str:
+        return f"<Locus of {len(self.z):,} variants and {len(self.window.models):,} models>"
+
+    @property
+    def n_reference(self) -> int | None:
+        """The size of the sample whose noise is in the LD. In-sample LD has none."""
+        return None if self.in_sample else self.n_people
+
+    def without(self, variants: np.ndarray) -> "Locus":
+        """With the z-scores of these variants of the window missing."""
+        z = self.z.copy()
+        z[variants] = np.nan
+        return replace(self, z=z)
+
+    @staticmethod
+    def from_arrays(
+        *,
+        z: ArrayLike,
+        ld: ArrayLike,
+        weights: ArrayLike,
+        genes: Sequence[str],
+        n_reference: int | None = None,
+        in_sample: bool = False,
+        tissues: Sequence[str] | None = None,
+        positions: ArrayLike | None = None,
+        n: ArrayLike = np.nan,
+        r2: ArrayLike = np.nan,
+    ) -> "Locus":
+        """A locus without files. All arrays count the same allele of each variant.
+
+        z: a z-score per variant, NaN where missing.
+        ld: the variants' correlations, from `n_reference` people or else `in_sample`.
+        weights: variants by models, for standardised genotypes.
+        genes, tissues: each model's. Without `tissues`, a gene's k-th model is in tissue k.
+        positions: ascending. Without them, variants are taken to lie a kilobase apart.
+        n, r2: each model's training sample size and accuracy, where known.
+        """
+        from twasflow.data.arrays import locus_of
+
+        return locus_of(z, ld, weights, genes, n_reference, in_sample, tissues, positions, n, r2)

@@ -1,0 +1,90 @@
+"""LD from people's genotypes."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from twasflow.data.ld import Ld, from_covariance
+from twasflow.io.genotypes import Genotypes
+from twasflow.ld.factor import compact, cross_products, filled, from_genotypes, suits_kernels
+from twasflow.ld.source import Nearby
+
+_NEARBY_PEOPLE = 2000
+_GENOTYPES_PER_READ = 20_000_000
+
+
+def groups_of(count: int, n_people: int) -> Iterator[slice]:
+    """Groups of variants that are small enough to hold as dosages."""
+    size = int(np.clip(_GENOTYPES_PER_READ // n_people, 8, 128))
+    return (slice(start, start + size) for start in range(0, count, size))
+
+
+def stream(genotypes: Genotypes, groups: list[np.ndarray]) -> Iterator[np.ndarray]:
+    """Each group's genotypes overwrite the last's: fresh memory costs more than reading."""
+    buffer = np.empty((max(map(len, groups), default=0), genotypes.n_people), genotypes.dtype)
+    return (genotypes.read(group, buffer) for group in groups)
+
+
+class WindowGenotypes:
+    """Some variants' genotypes in groups, to be gone through any number of times.
+
+    A large cohort's hard calls are read anew each time. Dosages are slow to read, and are held.
+    """
+
+    def __init__(self, genotypes: Genotypes, rows: np.ndarray) -> None:
+        self._genotypes = genotypes
+        self._groups = [rows[part] for part in groups_of(len(rows), genotypes.n_people)]
+        self.suit_kernels = suits_kernels(genotypes.dtype, genotypes.n_people)
+
+    @cached_property
+    def _held(self) -> list[np.ndarray]:
+        return [compact(self._genotypes.read(group)) for group in self._groups]
+
+    def __iter__(self) -> Iterator[np.ndarray]:
+        return stream(self._genotypes, self._groups) if self.suit_kernels else iter(self._held)
+
+
+class GenotypeLd:
+    """`means` has each variant's mean count, which stands in for its missing calls."""
+
+    def __init__(self, genotypes: Genotypes, means: np.ndarray) -> None:
+        self._genotypes, self._means, self.n_people = genotypes, means, genotypes.n_people
+
+    @staticmethod
+    def open(manifest: str | Path, variants: str | Path) -> "GenotypeLd":
+        import pyarrow.parquet as pq
+
+        frequency = pq.ParquetFile(variants).read(["frequency"], use_threads=False)[0]
+        return GenotypeLd(Genotypes(manifest), 2 * frequency.to_numpy())
+
+    def ld(self, rows: np.ndarray) -> Ld:
+        if self.n_people <= len(rows):
+            return from_genotypes(list(WindowGenotypes(self._genotypes, rows)), self._means[rows])
+        return from_covariance(self._covariance(rows))
+
+    def correlation(self, rows: np.ndarray) -> np.ndarray:
+        covariance = self._covariance(rows)
+        spread = np.sqrt(np.maximum(np.diag(covariance), np.finfo(float).tiny))
+        return (covariance / np.outer(spread, spread)).astype(np.float32)
+
+    def _covariance(self, rows: np.ndarray) -> np.ndarray:
+        parts = WindowGenotypes(self._genotypes, rows)
+        if not parts.suit_kernels:
+            return cross_products(list(parts), self._means[rows])
+        from twasflow.ld.calls import covariance
+
+        return covariance(parts, self._means[rows])
+
+    def nearby(self, rows: np.ndarray) -> Nearby:
+        people = slice(None, None, -(-self.n_people // _NEARBY_PEOPLE))
+        sample = np.vstack(
+            [
+                filled(self._genotypes.read(rows[group])[:, people], self._means[rows[group]])
+                for group in groups_of(len(rows), self.n_people)
+            ]
+        )
+        sample -= sample.mean(axis=1, keepdims=True)
+        sample /= np.maximum(np.linalg.norm(sample, axis=1, keepdims=True), 1e-6)
+        return lambda some, others: sample[some] @ sample[others].T

@@ -1,0 +1,34 @@
+"""What a source of LD is. Nothing that uses one knows whether genotypes exist."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+
+from twasflow.data.ld import Ld
+
+# The correlations of two ranges of some variants.
+Nearby = Callable[[slice, slice], np.ndarray]
+
+
+class LdSource(Protocol):
+    """`rows` are ascending rows of the variant table. Signs follow its effect alleles."""
+
+    n_people: int
+
+    def ld(self, rows: np.ndarray) -> Ld:
+        """As a factor with orthogonal rows, which takes an eigendecomposition."""
+
+    def correlation(self, rows: np.ndarray) -> np.ndarray:
+        """The plain matrix, in single precision."""
+
+    def nearby(self, rows: np.ndarray) -> Nearby:
+        """Rough correlations, for choosing among more variants than one matrix may hold."""
+
+
+def open_source(manifest: str | Path, variants: str | Path) -> LdSource:
+    """From the two files that describe a reference or cohort in the cache."""
+    from twasflow.ld.genotypes import GenotypeLd
+
+    return GenotypeLd.open(manifest, variants)

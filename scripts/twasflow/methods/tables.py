@@ -1,0 +1,79 @@
+"""The tables that the fine-mapping methods have in common."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from twasflow.methods.fdr import q_from_pips
+from twasflow.methods.posterior import EffectsBlock
+from twasflow.methods.protocol import Findings, Tables
+from twasflow.settings import STANDARD_METHODS
+
+MODEL_COLUMNS = ["block", "gene", "symbol", "tissue", "modality", "panel", "model"]
+
+
+def joined(records: Sequence[Any], field: str, dtype: type = float) -> np.ndarray:
+    """One array of all the blocks' entries."""
+    return np.concatenate([np.zeros(0, dtype), *(getattr(record, field) for record in records)])
+
+
+def by_block(records: Sequence[Any], *fields: str) -> pd.DataFrame:
+    values = {field: [getattr(record, field) for record in records] for field in fields}
+    return pd.DataFrame(values, index=pd.Index([record.block for record in records], dtype=int))
+
+
+def pairs_and_genes(
+    method: str, twas: pd.DataFrame, records: Sequence[Any], **extra: np.ndarray
+) -> Tables:
+    """From records with `models` and, for each of them, `pip` and `gene_pip`.
+
+    The pairs are indexed by their model's row, and the genes by that of their best pair.
+    """
+    rows, pip = joined(records, "models", int), joined(records, "pip")
+    pairs = twas.loc[rows, [*MODEL_COLUMNS, "z"]].assign(pip=pip, q=q_from_pips(pip), **extra)
+    # Among pairs that tie but for rounding, the first in the table's order is the best.
+    best = np.log(pairs["pip"].clip(lower=1e-300)).round(5).groupby(pairs["gene"]).idxmax()
+    top = pairs.assign(pip=joined(records, "gene_pip")).loc[np.sort(best.to_numpy(dtype=int))]
+    genes = top[["block", "gene", "symbol", "pip"]].assign(
+        q=q_from_pips(top["pip"].to_numpy()), top_tissue=top["tissue"], modality=top["modality"]
+    )
+    return {f"{method}.pairs": pairs, f"{method}.genes": genes}
+
+
+def effects_tables(method: str, twas: pd.DataFrame, records: Sequence[EffectsBlock]) -> Tables:
+    sets = [
+        ",".join(map(str, np.flatnonzero(column) + 1)) if column.any() else None
+        for record in records
+        for column in record.in_set.T
+    ]
+    extra = {"effect": joined(records, "effect"), "credible_set": np.array(sets, dtype=object)}
+    return pairs_and_genes(method, twas, records, **extra)
+
+
+def untested_genes(twas: pd.DataFrame) -> pd.Series:
+    """By block, the genes with no tested model. A neighbour may have taken their signal."""
+    never = twas[twas["z"].isna().groupby(twas["gene"]).transform("all")].drop_duplicates("gene")
+    return never.groupby("block")["symbol"].agg(",".join)
+
+
+def call_table(method: str, tables: Tables, findings: Findings) -> pd.DataFrame:
+    genes, fdr = tables[f"{method}.genes"], findings.fdr
+    genes = genes[genes["q"] <= fdr].sort_values("pip", ascending=False, kind="stable")
+    best = tables[f"{method}.pairs"].loc[genes.index]
+    others = {
+        f"{name}_pip": genes["gene"].map(tables[f"{name}.genes"].set_index("gene")["pip"])
+        if f"{name}.genes" in tables
+        else np.nan
+        for name in STANDARD_METHODS
+        if name != method
+    }
+    return genes[["gene", "symbol", "block", "pip", "q", "top_tissue", "modality"]].assign(
+        tissue_pip=best["pip"],
+        tissue_called=best["q"] <= fdr,
+        z=best["z"],
+        **others,
+        untested_neighbours=genes["block"].map(untested_genes(findings.twas)),
+        flags=genes["block"].map(tables["blocks"].set_index("block")["flags"]),
+    )

@@ -1,0 +1,42 @@
+"""Summary statistics over many windows, in one process and in memory."""
+
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+
+from twasflow.data.catalogue import Catalogue
+from twasflow.data.ld import Ld
+from twasflow.data.locus import Locus
+from twasflow.data.window import Window
+from twasflow.methods.protocol import Fitted, LearningMethod, Method, Tables
+from twasflow.methods.twas import associate
+from twasflow.tables import filter_tables, findings_of, method_tables
+
+
+def analyse(
+    catalogue: Catalogue,
+    windows: Iterable[tuple[Window, Ld]],
+    n_reference: int,
+    z: np.ndarray,
+    methods: Mapping[str, Method],
+    fdr: float = 0.05,
+    fine_map_mhc: bool = False,
+) -> Tables:
+    """The tables that the workflow gives. `z` is by row of the catalogue's variants."""
+    tested = []
+    fits: dict[str, list] = {name: [] for name in methods}
+    for window, ld in windows:
+        own = z[window.variants]
+        locus = Locus(window, own, ld, n_reference, False, catalogue.tissues, np.ones(len(own)))
+        tested.append(associate(locus, z))
+        for name, method in methods.items():
+            if method.wants(window, tested[-1], fine_map_mhc):
+                fits[name] += filter(None, [method.fit(locus.without(tested[-1].dropped))])
+    fitted = {
+        name: method.learn(fits[name], catalogue.tissues, None)
+        if isinstance(method, LearningMethod)
+        else Fitted(fits[name])
+        for name, method in methods.items()
+    }
+    findings = findings_of(catalogue, z, tested, fdr)
+    return method_tables(findings, fitted, fine_map_mhc) | filter_tables("trait", findings, z, [])

@@ -1,0 +1,28 @@
+"""A trait's row of summary.tsv."""
+
+from twasflow.methods.protocol import Tables
+from twasflow.settings import STANDARD_METHODS
+
+
+def summary_row(
+    tables: Tables, methods: list[str], gwas_p: float, fdr: float
+) -> dict[str, float | None]:
+    twas, blocks = tables["twas"], tables["blocks"]
+    at_risk = blocks.loc[blocks["lead_p"] < gwas_p, "block"]
+    significant = twas[twas["bonferroni"] & twas["block"].isin(at_risk)]
+    supported = twas.loc[twas["bonferroni"] | twas["near_gwas_hit"], "gene"]
+    row: dict[str, float | None] = {
+        "risk_regions": len(at_risk),
+        "regions_with_twas_gene": significant["block"].nunique(),
+        "twas_genes": significant["gene"].nunique(),
+        "focus_credible_genes": None,
+    }
+    if (pairs := tables.get("focus.pairs")) is not None:
+        row["focus_credible_genes"] = pairs.loc[pairs["in_credible_set"], "gene"].nunique()
+    for name in [*STANDARD_METHODS, *methods]:
+        row[f"{name}_calls"] = row[f"{name}_supported"] = None
+        if (genes := tables.get(f"{name}.genes")) is not None:
+            called = genes.loc[genes["q"] <= fdr, "gene"]
+            row[f"{name}_calls"] = len(called)
+            row[f"{name}_supported"] = called.isin(supported).mean() if len(called) else None
+    return row

@@ -1,0 +1,192 @@
+"""A finished run, read from its cache."""
+
+import difflib
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from twasflow.data.catalogue import Catalogue
+from twasflow.data.chromosomes import normalise_chromosome
+from twasflow.data.genes import unversioned
+from twasflow.data.locus import Locus, Origin
+from twasflow.errors import InputError
+from twasflow.io.store import naming_damage, read_array, read_json, read_record, read_records
+from twasflow.methods.protocol import LearningMethod, Skipped, find_method
+from twasflow.methods.twas import TwasBlock
+from twasflow.workflow.graph import Plan
+from twasflow.workflow.launch import read_config
+from twasflow.workflow.loci import Pack, read_catalogue
+from twasflow.workflow.stamps import Stamps
+
+_POSITION = re.compile(r"(\w+):(\d[\d,]*)")
+
+
+class TraitRun:
+    """One trait's results. Blocks, models and variants go by their rows in the `catalogue`.
+
+    `files` has the paths that Plan.trait_files gives.
+    """
+
+    def __init__(self, files: dict[str, Any]) -> None:
+        self._files = files
+
+    @cached_property
+    def catalogue(self) -> Catalogue:
+        names = ("models", "block_table", "variants", "tissues")
+        return read_catalogue(*(self._files[name] for name in names))
+
+    @cached_property
+    def z(self) -> np.ndarray:
+        """Every variant's, with those that contradict the LD."""
+        return read_array(self._files["z"])
+
+    def table(self, name: str) -> pd.DataFrame:
+        """As NAME.tsv, in full precision. Tables of models and genes are indexed by model."""
+        path = Path(self._files["frames"], f"{name}.parquet")
+        with naming_damage(path):
+            return pd.read_parquet(path)
+
+    def priors(self, method: str) -> dict[str, Any]:
+        return read_json(self._files[f"{method}_priors"])
+
+    def tested(self, block: int) -> TwasBlock:
+        pack, place = self._stored(block)
+        return read_record(self._files["twas"][pack], TwasBlock, place)
+
+    def fit(self, method: str, block: int) -> Any:
+        """The method's `fit_record`, or None where it fitted nothing."""
+        pack, place = self._stored(block)
+        kind: Any = find_method(method).fit_record | Skipped
+        found = read_record(self._files[f"{method}_fits"][pack], kind, place)
+        return None if isinstance(found, Skipped) else found
+
+    def posteriors(self, method: str, blocks: Iterable[int]) -> dict[int, Any]:
+        """A learning method's `posterior_record` for each of these blocks that it fitted."""
+        learner: Any = find_method(method)
+        found = read_records(self._files[f"{method}_results"], learner.posterior_record | Skipped)
+        wanted = set(blocks)
+        return {r.block: r for r in found if r.block in wanted and not isinstance(r, Skipped)}
+
+    def locus(self, block: int, linearised_at: str = "null") -> Locus:
+        """With all its z-scores: `.without(self.tested(block).dropped)` is what methods fit."""
+        pack, place = self._stored(block)
+        files = {name: self._files[name] for name in ("manifest", "variants", "tissues", "z")}
+        if in_sample := self._files["in_sample"]:
+            files["linearised"] = self._files[f"{linearised_at}_scores"][pack]
+        reader = Pack(self._files["windows"][pack], in_sample=in_sample, **files)
+        return reader.locus(*reader[place])
+
+    def _stored(self, block: int) -> tuple[int, int]:
+        row = self.catalogue.blocks.loc[block]
+        if not row["has_window"]:
+            raise InputError(f"The block {row['block']} has no variants in the genotypes.")
+        return row["pack"], row["place"]
+
+    def find_block(self, what: str) -> int:
+        """The home block of a gene, or the block that holds a variant or a chrom:pos."""
+        what, catalogue = what.strip(), self.catalogue
+        chrom: str | None
+        if len(variants := catalogue.variants[catalogue.variants["id"].isin([what, what.lower()])]):
+            chrom, position = variants.iloc[0][["chrom", "pos"]]
+        elif match := _POSITION.fullmatch(what):
+            chrom, position = normalise_chromosome(match[1]), int(match[2].replace(",", ""))
+        else:
+            home = self.find_gene(what)["home"]
+            if home < 0:
+                raise InputError(f"{what} lies in none of the blocks.")
+            return int(home)
+        blocks = catalogue.blocks
+        inside = (blocks["chrom"] == chrom) & (blocks["start"] <= position)
+        inside &= position < blocks["stop"]
+        if not inside.any():
+            raise InputError(f"{what} lies in none of the blocks.")
+        return int(inside.idxmax())
+
+    def find_gene(self, name: str) -> pd.Series:
+        """A model of the gene that an id, a symbol or a model's id names, in that order."""
+        models = self.catalogue.models
+        spellings = [name, unversioned(name)]
+        for exact in (True, False):
+            for column in ("gene", "symbol", "model"):
+                names = models[column] if exact else models[column].str.lower()
+                matches = models[names.isin(spellings if exact else map(str.lower, spellings))]
+                genes = matches["gene"].unique().tolist()
+                if len(genes) == 1:
+                    return matches.iloc[0]
+                if genes:
+                    raise InputError(f"{name} names several genes. Give one of {', '.join(genes)}.")
+        symbols = {symbol.upper(): symbol for symbol in models["symbol"].unique()}
+        close = [symbols[match] for match in difflib.get_close_matches(name.upper(), symbols)]
+        raise InputError(
+            f"The run has no gene or variant {name!r}: it is not on the chosen chromosomes, or is "
+            "known by another name." + (f" Similar names: {', '.join(close)}." if close else "")
+        )
+
+
+class Run:
+    """What `twasflow.load` returns."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan, self.traits = plan, list(plan.traits)
+        self._stamps = Stamps(plan)
+        self._opened: dict[str, TraitRun] = {}
+
+    def trait_name(self, trait: str) -> str:
+        """As the config spells it."""
+        for name in self.traits:
+            if name.casefold() == trait.casefold():
+                return name
+        raise InputError(f"The config has no trait {trait!r}. It has {', '.join(self.traits)}.")
+
+    def trait(self, trait: str) -> TraitRun:
+        name = self.trait_name(trait)
+        if name not in self._opened:
+            files = self.plan.trait_files(name)
+            if not all(map(os.path.exists, [files["frames"], *self._stamps.of_trait(name)])):
+                raise InputError(
+                    f"{name} has no results for this config and its present input files. "
+                    "Run the workflow first."
+                )
+            self._opened[name] = TraitRun(files)
+        return self._opened[name]
+
+    def table(self, trait: str, name: str) -> pd.DataFrame:
+        """One of a trait's tables, such as "twas" or "joint.genes", in full precision."""
+        return self.trait(trait).table(name).reset_index(drop=True)
+
+    def locus(self, trait: str, what: str) -> Locus:
+        """The block of a gene (symbol or id), a variant's id, or chrom:pos, with its margins."""
+        results, analysis = self.trait(trait), self.plan.traits[self.trait_name(trait)]
+        block, methods = results.find_block(what), self.plan.methods_of(analysis)
+        learners = [name for name in methods if issubclass(find_method(name), LearningMethod)]
+        origin = Origin(
+            catalogue=results.catalogue,
+            z=results.z,
+            model_p=results.table("twas")["p"],
+            fdr=self.plan.settings.fdr,
+            options={name: self.plan.options(name, analysis) for name in methods},
+            priors={name: results.priors(name) for name in learners},
+            fitted=results.locus(block, "fitted") if analysis.study.is_cohort else None,
+        )
+        return replace(results.locus(block), origin=origin)
+
+
+def load(config: str | Path, directory: str | Path | None = None) -> Run:
+    """A finished run. `directory` is where it ran: by default here, or else beside the config."""
+    path = Path(config).absolute()
+    if directory is not None:
+        return Run(Plan(read_config([path], Path(directory).absolute())))
+    try:
+        run = load(path, Path.cwd())
+        if os.path.isdir(run.plan.settings.cachedir):
+            return run
+    except InputError:
+        pass
+    return load(path, path.parent)

@@ -1,0 +1,73 @@
+"""Gather one trait's blocks, and write its tables and the record of how they were made."""
+
+import shutil
+from pathlib import Path
+from typing import Any
+
+from twasflow.errors import InputError
+from twasflow.io.results import write_frame, write_result
+from twasflow.io.store import atomic, read_array, read_json, read_qc, write_json
+from twasflow.methods.protocol import Fitted, LearningMethod, find_method
+from twasflow.methods.twas import TwasBlock
+from twasflow.tables import filter_tables, findings_of, method_tables
+from twasflow.tables.summary import summary_row
+from twasflow.workflow.loci import gather, read_catalogue
+from twasflow.workflow.record import remove_earlier_files, run_record
+
+
+def run(
+    *,
+    trait: str,
+    models: str,
+    block_table: str,
+    variants: str,
+    tissues: str,
+    z: str,
+    qc: list[str],
+    checksums: list[str],
+    twas: list[str],
+    settings: dict[str, Any],
+    sources: list[dict[str, Any]],
+    spared: list[str],
+    copies: dict[str, str],
+    tables: list[str],
+    frames: str,
+    summary: str,
+    record: str,
+    **by_method: Any,
+) -> None:
+    """`by_method` has each method's NAME_results, and NAME_priors if it learns.
+
+    `copies` are files of the cache to publish, by name. `spared` are inputs in the trait's folder.
+    """
+    catalogue, all_z = read_catalogue(models, block_table, variants, tissues), read_array(z)
+    findings = findings_of(catalogue, all_z, gather(twas, TwasBlock, catalogue), settings["fdr"])
+    if findings.twas["z"].isna().all():
+        raise InputError(
+            f"Trait {trait}: no model could be tested, because its z-scores do not overlap the "
+            "models' variants. Check that the GWAS covers the chosen chromosomes and the panels."
+        )
+    fitted = {}
+    for name in settings["methods"]:
+        method, results = find_method(name), by_method[f"{name}_results"]
+        if issubclass(method, LearningMethod):
+            priors = read_json(by_method[f"{name}_priors"])
+            fitted[name] = Fitted(gather([results], method.posterior_record, catalogue), priors)
+        else:
+            fitted[name] = Fitted(gather(results, method.fit_record, catalogue))
+    made = method_tables(findings, fitted, settings["fine_map_mhc"])
+    made |= filter_tables(trait, findings, all_z, [row for path in qc for row in read_qc(path)])
+    counts = summary_row(made, list(fitted), settings["focus"]["gwas_p"], findings.fdr)
+
+    folder = Path(record).parent
+    written = [*(Path(path).name for path in tables if path.endswith(".tsv")), *copies]
+    remove_earlier_files(Path(record), spared)
+    for name, table in made.items():
+        write_frame(Path(frames, f"{name}.parquet"), table, index=True)
+        if f"{name}.tsv" in written:
+            write_result(folder / f"{name}.tsv", table)
+    for name, cached in copies.items():
+        with atomic(folder / name) as partial:
+            shutil.copyfile(cached, partial)
+    write_json(summary, {"trait": trait} | counts)
+    write_json(record, run_record(settings, sources, checksums, written))

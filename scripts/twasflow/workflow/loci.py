@@ -1,0 +1,100 @@
+"""Read loci and their results from the cache."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from twasflow.data.catalogue import Catalogue, Tissues
+from twasflow.data.locus import Locus, WindowScores
+from twasflow.data.window import Window
+from twasflow.errors import InputError
+from twasflow.io.store import read_array, read_json, read_record, read_records
+from twasflow.ld.stored import StoredLd
+from twasflow.methods.protocol import Skipped
+
+
+@dataclass(frozen=True)
+class Pack:
+    """The files of one trait in one pack of blocks."""
+
+    windows: str
+    manifest: str
+    variants: str
+    tissues: str
+    z: str
+    # A cohort's trait has `linearised` scores for each window. Summary statistics have just `z`.
+    in_sample: bool
+    linearised: str = ""
+
+    @cached_property
+    def all_z(self) -> np.ndarray:
+        return read_array(self.z)
+
+    @cached_property
+    def _source(self) -> StoredLd:
+        return StoredLd(self.manifest, self.variants)
+
+    @cached_property
+    def _tissues(self) -> Tissues:
+        return read_json(self.tissues)
+
+    def __iter__(self) -> Iterator[tuple[Window, WindowScores]]:
+        windows = read_records(self.windows, Window)
+        if self.in_sample:
+            return zip(windows, read_records(self.linearised, WindowScores), strict=True)
+        return ((window, self._plain_scores(window)) for window in windows)
+
+    def __getitem__(self, place: int) -> tuple[Window, WindowScores]:
+        window = read_record(self.windows, Window, place)
+        if self.in_sample:
+            return window, read_record(self.linearised, WindowScores, place)
+        return window, self._plain_scores(window)
+
+    def _plain_scores(self, window: Window) -> WindowScores:
+        return WindowScores(self.all_z[window.variants], np.ones(len(window.variants)), None, True)
+
+    def locus(self, window: Window, scores: WindowScores) -> Locus:
+        """Reading the LD is most of a small job's work, so it waits until it is asked for."""
+        return Locus(
+            window=window,
+            z=scores.z,
+            ld=scores.ld or self._source.ld(window.variants),
+            n_people=self._source.n_people,
+            in_sample=self.in_sample,
+            tissues=self._tissues,
+            scale=scores.scale,
+            converged=scores.converged,
+        )
+
+
+def read_catalogue(models: str, block_table: str, variants: str, tissues: str) -> Catalogue:
+    import pandas as pd
+
+    columns = ["id", "chrom", "pos", "effect_allele", "other_allele"]
+    known = pd.read_parquet(variants, columns=columns)
+    bare = known[known["id"].isna() | known["id"].isin([".", ""])]
+    known.loc[bare.index, "id"] = bare["chrom"] + ":" + bare["pos"].astype(str)
+    return Catalogue(
+        pd.read_parquet(models), pd.read_parquet(block_table), known, read_json(tissues)
+    )
+
+
+def in_genome_order(paths: Sequence[str], kind: Any) -> list[Any]:
+    """So that packing cannot change a rounding."""
+    found = [record for path in paths for record in read_records(path, kind | Skipped)]
+    return sorted(found, key=lambda record: record.block)
+
+
+def gather(paths: Sequence[str], kind: Any, catalogue: Catalogue) -> list[Any]:
+    """Every fitted block's record. None may be lost, or the genome-wide FDR would be wrong."""
+    found = in_genome_order(paths, kind)
+    expected = np.flatnonzero(catalogue.blocks["has_window"]).tolist()
+    if [record.block for record in found] != expected:
+        raise InputError(
+            f"The results beside {paths[0]} do not hold each block once. "
+            "Delete that folder and run again."
+        )
+    return [record for record in found if not isinstance(record, Skipped)]
