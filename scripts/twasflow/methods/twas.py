@@ -1,11 +1,12 @@
 """TWAS: z = w'z / sqrt(w'Rw), on the observed variants."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from twasflow.data.locus import Locus
 from twasflow.methods.imputation import Completed, complete
+from twasflow.methods.ld_fit import LdFit, measure_fit
 
 MIN_COVERAGE = 0.5
 # A prediction whose variance is below this share of its squared weights is constant.
@@ -44,6 +45,8 @@ class TwasBlock:
     # The window's variants, and their correlation with the lead.
     variants: np.ndarray
     lead_correlation: np.ndarray
+    # Empty where the LD is the study's own.
+    ld_fit: LdFit = field(default_factory=LdFit)
 
 
 def associate(locus: Locus, all_z: np.ndarray) -> TwasBlock:
@@ -62,6 +65,7 @@ def associate(locus: Locus, all_z: np.ndarray) -> TwasBlock:
     lead = window.first_row + int(strength.argmax()) if strength.max() >= 0 else -1
     # Where the lead is not in the window, the strongest variant that is stands in for it.
     proxy = np.where(window.in_block & completed.observed, np.abs(completed.z), -1).argmax()
+    usable = window.in_block & window.tiling.informative & ~np.isnan(locus.z)
     return TwasBlock(
         block=window.block,
         models=window.models[home],
@@ -77,6 +81,7 @@ def associate(locus: Locus, all_z: np.ndarray) -> TwasBlock:
         outliers=outliers,
         variants=window.variants.astype(np.int32),
         lead_correlation=factor[:, proxy] @ factor,
+        ld_fit=measure_fit(locus.z, factor, usable & (not locus.in_sample), locus.n_people),
     )
 
 

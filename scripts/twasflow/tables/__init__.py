@@ -8,10 +8,11 @@ import pandas as pd
 
 from twasflow.data.catalogue import Catalogue
 from twasflow.methods.fdr import inflation
+from twasflow.methods.ld_fit import mismatch
 from twasflow.methods.protocol import Findings, Fitted, Tables, find_method
 from twasflow.methods.tables import joined
 from twasflow.methods.twas import TwasBlock
-from twasflow.qc import QcRow
+from twasflow.qc import QcRow, warning
 from twasflow.tables.blocks import block_table
 from twasflow.tables.twas import imputed_table, twas_table
 
@@ -47,6 +48,13 @@ def filter_tables(trait: str, findings: Findings, z: np.ndarray, qc: Sequence[Qc
         QcRow(trait, "LD check", n_scores, len(outliers), contradicting, "variants"),
         QcRow(trait, "score inflation", n_scores, 0, inflated, "variants"),
     ]
+    if evidence := mismatch([block.ld_fit for block in findings.tested]):
+        advice = (
+            "The reference seems to be of another ancestry than the GWAS (or the GWAS's variants "
+            "were tested in different people), so calls may be false far more often than stated. "
+            "Choose a reference like the GWAS's people, or narrow it with `samples`."
+        )
+        rows.append(warning(trait, f"the GWAS does not fit the reference: {evidence}. {advice}"))
     for panel, statuses in findings.twas.groupby("panel")["status"]:
         reasons = statuses[statuses != "ok"].value_counts().sort_index()
         text = ", ".join(f"{count} {status}" for status, count in reasons.items()) or "all"

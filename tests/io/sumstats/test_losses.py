@@ -31,12 +31,12 @@ def gwas(n=PEOPLE, z=Z, **more):
 
 @pytest.fixture
 def match(tmp_path):
-    def match(table, lacking=(), **keys):
+    def match(table, lacking=(), people=500, **keys):
         has = ~np.isin(ROW, lacking)
         names = ["chrom", "pos", "id", "effect_allele", "other_allele"]
         variants = SITES.set_axis(names, axis=1).assign(frequency=SEEN)[has]
         known = KnownVariants(pa.Table.from_pandas(variants))
-        counts = Frequencies(SEEN[has], 1000 * np.minimum(SEEN, 1 - SEEN)[has])
+        counts = Frequencies(SEEN[has], 2 * people * np.minimum(SEEN, 1 - SEEN)[has])
         table.to_csv(tmp_path / "gwas.tsv", sep="\t", index=False, na_rep="NA")
         source = SumstatsSource(str(tmp_path / "gwas.tsv"), **keys)
         return match_sumstats(
@@ -204,3 +204,9 @@ def test_a_header_like_mungesumstats_needs_a_frequency_that_tells_the_alleles_ap
 def test_an_unreadable_column_is_blamed_rather_than_the_build(match, table, cause):
     with pytest.raises(InputError, match=f"cannot be matched: .*{cause}"):
         match(table)
+
+
+def test_a_reference_too_small_to_serve_is_refused(match):
+    assert_allclose(match(gwas(), people=100).z, Z)
+    with pytest.raises(InputError, match="too small, with 50 people"):
+        match(gwas(), people=50)

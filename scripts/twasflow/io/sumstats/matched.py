@@ -17,6 +17,7 @@ from twasflow.harmonise.gwas_alignment import (
     FrequencyCheck,
     check_frequencies,
     overlaps_enough,
+    refuse_if_too_few_people,
     settle_repeats,
 )
 from twasflow.harmonise.known_variants import KnownVariants
@@ -134,6 +135,7 @@ def match_sumstats(
 ) -> MatchedSumstats:
     """`read` gives the batches of the source's file, and may be called twice."""
     label = os.path.basename(source.path)
+    refuse_if_too_few_people(frequencies, source.path)
     for trust_frequencies in (True, False):
         rows = _Rows(source, read(), known, build, trust_frequencies)
         signed = rows.numbers["z"] * rows.sign
