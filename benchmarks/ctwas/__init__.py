@@ -1,0 +1,1 @@
+"""Multi-group cTWAS on the calibration's simulations."""
