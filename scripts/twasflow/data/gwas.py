@@ -20,7 +20,7 @@ class LostHits:
     pos: np.ndarray
     # The row of the genotypes' variants, or -1 where none was matched.
     row: np.ndarray
-    # For the file's own effect allele.
+    # For the file's own effect allele. Where the row gives no z, the |z| of its p, with 38.5 for 0.
     z: np.ndarray
     reason: list[str]
     # Whether no variant near it, kept or lost, is stronger.

@@ -166,6 +166,11 @@ def test_lost_hits_are_kept_with_their_places_and_reasons(match, shift, tmp_path
     assert "rs501 at 22:5010000" in matched.qc[-1].reason
 
 
+def test_a_hit_whose_p_is_zero_is_not_lost_unseen(match):
+    table = gwas(P=np.where(ROW == 7, 0, 0.5)).drop(columns="SE")
+    assert "rs8 at 22:80000, with |z| = 38.5" in warnings(match(table))
+
+
 def test_a_lost_hit_without_a_position_is_kept_too(match):
     hits = match(gwas(z=with_hits(rs5=9)).drop(columns=["CHR", "POS"]), [4]).summary.lost_hits
     assert (hits.variant, hits.pos.tolist(), hits.leads.tolist()) == (["rs5"], [0], [False])

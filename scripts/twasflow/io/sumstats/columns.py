@@ -41,7 +41,7 @@ def resolve_columns(source: SumstatsSource) -> Columns:
         find_column(source.path, names, column)  # Refuses a name that two columns have.
 
     explicit = bool(find(roles.get("effect_allele", []), layouts.EFFECT_ALLELE))
-    sure = explicit or "effect_allele" in named or (layout.distinctive and not layout.doubt)
+    sure = explicit or "effect_allele" in named or layout.distinctive
     munged = [column_key(name) for name in names if name][:5] == layouts.MUNGED_START
     if munged and not sure and not any(is_filled(cells[c]) for c in roles.get("frequency", [])):
         raise ask_for_effect_allele(source, names)
@@ -184,8 +184,11 @@ def _roles(chosen: dict[str, str], layout: Layout, names: list[str], filled: lis
         # An effect chosen over the usual one is from another analysis than the usual SE and p.
         for role in STATISTICS if usual and set(effects).isdisjoint(usual) else EFFECTS:
             found[role] = []
-        # Pan-UK Biobank marks each ancestry's tests apart.
-        found["failed"] += find(names, column_key(effects[0]).replace("beta", "lowconfidence", 1))
+        if layout.doubt and (key := column_key(effects[0])).startswith("beta"):
+            # Each of Pan-UK Biobank's ancestries has its own marks and frequencies.
+            ancestry = key.removeprefix("beta")
+            found["failed"] += find(names, f"lowconfidence{ancestry}")
+            found["frequency"] += find(names, f"af{ancestry} afcontrols{ancestry}")[:1]
     if not named.keys().isdisjoint(P_VALUES):
         found["p"] = found["log10_p"] = []
     if "p" in chosen:

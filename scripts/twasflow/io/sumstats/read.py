@@ -68,6 +68,8 @@ FIXES = {
 _ADDITIVE = r"(?i)^(ADD|ADDITIVE|ADD-WGR.*|ADD-CONDTL)$"
 # A name such as INFO or Cases may be a column of free text, unless the user chose it.
 _MAY_BE_TEXT = ("info", "n_effective", "n_effective_half", "n_cases", "n_controls")
+# Where a double's p becomes 0.
+_UNDERFLOW_Z = 38.5
 _MISSING_ALLELES = pa.array(["", ".", "NA", "NAN", "N/A", "#N/A", "NULL"])
 
 
@@ -191,7 +193,7 @@ class _Reader:
         keep = self._on_chosen(chrom)
         placed = (chrom != UNKNOWN) & as_mask(table["pos"].is_valid())
         named = as_mask(table["variant"].is_valid()) | placed
-        z, se = self._z(cells)
+        z, se, size_from_p = self._z(cells)
         named &= as_mask(table["effect_allele"].is_valid())
         self.blank += int(np.count_nonzero(keep & ~named & np.isnan(z)))
         sound = keep = self._keep("variant", named, keep)
@@ -203,6 +205,8 @@ class _Reader:
         ):
             faults[sound & ~passes] = _FAULTS.index(step) + 1
             sound = self._keep(step, passes, sound)
+        # A rejected row with no z may be a hit all the same.
+        z = np.where(np.isnan(z), size_from_p, z)
         frequency = self._frequency(cells, table["effect_allele"])
         numbers = {"z": z, "frequency": frequency, "se": se} | self._sample_sizes(cells)
         table |= {name: pa.array(values, mask=np.isnan(values)) for name, values in numbers.items()}
@@ -346,8 +350,8 @@ class _Reader:
             frequency = np.where(as_mask(is_minor), minor, 1 - minor)
         return np.where((frequency >= 0) & (frequency <= 1), frequency, np.nan)
 
-    def _z(self, cells: Cells) -> tuple[np.ndarray, np.ndarray]:
-        """z and the standard error."""
+    def _z(self, cells: Cells) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """z, the standard error, and the least |z| that p allows."""
         statistics = {role: self._numbers(cells, role) for role in STATISTICS if role in self.roles}
         blank_placeholders(statistics)
         self.check.add(statistics)
@@ -358,7 +362,10 @@ class _Reader:
         scores = z_scores(statistics)
         self.contradicted += int(np.count_nonzero(scores.contradicted))
         self.check.compare(statistics, scores)
-        return scores.z, statistics.get("se", np.full(length(cells), np.nan))
+        absent = np.full(length(cells), np.nan)
+        underflowed = (statistics.get("p", absent) == 0) & np.isnan(scores.size_from_p)
+        size = np.where(underflowed, _UNDERFLOW_Z, scores.size_from_p)
+        return scores.z, statistics.get("se", absent), size
 
 
 def _log10_of_text(cells: pa.Array, rows: np.ndarray) -> np.ndarray:
