@@ -1,158 +1,171 @@
-"""Random results of any size, as the report's step reads them. The numbers mean nothing."""
+"""Random results of any size, as the report takes them. The numbers mean nothing."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from twasflow.io.results import write_frame, write_result
-from twasflow.io.store import write_array, write_json, write_records
+from twasflow.data.ld import Ld
+from twasflow.data.locus import Locus
+from twasflow.data.window import Window
 from twasflow.methods.fdr import minus_log10_p, p_value, q_from_pips
 from twasflow.methods.twas import TwasBlock
+from twasflow.qc import QcRow
+from twasflow.results.region import Region
+from twasflow.results.regions import Chromosome, make_region
+from twasflow.results.report import write_report
+from twasflow.results.results import Results
+from twasflow.tables.genes import RANKED_METHODS, gene_table, model_table
 
 BLOCK_BASES = 1_600_000
 FDR = 0.05
 
 
-def write_results(
-    folder: Path,
-    *,
-    n_blocks: int,
-    n_loci: int,
-    n_genes: int,
-    tissues: Sequence[str],
-    tissues_per_gene: int,
-    n_variants: int = 700,
-    methods: Sequence[str] = ("focus", "mfabio", "joint"),
-    symbol: Callable[[int], str] = "GENE{}".format,
-) -> dict:
-    """Genes and variants are counted per block. Returns the arguments of the report's step."""
-    rng, trait = np.random.default_rng(1), folder / "trait"
-    numbers = np.arange(n_blocks)
-    blocks = pd.DataFrame({"chrom": (numbers * min(22, n_blocks) // n_blocks + 1).astype(str)})
-    blocks["start"] = blocks.groupby("chrom").cumcount() * BLOCK_BASES + 1
-    blocks["stop"] = blocks["start"] + BLOCK_BASES
-    blocks["block"] = [f"{b.chrom}:{b.start}-{b.stop}" for b in blocks.itertuples()]
-    peaks = np.zeros(n_blocks)
-    peaks[rng.choice(n_blocks, n_loci, replace=False)] = 7 + rng.exponential(5, n_loci)
-    offsets = np.sort(rng.integers(BLOCK_BASES, size=(n_blocks, n_variants)))
-    positions = blocks["start"].to_numpy()[:, None] + offsets
-    lead = n_variants // 2
-    r = np.exp(-abs(np.arange(n_variants) - lead) / (n_variants / 7)) * rng.random(offsets.shape)
-    r[:, lead] = 1
-    z = peaks[:, None] * r + rng.normal(size=r.shape)
+class MadeUp:
+    """Genes and variants are counted per block. A locus's first gene is its causal one."""
 
-    count, per_block = n_blocks * n_genes, n_genes * tissues_per_gene
-    genes = np.arange(count).repeat(tissues_per_gene)
-    home = genes // n_genes
-    contexts = rng.random((count, len(tissues))).argsort()[:, :tissues_per_gene].ravel()
-    sites = rng.integers(n_variants, size=count)[genes]
-    causal = (genes % n_genes == 0) & (peaks[home] > 0)
-    model_z = peaks[home] * np.where(causal, 0.9, rng.uniform(-0.5, 0.5, count)[genes])
-    model_z = model_z * rng.uniform(0.6, 1, len(genes)) + rng.normal(size=len(genes))
-    # Every other block's last gene is not tested.
-    model_z[(genes % n_genes == n_genes - 1) & (home % 2 == 1)] = np.nan
-    models = pd.DataFrame(
-        {
-            "block": blocks["block"].to_numpy()[home],
-            "gene": [f"ENSG{gene:011d}" for gene in genes],
-            "symbol": [symbol(gene) for gene in genes],
-            "tissue": np.array(tissues)[contexts],
-            "modality": "expression",
-            "panel": "panel",
-            "model": [f"model{gene}" for gene in genes],
-            "z": model_z,
-            "log10_p": -minus_log10_p(model_z),
-            "bonferroni": p_value(model_z) < 0.05 / np.isfinite(model_z).sum(),
-            "n_variants": rng.integers(1, 30, len(genes)),
-            "coverage": rng.uniform(0.75, 1, len(genes)),
-            "status": np.where(np.isnan(model_z), "low_coverage", "ok"),
+    def __init__(
+        self,
+        *,
+        n_blocks: int,
+        n_loci: int,
+        n_genes: int,
+        tissues: Sequence[str],
+        tissues_per_gene: int,
+        n_variants: int = 700,
+        n_people: int = 60,
+        methods: Sequence[str] = RANKED_METHODS,
+        symbol: Callable[[int], str] = "GENE{}".format,
+    ) -> None:
+        self._rng = rng = np.random.default_rng(1)
+        numbers, self._per_block = np.arange(n_blocks), n_genes * tissues_per_gene
+        blocks = pd.DataFrame({"chrom": (numbers * min(22, n_blocks) // n_blocks + 1).astype(str)})
+        blocks["start"] = blocks.groupby("chrom").cumcount() * BLOCK_BASES + 1
+        blocks["stop"] = blocks["start"] + BLOCK_BASES
+        blocks["block"] = [f"{b.chrom}:{b.start}-{b.stop}" for b in blocks.itertuples()]
+        peaks = np.zeros(n_blocks)
+        peaks[rng.choice(n_blocks, n_loci, replace=False)] = 9 + rng.exponential(5, n_loci)
+        offsets = np.sort(rng.integers(BLOCK_BASES, size=(n_blocks, n_variants)))
+        self.positions = blocks["start"].to_numpy()[:, None] + offsets
+        # All blocks have this LD.
+        factor = rng.normal(size=(n_people, n_variants))
+        for variant in range(1, n_variants):
+            factor[:, variant] = 0.9 * factor[:, variant - 1] + 0.44 * factor[:, variant]
+        self.factor = (factor / np.linalg.norm(factor, axis=0)).astype(np.float32)
+        self.lead = n_variants // 2
+        self._r = self.factor[:, self.lead] @ self.factor
+        self.z = peaks[:, None] * self._r + rng.normal(size=offsets.shape)
+
+        count = n_blocks * n_genes
+        genes = np.arange(count).repeat(tissues_per_gene)
+        home = genes // n_genes
+        contexts = rng.random((count, len(tissues))).argsort()[:, :tissues_per_gene].ravel()
+        causal = (genes % n_genes == 0) & (peaks[home] > 0)
+        self._sites = np.where(causal, self.lead, rng.integers(n_variants, size=count)[genes])
+        z = peaks[home] * np.where(causal, 0.9, rng.uniform(-0.5, 0.5, count)[genes])
+        z = z * rng.uniform(0.6, 1, len(genes)) + rng.normal(size=len(genes))
+        # Every other block's last gene is not tested.
+        z[(genes % n_genes == n_genes - 1) & (home % 2 == 1)] = np.nan
+        starts = self.positions[home, self._sites]
+        twas = pd.DataFrame(
+            {
+                "block": blocks["block"].to_numpy()[home],
+                "gene": [f"ENSG{gene:011d}" for gene in genes],
+                "symbol": [symbol(gene) for gene in genes],
+                "tissue": np.array(tissues)[contexts],
+                "modality": "expression",
+                "panel": "panel",
+                "model": [f"model{gene}" for gene in genes],
+                "chrom": blocks["chrom"].to_numpy()[home],
+                "start": starts,
+                "stop": starts + rng.integers(2000, 90_000, count)[genes],
+                "z": z,
+                "log10_p": -minus_log10_p(z),
+                "bonferroni": p_value(z) < 0.05 / np.isfinite(z).sum(),
+                "n_variants": rng.integers(1, 30, len(genes)),
+                "coverage": rng.uniform(0.75, 1, len(genes)),
+                "status": np.where(np.isnan(z), "low_coverage", "ok"),
+            }
+        )
+        methods = [method for method in RANKED_METHODS if method in methods]
+        pairs, by_gene = {}, {}
+        self.summary = {"trait": "trait", "risk_regions": n_loci, "regions_with_twas_gene": n_loci}
+        for method in methods:
+            noise = np.where(peaks[home] > 0, rng.beta(0.2, 6, count)[genes], 0.001)
+            gene_pip = pd.Series(np.where(causal, rng.uniform(0.96, 1, count)[genes], noise))
+            shares = rng.dirichlet(np.full(tissues_per_gene, 0.2), count).ravel()
+            own = twas.dropna(subset="z").assign(pip=gene_pip * shares)
+            pairs[method] = own.assign(q=q_from_pips(own["pip"]), in_credible_set=own["pip"] > 0.1)
+            best = own.loc[own.groupby("gene")["pip"].idxmax()].assign(pip=gene_pip)
+            by_gene[method] = best.assign(q=q_from_pips(best["pip"]))
+            self.summary[f"{method}_calls"] = int((by_gene[method]["q"] <= FDR).sum())
+        models = model_table(twas, pairs)
+        table = gene_table(models, by_gene, FDR)
+        blocks = blocks.assign(
+            lead_variant=[f"rs{number + 1000}" for number in numbers],
+            lead_log10_p=-minus_log10_p(self.z[:, self.lead]),
+            focus_null=np.where((peaks > 0) & ("focus" in methods), 0.001, np.nan),
+            focus_null_in_set=False,
+            status="ok",
+            flags=np.where(numbers % 2, "ld_outliers=rs1;untested_genes", None),
+        )
+        qc = [
+            QcRow("folder/gwas.tsv", "in_genotypes", 9, 1, "not in the genotypes", "variants"),
+            QcRow(tissues[0], "models tested", 7, 3, "2 low_coverage, 1 zero_weights", "models"),
+            QcRow("cohort", "withdrawn people", 96, 4, "a negative id", "people"),
+        ]
+        rates = rng.gamma(2, 0.5, len(tissues))
+        by_tissue = pd.DataFrame({"tissue": tissues, "modality": "expression", "n_models": count})
+        by_tissue = by_tissue.assign(
+            expected_causal=5 * rates, enrichment=rates, p=np.exp(-3 * rates)
+        )
+        self.results = Results(
+            trait="trait",
+            build="GRCh37",
+            fdr=FDR,
+            methods=methods,
+            models=models,
+            genes=table.assign(conditional_z=table["z"] / 3),
+            blocks=blocks,
+            qc=pd.DataFrame(map(asdict, qc)),
+            bodies=table,
+            tissues=by_tissue if "joint" in methods else None,
+            learned=None,
+        )
+
+    def region(self, name: str, asked: str | None = None) -> Region:
+        block, (_, n_variants) = self.results.block_rows[name], self.z.shape
+        number, count = block.Index, self._per_block
+        models, variants = (
+            number * count + np.arange(count),
+            number * n_variants + np.arange(n_variants),
+        )
+        weights = np.zeros((n_variants, count))
+        weights[self._sites[models], np.arange(count)] = 1
+        weights[self._sites[models] // 2, np.arange(count)] += 0.5
+        window = Window.from_weights(weights, models * 0, models * 0, self.positions[number])
+        window = replace(window, block=number, models=models, variants=variants)
+        ld = Ld(self.factor, np.zeros(0))
+        locus = Locus(window, self.z[number], ld, len(self.factor), False, [], np.ones(n_variants))
+        fields = dict.fromkeys(TwasBlock.__dataclass_fields__) | {
+            "models": models,
+            "correlation": np.atleast_2d(np.corrcoef((self.factor @ weights).T)),
+            "dropped": np.arange(10, 10 + number % 2),
+            "lead": variants[self.lead],
+            "lead_z": self.z[number, self.lead],
+            "lead_correlation": self._r,
         }
-    )
-    write_result(trait / "twas.tsv", models)
-    tested = models[models["z"].notna()]
-    summary = {"trait": "trait", "risk_regions": n_loci, "regions_with_twas_gene": n_loci}
-    for method in methods:
-        noise = np.where(peaks[home] > 0, rng.beta(0.2, 6, count)[genes], 0.001)
-        gene_pip = np.where(causal, rng.uniform(0.93, 1, count)[genes], noise)
-        shares = rng.dirichlet(np.full(tissues_per_gene, 0.2), count).ravel()
-        pairs = tested.assign(pip=pd.Series(gene_pip * shares), gene_pip=pd.Series(gene_pip))
-        summary[f"{method}_calls"] = _write_method(trait, method, pairs)
-    write_json(trait / "summary.json", summary)
-    write_json(trait / "run.json", {"settings": {"fdr": FDR, "tissue": tissues[0]}})
-    qc = {"input": tissues[0], "step": "in_genotypes", "kept": 9, "dropped": 1, "reason": "absent"}
-    write_result(trait / "qc.tsv", pd.DataFrame([qc]))
-    by_tissue = pd.DataFrame({"tissue": tissues, "modality": "expression", "n_models": count})
-    rates = rng.gamma(2, 0.5, len(tissues))
-    by_tissue = by_tissue.assign(expected_causal=5 * rates, enrichment=rates, p=np.exp(-3 * rates))
-    write_result(trait / "tissues.tsv", by_tissue)
-    blocks = blocks.assign(
-        n_models=per_block,
-        lead_variant=[f"rs{number + 1000}" for number in numbers],
-        lead_log10_p=-minus_log10_p(z[:, lead]),
-        focus_null=np.where((peaks > 0) & ("focus" in methods), 0.001, np.nan),
-        focus_null_in_set=False,
-        status="ok",
-        flags=np.where(numbers % 2, "ld_outliers=rs1;untested_genes", "NA"),
-    )
-    write_result(trait / "blocks.tsv", blocks)
+        rows = np.flatnonzero(self.results.blocks["chrom"] == block.chrom)
+        chromosome = Chromosome(
+            rows[0] * n_variants, self.positions[rows].ravel(), self.z[rows].ravel()
+        )
+        return make_region(self.results, block, locus, TwasBlock(**fields), chromosome, asked)
 
-    files = {"models": "models.parquet", "variants": "variants.parquet", "z": "z.npy"}
-    paths = {name: str(folder / file) for name, file in files.items()}
-    places = models[["gene"]].assign(
-        anchor=positions[home, sites],
-        first_row=home * n_variants + np.maximum(sites - n_variants // 8, 0),
-        stop_row=home * n_variants + np.minimum(sites + n_variants // 8, n_variants),
-    )
-    write_frame(paths["models"], places)
-    known = {"chrom": blocks["chrom"].to_numpy().repeat(n_variants), "pos": positions.ravel()}
-    write_frame(paths["variants"], pd.DataFrame(known))
-    write_array(paths["z"], z.ravel())
-    write_records(folder / "twas.npy", (_record(b, per_block, r[b], rng) for b in numbers))
-    return paths | {
-        "twas": [str(folder / "twas.npy")],
-        "summary": str(trait / "summary.json"),
-        "record": str(trait / "run.json"),
-        "methods": list(methods),
-        "fdr": FDR,
-        "build": "GRCh37",
-        "report": str(trait / "report.html"),
-        "figures": str(trait / "figures"),
-    }
-
-
-def _write_method(trait: Path, method: str, pairs: pd.DataFrame) -> int:
-    """Returns the number of calls."""
-    in_set = pairs["pip"] > 0.1
-    pairs = pairs.assign(
-        q=q_from_pips(pairs["pip"]),
-        in_credible_set=in_set,
-        credible_set=np.where(in_set, "1", "NA"),
-    )
-    write_result(trait / f"{method}.pairs.tsv", pairs)
-    best = pairs.loc[pairs.groupby("gene")["pip"].idxmax()]
-    genes = best[["gene", "symbol"]].assign(
-        pip=best["gene_pip"], q=q_from_pips(best["gene_pip"]), top_tissue=best["tissue"]
-    )
-    write_result(trait / f"{method}.genes.tsv", genes)
-    return int((genes["q"] <= FDR).sum())
-
-
-def _record(block: int, n_models: int, r: np.ndarray, rng: np.random.Generator) -> TwasBlock:
-    factor = rng.normal(size=(8, n_models)).astype(np.float32)
-    factor /= np.linalg.norm(factor, axis=0)
-    variants = block * len(r) + np.arange(len(r))
-    unused = dict.fromkeys(TwasBlock.__dataclass_fields__, 0)
-    return TwasBlock(
-        **unused
-        | {
-            "block": block,
-            "models": block * n_models + np.arange(n_models),
-            "correlation": factor.T @ factor,
-            "lead": variants[len(r) // 2],
-            "outliers": variants[40 : 40 + block % 2],
-            "variants": variants,
-            "lead_correlation": r,
-        }
-    )
+    def write(self, folder: Path) -> Path:
+        """Returns the page."""
+        run = {"settings": {"fdr": FDR, "tissue": self.results.models["tissue"][0]}}
+        regions, page = map(self.region, self.results.loci), folder / "report.html"
+        write_report(self.results, regions, self.summary, run, page, folder / "figures")
+        return page

@@ -8,24 +8,10 @@ def all_reports(wildcards):
     return [f"{OUT}/index.html", *reports]
 
 
-def report_inputs(wildcards):
-    inputs = trait_files(wildcards)
-    return {name: inputs[name] for name in ("models", "variants", "z", "twas")}
-
-
-def report_settings(wildcards):
-    analysis = plan.traits[wildcards.trait]
-    return settings(
-        methods=plan.methods_of(analysis),
-        fdr=plan.settings.fdr,
-        build=analysis.design.genotypes.source.build,
-    )
-
-
 rule trait_report:
     """Draw a trait's figures and write its page."""
     input:
-        unpack(report_inputs),
+        frames=paths.where(outdir=plan.outdir_key).frames,
         summary=OUT + "/{trait}/summary.json",
         record=OUT + "/{trait}/run.json",
     output:
@@ -42,16 +28,19 @@ rule trait_report:
         runtime=scaled(15, 0.02),
     params:
         files=files,
-        settings=report_settings,
+        settings=lambda w: settings(
+            cache=trait_files(w), **plan.report_settings(w.trait)
+        ),
     shell:
         step("report")
 
 
 rule index:
-    """List the traits, each with a link to its report."""
+    """List the traits, each with a link to its report, and draw their genes side by side."""
     input:
         REFUSED,
         rows=expand(OUT + "/{trait}/summary.json", trait=plan.traits),
+        frames=ALL_FRAMES,
     output:
         page=OUT + "/index.html",
     log:

@@ -5,6 +5,7 @@ from twasflow.workflow.record import inputs_within, trait_settings, trait_source
 
 # Never made, so that the summary and the index wait for the traits that were left out.
 REFUSED = [f"{LOGS}/refuse/never"] if plan.settings.refused_traits else []
+ALL_FRAMES = paths.where(outdir=plan.outdir_key, trait=list(plan.traits)).frames
 TABLE_RULES = dict(zip(TRAIT_KINDS, ["trait_tables", "quantitative_tables", "binary_tables"]))
 
 
@@ -27,6 +28,7 @@ def table_inputs(wildcards):
 def all_tables(wildcards):
     wanted = [
         f"{OUT}/summary.tsv",
+        f"{OUT}/genes.tsv",
         *(f"{OUT}/weights/{name}.tsv.gz" for name in plan.weight_tables),
     ]
     for name, analysis in plan.traits.items():
@@ -108,12 +110,14 @@ rule refuse:
 
 
 rule summary:
-    """Count what each method found, trait by trait."""
+    """Count what each method found, and follow each called gene across the traits."""
     input:
         REFUSED,
         rows=expand(OUT + "/{trait}/summary.json", trait=plan.traits),
+        frames=ALL_FRAMES,
     output:
         summary=OUT + "/summary.tsv",
+        genes=OUT + "/genes.tsv",
     log:
         LOGS + "/summary/summary.log",
     benchmark:

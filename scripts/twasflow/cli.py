@@ -5,11 +5,15 @@ import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from twasflow import __version__, folders
 from twasflow.errors import ERROR_MARK, InputError
 from twasflow.locations import WORKFLOW_ROOT
 from twasflow.settings import Settings
+
+if TYPE_CHECKING:
+    from twasflow.workflow.question import Question
 
 # More than this is for the user to ask for: the machine may be a shared login node.
 _MOST_DEFAULT_CORES = 8
@@ -37,7 +41,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"twasflow {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     added = {}
-    for command in (_init, _check, _run, _plot, _demo):
+    for command in (_init, _check, _run, _explain, _plot, _demo):
         about = command.__doc__
         added[command] = commands.add_parser(
             command.__name__.lstrip("_"), help=about, description=about, allow_abbrev=False
@@ -46,10 +50,13 @@ def _parser() -> argparse.ArgumentParser:
     for command in (_init, _demo):
         added[command].add_argument("folder", metavar="DIR", type=Path)
     added[_check].add_argument("config", nargs="?", type=Path, help="the same as --configfile")
-    added[_plot].add_argument("trait", metavar="TRAIT")
-    added[_plot].add_argument("gene", metavar="GENE", help="a symbol or an id")
+    for command in (_explain, _plot):
+        added[command].add_argument("trait", metavar="TRAIT")
+        added[command].add_argument(
+            "what", metavar="WHAT", help="a gene's symbol or id, an rsID, or chrom:pos"
+        )
     added[_plot].add_argument("-o", "--output", type=Path, help="a .pdf, .svg or .png file")
-    for command in (_check, _plot):
+    for command in (_check, _explain, _plot):
         added[command].add_argument(
             "--configfile", nargs="+", default=[], type=Path, help="default: config.yaml"
         )
@@ -83,15 +90,26 @@ def _run(options: argparse.Namespace) -> int:
     os.execv(sys.executable, snakemake_command(options.others))
 
 
-def _plot(options: argparse.Namespace) -> int:
-    """Draw the locus of one gene, from a finished run."""
-    from twasflow.workflow.graph import Plan
-    from twasflow.workflow.jobs.plot import plot_gene
-
-    output = options.output and options.output.absolute()
-    plan = Plan(_enter_analysis(options.directory, options.configfile))
-    print(plot_gene(plan, options.trait, options.gene, output))
+def _explain(options: argparse.Namespace) -> int:
+    """Say why a gene, a variant or a position got its result, from a finished run."""
+    print(*_question(options).explain(), sep="\n\n")
     return 0
+
+
+def _plot(options: argparse.Namespace) -> int:
+    """Draw the locus of a gene, a variant or a position, from a finished run."""
+    output = options.output and options.output.absolute()
+    print(_question(options).plot(output))
+    return 0
+
+
+def _question(options: argparse.Namespace) -> "Question":
+    from twasflow.workflow.finished import Run
+    from twasflow.workflow.graph import Plan
+    from twasflow.workflow.question import Question
+
+    run = Run(Plan(_enter_analysis(options.directory, options.configfile)))
+    return Question(run, options.trait, options.what)
 
 
 def _demo(options: argparse.Namespace) -> int:

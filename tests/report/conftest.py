@@ -1,11 +1,9 @@
 import os
 import shutil
-from pathlib import Path
 
 import pytest
 
-from benchmarks.made_up_results import write_results
-from twasflow.workflow.jobs import report
+from benchmarks.made_up_results import MadeUp
 
 _FLAGS = [
     *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
@@ -14,17 +12,20 @@ _FLAGS = [
 
 
 @pytest.fixture(scope="session")
-def build_report(tmp_path_factory):
-    """Builds the report of made-up results, and returns the trait's folder."""
-
-    def build(**changes):
+def made_up():
+    def make(**changes):
         shape = {"n_blocks": 6, "n_loci": 4, "n_genes": 5, "n_variants": 200}
-        shape |= {"tissues": ["Liver", "Lung", "Skin"], "tissues_per_gene": 2}
-        arguments = write_results(tmp_path_factory.mktemp("report"), **shape | changes)
-        report.run(**arguments)
-        return Path(arguments["report"]).parent
+        return MadeUp(
+            **shape | {"tissues": ["Liver", "Lung", "Skin"], "tissues_per_gene": 2} | changes
+        )
 
-    return build
+    return make
+
+
+@pytest.fixture(scope="session")
+def build_report(made_up, tmp_path_factory):
+    """Builds the report of made-up results, and returns its folder."""
+    return lambda **changes: made_up(**changes).write(tmp_path_factory.mktemp("report")).parent
 
 
 @pytest.fixture(scope="session")
@@ -56,7 +57,8 @@ def visit(browser):
     page.on("pageerror", lambda error: problems.append(str(error)))
     page.on("request", lambda r: r.is_navigation_request() or problems.append(r.url))
 
-    def open_file(path):
+    def open_file(path, width=1280):
+        page.set_viewport_size({"width": width, "height": 720})
         page.goto(path.as_uri())
         return page
 

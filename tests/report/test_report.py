@@ -1,38 +1,28 @@
 """The report's step, and what its figures show."""
 
 import re
-from pathlib import Path
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks.made_up_results import write_results
-from twasflow.errors import InputError
-from twasflow.io.results import read_result
-from twasflow.results import colours, page, wording
+from twasflow.qc import WARNING
+from twasflow.results import colours, page, report, wording
 from twasflow.results.axes import lanes, spread
-from twasflow.results.drawing import Diamond
+from twasflow.results.drawing import Boxes, Shape, Text
 from twasflow.results.export import save
-from twasflow.results.locus import make_locus
+from twasflow.results.genome_figures import manhattan
 from twasflow.results.locus_figure import locus_figure
-from twasflow.results.svg import to_svg
-from twasflow.workflow.jobs import report
-from twasflow.workflow.jobs.loci import read_loci, read_trait
-
-SHAPE = {"n_blocks": 4, "n_loci": 4, "tissues": ["Liver", "Lung"], "tissues_per_gene": 2}
 
 
 def text_of(folder):
     return " ".join((folder / "report.html").read_text(encoding="utf-8").split())
 
 
-def read_back(arguments):
-    folder = Path(arguments["report"]).parent
-    results = read_trait(folder, arguments["methods"], arguments["fdr"], arguments["models"])
-    files = (arguments[name] for name in ("variants", "z", "twas"))
-    return results, list(read_loci(results, results.loci, *files))
+def texts(figures):
+    return [mark.text for figure in figures for mark in figure.marks if isinstance(mark, Text)]
 
 
 @pytest.mark.parametrize(
@@ -75,15 +65,15 @@ def test_one_model_in_all(build_report):
 
 
 def test_a_failed_figure_costs_only_itself(build_report, monkeypatch, caplog):
-    def fail_on_chromosome_2(results, locus, build):
-        assert locus.block["chrom"] != "2"
-        return locus_figure(results, locus, build)
+    def fail_on_chromosome_2(results, region):
+        assert region.block.chrom != "2"
+        return locus_figure(results, region)
 
     monkeypatch.setattr(report, "locus_figure", fail_on_chromosome_2)
     monkeypatch.setattr(report, "qq", lambda results: 1 / 0)
     folder = build_report(n_loci=6)
     assert text_of(folder).count("could not be drawn") == 2
-    assert text_of(folder).count("data-packed=") == 5
+    assert text_of(folder).count("SVG file") == 5 + 2
     assert "ZeroDivisionError" in caplog.text
 
 
@@ -91,7 +81,7 @@ def test_loci_past_the_size_limit_are_linked_files(build_report, monkeypatch):
     limit = (build_report() / "report.html").stat().st_size - 6000
     monkeypatch.setattr(page, "MOST_BYTES", limit)
     folder = build_report()
-    packed = re.findall('data-packed="(.*?)"', text_of(folder))
+    packed = re.findall('<details[^>]* data-packed="(.*?)"', text_of(folder))
     assert packed
     assert (folder / "report.html").stat().st_size <= limit
     assert text_of(folder).count("no room for this figure") == 4 - len(packed) > 0
@@ -103,66 +93,88 @@ def test_the_same_results_give_the_same_page(build_report):
     assert text_of(build_report()) == text_of(build_report())
 
 
-def test_a_sorted_table_is_refused(tmp_path):
-    arguments = write_results(tmp_path, n_genes=3, **SHAPE)
-    path = tmp_path / "trait" / "twas.tsv"
-    header, *rows = path.read_text().splitlines()
-    path.write_text("\n".join([header, *reversed(rows)]))
-    with pytest.raises(InputError, match=r"twas\.tsv was edited"):
-        report.run(**arguments)
+def test_weaker_loci_get_sentences_but_no_figure(made_up, monkeypatch, tmp_path):
+    monkeypatch.setattr(report, "MOST_FIGURES", 1)
+    study = made_up()
+    genes = study.results.genes
+    study.results = replace(study.results, genes=genes.assign(called=genes.index == genes.index[0]))
+    study.write(tmp_path)
+    assert len(list(tmp_path.glob("figures/loci/*"))) == 1
+    assert text_of(tmp_path).count("The strongest variant of block") == 4
+    assert text_of(tmp_path).count("To draw it") == 3
 
 
-def test_a_locus_holds_its_own_variants_and_correlations(tmp_path):
-    arguments = write_results(tmp_path, n_genes=45, **SHAPE)
-    results, loci = read_back(arguments)
-    name, variants, ld = loci[3]
-    own = results.genes[results.genes["block"] == name]
-    left_out = own["gene"][~own["gene"].isin(make_locus(results, *loci[3]).genes["gene"])]
-    locus = make_locus(results, name, variants, ld, wanted=left_out.iloc[0])
-    assert (len(locus.genes), locus.n_genes) == (40, 44)
-    assert {left_out.iloc[0], *own.loc[own["called"], "gene"]} <= set(locus.genes["gene"])
-    assert locus.untested["symbol"].tolist() == ["GENE179"]
-
-    table = pd.read_parquet(arguments["variants"]).assign(z=np.load(arguments["z"]))
-    expected = table[table["chrom"] == "4"]
-    assert locus.variants["position"].tolist() == expected["pos"].tolist()
-    assert locus.variants["z"].tolist() == expected["z"].tolist()
-    np.testing.assert_allclose(locus.variants["r2"], ld.lead_correlation**2)
-    twas = read_result(tmp_path / "trait" / "twas.tsv").query("block == @name")
-    rows = [twas["z"].tolist().index(z) for z in locus.genes["z"]]
-    assert (locus.correlation == ld.correlation[np.ix_(rows, rows)]).all()
-
-    marks = locus_figure(results, locus, "GRCh37").marks
-    lead = next(mark for mark in marks if isinstance(mark, Diamond))
-    ticks = {m.text: m for m in marks if getattr(m, "size", 0) == 10 and not m.upright}
-    per_mb = (ticks["1.2"].x - ticks["0.4"].x) / 0.8
-    drawn_at = 0.4 + (lead.x - ticks["0.4"].x) / per_mb
-    assert drawn_at * 1e6 == pytest.approx(table["pos"][ld.lead])
+def test_warnings_stand_before_the_calls(made_up, tmp_path):
+    study, qc = made_up(), made_up().results.qc
+    warning = qc[:1].assign(step=WARNING, dropped=0, reason="The directions are unconfirmed.")
+    study.results = replace(study.results, qc=pd.concat([qc, warning]))
+    study.write(tmp_path)
+    assert "The directions are unconfirmed." in text_of(tmp_path).partition("<h3>Calls")[0]
 
 
-def test_blocks_with_no_tested_gene_or_no_fine_mapping_can_be_drawn(tmp_path):
-    arguments = write_results(tmp_path, n_genes=1, **SHAPE)
-    for path in [*tmp_path.glob("trait/*.pairs.tsv"), *tmp_path.glob("trait/*.genes.tsv")]:
-        path.write_text(path.read_text().partition("\n")[0] + "\n")
-    results, _ = read_back(arguments)
-    files = (arguments[name] for name in ("variants", "z", "twas"))
-    tested, untested, *_ = (
-        to_svg(locus_figure(results, make_locus(results, *found), "GRCh37"))
-        for found in read_loci(results, results.blocks.index, *files)
+def test_a_region_holds_its_own_variants_and_the_gene_asked_for(made_up):
+    study = made_up(n_blocks=4, n_genes=45)
+    name = study.results.blocks["block"][3]
+    plain = study.region(name)
+    left_out = next(g for g in plain.genes if g.status == "ok" and g not in plain.shown)
+    region = study.region(name, left_out.gene)
+    assert (len(region.shown), len(region.genes)) == (12, 45)
+    assert [gene.gene for gene in region.featured] == [left_out.gene, plain.featured[0].gene]
+    assert region.gwas.positions.tolist() == study.positions[3].tolist()
+    assert region.gwas.z.tolist() == study.z[3].tolist()
+    np.testing.assert_allclose(
+        region.gwas.r2, np.square(study.factor[:, study.lead] @ study.factor), 1e-5
     )
-    assert "TWAS z" in tested
-    assert "Gene PIP" not in tested
-    assert "GENE1 (not tested)" in untested
-    report.run(**arguments)
-    assert "No gene is called" in text_of(tmp_path / "trait")
+
+
+def test_the_figure_puts_the_lead_and_the_called_genes_body_where_they_are(made_up):
+    study = made_up()
+    region = study.region(study.results.loci[0])
+    marks = locus_figure(study.results, region)[0].marks
+    ticks = [m for m in marks if isinstance(m, Text) and m.y == marks[-2].y]
+    line = np.polyfit([tick.x for tick in ticks], [1e6 * float(tick.text) for tick in ticks], 1)
+    lead = next(mark for mark in marks if isinstance(mark, Shape))
+    assert np.polyval(line, lead.x) == pytest.approx(region.lead.pos)
+    (body,) = (m.boxes[0] for m in marks if isinstance(m, Boxes) and m.colour == colours.CALLED)
+    called = region.featured[0]
+    assert np.polyval(line, [body[0], body[0] + body[2]]) == pytest.approx(
+        [called.start, called.stop]
+    )
+
+
+def test_orange_marks_only_called_genes(made_up):
+    study = made_up(n_genes=9)
+    region = study.region(study.results.loci[0])
+    marks = [mark for column in locus_figure(study.results, region) for mark in column.marks]
+    orange = [mark for mark in marks if mark.colour == colours.CALLED]
+    assert {mark.text for mark in orange if isinstance(mark, Text)} == {region.featured[0].symbol}
+    assert not any(isinstance(mark, Shape) for mark in orange)
+
+
+@pytest.mark.parametrize("n_loci", [0, 4])
+def test_the_manhattan_plot_names_its_top_genes(made_up, n_loci):
+    results = made_up(n_blocks=30, n_loci=n_loci).results
+    top = results.models.loc[results.models["log10_p"].idxmin(), "symbol"]
+    names = [text for text in texts([manhattan(results)]) if text.startswith("GENE")]
+    assert len(results.calls) == n_loci
+    assert {top, *results.calls["symbol"]} <= set(names)
+    assert len(set(names)) == len(names) >= 10
+
+
+def test_a_block_with_no_tested_gene(made_up, tmp_path):
+    study = made_up(n_blocks=4, n_genes=1)
+    (column,) = locus_figure(study.results, study.region(study.results.blocks["block"][1]))
+    assert "GENE1*" in texts([column])
+    study.write(tmp_path)
+    assert "No gene could be tested here" in text_of(tmp_path)
+    assert "GENE1 (the GWAS and the genotypes cover under half" in text_of(tmp_path)
 
 
 @pytest.mark.filterwarnings("ignore:Glyph")
 @pytest.mark.parametrize(("suffix", "start"), [(".pdf", b"%PDF"), (".PNG", b"\x89PNG")])
-def test_awkward_names_in_files_for_print(tmp_path, awkward_names, suffix, start):
-    arguments = write_results(tmp_path, n_genes=11, symbol=lambda n: awkward_names[n % 11], **SHAPE)
-    results, loci = read_back(arguments)
-    save(locus_figure(results, make_locus(results, *loci[0]), "GRCh37"), tmp_path / f"a{suffix}")
+def test_awkward_names_in_files_for_print(made_up, tmp_path, awkward_names, suffix, start):
+    study = made_up(n_genes=11, symbol=lambda n: awkward_names[n % 11])
+    save(locus_figure(study.results, study.region(study.results.loci[0])), tmp_path / f"a{suffix}")
     assert (tmp_path / f"a{suffix}").read_bytes().startswith(start)
 
 

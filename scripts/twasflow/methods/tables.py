@@ -19,6 +19,12 @@ def joined(records: Sequence[Any], field: str, dtype: type = float) -> np.ndarra
     return np.concatenate([np.zeros(0, dtype), *(getattr(record, field) for record in records)])
 
 
+def contexts(table: pd.DataFrame) -> pd.Series:
+    """The tissue, and the modality where that is not expression."""
+    both = table["tissue"] + " (" + table["modality"] + ")"
+    return table["tissue"].where(table["modality"] == "expression", both)
+
+
 def by_block(records: Sequence[Any], *fields: str) -> pd.DataFrame:
     values = {field: [getattr(record, field) for record in records] for field in fields}
     return pd.DataFrame(values, index=pd.Index([record.block for record in records], dtype=int))

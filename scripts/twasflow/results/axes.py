@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
+from scipy.optimize import isotonic_regression
 
 from twasflow.results.colours import MUTED
-from twasflow.results.drawing import Figure, Text, text_width
+from twasflow.results.drawing import Figure, Text, shorten, text_width
 
 MINUS_LOG_P = "\N{MINUS SIGN}log10 p"
 # Past this, a few huge peaks would flatten all the others on a linear axis.
@@ -38,10 +40,12 @@ class Scale:
                 if value <= self.high and abs(self(value) - self(ticks[-1])) >= spacing:
                     ticks.append(value)
             return ticks
-        least = (self.high - self.low) * spacing / abs(self.stop - self.start)
-        steps = 10 ** np.floor(np.log10(least)) * np.array([1, 2, 5, 10])
-        step = steps[steps >= least][0]
-        return list(step * np.arange(np.ceil(self.low / step), np.floor(self.high / step) + 1) + 0)
+        locator = MaxNLocator(max(int(abs(self.stop - self.start) / spacing), 1), steps=[1, 2, 5])
+        return [
+            tick + 0
+            for tick in locator.tick_values(self.low, self.high)
+            if self.low <= tick <= self.high
+        ]
 
 
 def p_scale(highest: float, bottom: float, top: float) -> Scale:
@@ -52,14 +56,20 @@ def _number(value: float) -> str:
     return f"{value:g}".replace("-", "\N{MINUS SIGN}")
 
 
+def heading(figure: Figure, x: float, y: float, letter: str, title: str, room: float) -> None:
+    figure.add(Text(x, y, letter, 13, bold=True))
+    figure.add(Text(x + 14, y, shorten(title, room - 14, 11)))
+
+
 def left_axis(figure: Figure, scale: Scale, x: float, title: str) -> None:
-    ticks = scale.ticks(24)
+    ticks = scale.ticks(20)
     figure.lines(x, scale.start, x, scale.stop)
     figure.lines(x - 4, scale(ticks), x, scale(ticks))
     for tick in ticks:
         figure.add(Text(x - 7, float(scale(tick)), _number(tick), 10, "end"))
     title += " (square-root scale)" * scale.square_root
-    figure.add(Text(x - 48, (scale.start + scale.stop) / 2, title, anchor="middle", upright=True))
+    x -= 15 + max(20, *(text_width(_number(tick), 10) for tick in ticks))
+    figure.add(Text(max(x, 7), (scale.start + scale.stop) / 2, title, 10, "middle", upright=True))
 
 
 def bottom_axis(figure: Figure, scale: Scale, y: float, title: str, spacing: float = 55) -> None:
@@ -68,7 +78,7 @@ def bottom_axis(figure: Figure, scale: Scale, y: float, title: str, spacing: flo
     figure.lines(scale(ticks), y, scale(ticks), y + 4)
     for tick in ticks:
         figure.add(Text(float(scale(tick)), y + 13, _number(tick), 10, "middle"))
-    figure.add(Text((scale.start + scale.stop) / 2, y + 29, title, anchor="middle"))
+    figure.add(Text((scale.start + scale.stop) / 2, y + 27, title, 10, "middle"))
 
 
 def colour_key(
@@ -84,14 +94,8 @@ def colour_key(
 def spread(wanted: np.ndarray, sizes: np.ndarray, low: float, high: float) -> np.ndarray:
     """Centres for labels along a line, in the order of `wanted` (ascending) and close to it."""
     offsets = np.cumsum(sizes) - sizes / 2
-    # Less their offsets the centres must not fall: pool neighbours that do.
-    pools: list[list[float]] = []
-    for value in wanted - offsets:
-        pools.append([value])
-        while len(pools) > 1 and np.mean(pools[-2]) > np.mean(pools[-1]):
-            pools[-2:] = [pools[-2] + pools[-1]]
-    starts = np.array([np.mean(pool) for pool in pools for _ in pool])
-    return starts.clip(low, high - sizes.sum()) + offsets
+    # Less their offsets, the centres must not fall.
+    return isotonic_regression(wanted - offsets).x.clip(low, high - sizes.sum()) + offsets
 
 
 def lanes(starts: np.ndarray, stops: np.ndarray) -> np.ndarray:

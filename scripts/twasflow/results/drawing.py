@@ -1,15 +1,27 @@
-"""A figure as a list of marks, in pixels from the top left. Genome-wide runs draw hundreds."""
+"""A figure as a list of marks, in pixels from the top left.
 
-import unicodedata
+A genome-wide report draws hundreds of loci, and matplotlib takes over ten times as long for each.
+"""
+
 from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
 from typing import Literal
 
+import matplotlib
 import numpy as np
+from matplotlib.ft2font import FT2Font
 from numpy.typing import ArrayLike
 
 from twasflow.results.colours import INK
 
 Anchor = Literal["start", "middle", "end"]
+# Some capitals are wider in Helvetica.
+_MARGIN = 1.05
+Outline = tuple[tuple[float, float], ...]
+DIAMOND: Outline = ((0, 1), (1, 0), (0, -1), (-1, 0))
+UP: Outline = ((-1, 0.85), (1, 0.85), (0, -0.85))
+DOWN: Outline = ((-1, -0.85), (1, -0.85), (0, 0.85))
 
 
 @dataclass(frozen=True)
@@ -23,6 +35,7 @@ class Text:
     bold: bool = False
     # Reads from bottom to top.
     upright: bool = False
+    italic: bool = False
 
 
 @dataclass(frozen=True)
@@ -49,20 +62,19 @@ class Boxes:
 
 
 @dataclass(frozen=True)
-class Diamond:
+class Shape:
     x: float
     y: float
     radius: float
     colour: str
+    outline: Outline = DIAMOND
 
     @property
     def corners(self) -> np.ndarray:
-        return np.array([self.x, self.y]) + self.radius * np.array(
-            [(0, 1), (1, 0), (0, -1), (-1, 0)]
-        )
+        return np.array([self.x, self.y]) + self.radius * np.array(self.outline)
 
 
-Mark = Text | Lines | Dots | Boxes | Diamond
+Mark = Text | Lines | Dots | Boxes | Shape
 
 
 def _rows(*columns: ArrayLike) -> np.ndarray:
@@ -94,17 +106,25 @@ class Figure:
         self.add(Boxes(_rows(*sides), colour))
 
 
-def _letter_width(letter: str) -> float:
-    if letter in "ijlI.,:;|'!()ft- ":
-        return 0.42
-    if letter in "MWmw@%" or unicodedata.east_asian_width(letter) in "WF":
-        return 1.02
-    return 0.65 if letter.islower() or letter.isdigit() else 0.8
+@cache
+def _font(bold: bool) -> FT2Font:
+    name = "DejaVuSans-Bold.ttf" if bold else "DejaVuSans.ttf"
+    font = FT2Font(str(Path(matplotlib.get_data_path(), "fonts", "ttf", name)))
+    font.set_size(1, 72)
+    return font
+
+
+@cache
+def _letter_width(letter: str, bold: bool) -> float:
+    font = _font(bold)
+    if not font.get_char_index(ord(letter)):
+        return 1.0
+    return font.load_char(ord(letter)).linearHoriAdvance / 2**16
 
 
 def text_width(text: str, size: float, bold: bool = False) -> float:
-    """An upper bound over the usual sans-serif fonts: the reader's machine chooses one."""
-    return sum(map(_letter_width, text)) * size * (1.13 if bold else 1)
+    """Measured in matplotlib's font, which is wide: a reader's machine chooses its own."""
+    return _MARGIN * size * sum(_letter_width(letter, bold) for letter in text)
 
 
 def shorten(text: str, room: float, size: float, bold: bool = False) -> str:

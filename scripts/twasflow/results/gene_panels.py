@@ -1,156 +1,164 @@
-"""The lower half of the locus figure: a row for each gene, through z, PIPs and correlation."""
+"""The locus figure's second column: each gene's z and PIPs, its tissues, and its eQTLs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from string import ascii_lowercase
 
 import numpy as np
-import pandas as pd
 
 from twasflow.results import colours
-from twasflow.results.axes import Scale, bottom_axis, colour_key
+from twasflow.results.axes import Scale, bottom_axis, heading, left_axis, spread
 from twasflow.results.drawing import Figure, Text, shorten, text_width
-from twasflow.results.locus import Locus
+from twasflow.results.explanation import AGREES, verdict
+from twasflow.results.region import Eqtl, Region, Row
 from twasflow.results.results import METHOD_NAMES, Results
 from twasflow.results.wording import pip_text
 
-MOST_TISSUES = 12
-_GAP, _Z_WIDTH, _METHOD_WIDTH = 16, 150, 60
-_LEAST_TISSUE_WIDTH, _LEAST_CORRELATION_WIDTH = 165, 120
+# A journal's column, and a phone's screen.
+WIDTH = 400
+_ROW, _CELL = 15, 43
+_MOST_TISSUES, _MOST_SCATTERS = 5, 6
 
 
-class GenePanels:
-    def __init__(self, results: Results, locus: Locus, wanted: str | None) -> None:
-        self.results, self.locus, genes = results, locus, locus.genes
-        self.bold = (genes["called"] | (genes["gene"] == wanted)).tolist()
-        self.names = [shorten(symbol, 130, 10, bold=True) for symbol in genes["symbol"]]
-        self.row = 20 if len(genes) <= 12 else 15
-        self.cell = float(np.clip(260 / max(len(genes), 1), 11, self.row))
-        self.methods = [m for m in results.methods if genes[f"{m}_gene_pip"].notna().any()]
-        self.by_tissue = self._pips_by_tissue()
-        self.left = 14 + max((text_width(name, 10, True) for name in self.names), default=0)
-        self.pip_left = self.left + _Z_WIDTH + _GAP
-        self.tissue_left = self.correlation_left = self.pip_left
-        if self.methods:
-            self.tissue_left += max(_METHOD_WIDTH * len(self.methods), 85) + _GAP
-            tissue_width = max(self.row * self.by_tissue.shape[1], _LEAST_TISSUE_WIDTH)
-            self.correlation_left = self.tissue_left + tissue_width + _GAP
-        self.width = (
-            self.correlation_left + max(self.cell * len(genes), _LEAST_CORRELATION_WIDTH) + 8
-        )
+@dataclass
+class Column:
+    """Lettered panels, one under the other."""
 
-    def _pips_by_tissue(self) -> pd.DataFrame:
-        """Genes by the tissues with the highest PIPs, and the highest over all the others."""
-        if not self.methods:
-            return pd.DataFrame()
-        pips = self.locus.models.groupby(["gene", "context"])[f"{self.methods[0]}_pip"].max()
-        table = pips.dropna().unstack().reindex(self.locus.genes["gene"])
-        if table.shape[1] <= MOST_TISSUES + 1:
-            return table
-        order = table.max().sort_values(ascending=False, kind="stable").index
-        others = table[order[MOST_TISSUES:]].max(axis=1)
-        others.name = f"highest of {len(order) - MOST_TISSUES} others"
-        return pd.concat([table[order[:MOST_TISSUES]], others], axis=1)
+    figure: Figure
+    letters: Iterator[str] = field(default_factory=lambda: iter(ascii_lowercase))
 
-    def draw(self, figure: Figure, top: float) -> float:
-        """Returns the lower edge."""
-        y = top + 26 + self.row * (np.arange(len(self.names)) + 0.5)
-        bottom = y[-1] + self.row / 2
-        stripes = y[1::2] - self.row / 2
-        figure.boxes(4, stripes, self.tissue_left - 12, self.row, colour="#f6f6f6")
-        for at, name, bold, called in zip(
-            y, self.names, self.bold, self.locus.genes["called"], strict=True
-        ):
-            colour = colours.CALLED if called else colours.INK
-            figure.add(Text(self.left - 8, at, name, 10, "end", colour, bold))
-        self._z(figure, top, y, bottom)
-        edges = [bottom + 38, self._correlation(figure, top, y, bottom)]
-        if self.methods:
-            self._gene_pips(figure, top, y)
-            edges.append(self._tissues(figure, top, y, bottom))
-        edge = max(edges) + 10
-        for note in self._notes():
-            figure.add(Text(8, edge, note, 10, colour=colours.MUTED))
-            edge += 14
-        return edge
-
-    def _notes(self) -> list[str]:
-        called = "Bonferroni-significant"
-        if self.results.main_method:
-            called = f"called ({METHOD_NAMES[self.results.main_method]} q ≤ {self.results.fdr:g})"
-        notes = [
-            f"Orange genes are {called}. A line in b spans a gene's weights, plus up to 100 kb.",
-            "A dark dot in c is the gene's best model; the correlations are of these models' "
-            "predicted expression. Dashed in c: Bonferroni.",
-        ]
-        if self.methods:
-            notes.append("A blank PIP: no model, or one that the method did not weigh.")
-        if self.locus.n_genes > len(self.names):
-            shown = f"{len(self.names)} of the block's {self.locus.n_genes} tested genes"
-            notes.append(f"Shown: the {shown} with the most evidence.")
-        return notes
-
-    def _z(self, figure: Figure, top: float, y: np.ndarray, bottom: float) -> None:
-        genes, models, threshold = self.locus.genes, self.locus.models, self.results.bonferroni_z
-        reach = 1.12 * max(models["z"].abs().max(), threshold)
-        across = Scale(-reach, reach, self.left, self.left + _Z_WIDTH)
-        figure.add(Text(self.left, top, "c  TWAS z", bold=True))
-        first = y[0] - self.row / 2
-        figure.lines(across(0), first, across(0), bottom, colour=colours.GREY)
-        limits = across([-threshold, threshold])
-        figure.lines(limits, first, limits, bottom, colour=colours.GREY, dashed=True)
-        rows = pd.Index(genes["gene"]).get_indexer(models["gene"])
-        figure.dots(across(models["z"]), y[rows], "#9db4c6", 4.5)
-        figure.dots(across(genes["z"]), y, colours.INK, 6)
-        bottom_axis(figure, across, bottom, "z, a dot for each model", 30)
-
-    def _gene_pips(self, figure: Figure, top: float, y: np.ndarray) -> None:
-        figure.add(Text(self.pip_left, top, "d  Gene PIP", bold=True))
-        for number, method in enumerate(self.methods):
-            x, room = self.pip_left + _METHOD_WIDTH * number, _METHOD_WIDTH - 34
-            pips = self.locus.genes[f"{method}_gene_pip"].to_numpy()
-            known = ~np.isnan(pips)
-            figure.add(Text(x, top + 17, METHOD_NAMES[method], 10))
-            figure.boxes(x, y[known] - 4.5, room, 9, colour=colours.FAINT)
-            figure.boxes(x, y[known] - 4.5, room * pips[known], 9, colour=colours.METHODS[method])
-            for at, pip in zip(y[pips >= 0.01], pips[pips >= 0.01], strict=True):
-                figure.add(Text(x + room + 2, at, pip_text(pip), 8))
-
-    def _tissues(self, figure: Figure, top: float, y: np.ndarray, bottom: float) -> float:
-        title = f"e  {METHOD_NAMES[self.methods[0]]} PIP by tissue"
-        figure.add(Text(self.tissue_left, top, title, bold=True))
-        colour_key(figure, self.tissue_left, top + 16, colours.PIP, "0", "1")
-        steps = np.minimum(np.floor(self.by_tissue.to_numpy() * 10), 9)
-        names = [shorten(name, 260, 10) for name in self.by_tissue]
-        x = self.tissue_left + self.row * np.arange(len(names))
-        self._cells(figure, x, y, self.row, steps, colours.PIP)
-        return _column_names(figure, x + self.row / 2, bottom, names, 10)
-
-    def _correlation(self, figure: Figure, top: float, y: np.ndarray, bottom: float) -> float:
-        letter = "f" if self.methods else "d"
-        figure.add(Text(self.correlation_left, top, f"{letter}  Correlation", bold=True))
-        key = ("\N{MINUS SIGN}1", "1")
-        colour_key(figure, self.correlation_left, top + 16, colours.CORRELATION, *key)
-        steps = np.round(4 * (self.locus.correlation.astype(float).clip(-1, 1) + 1))
-        steps[np.triu_indices(len(steps), 1)] = np.nan
-        x = self.correlation_left + self.cell * np.arange(len(steps))
-        self._cells(figure, x, y, self.cell, steps, colours.CORRELATION)
-        return _column_names(figure, x + self.cell / 2, bottom, self.names, 8.5)
-
-    def _cells(
-        self,
-        figure: Figure,
-        x: np.ndarray,
-        y: np.ndarray,
-        width: float,
-        steps: np.ndarray,
-        ramp: Sequence[str],
-    ) -> None:
-        for step, colour in enumerate(ramp):
-            rows, columns = np.nonzero(steps == step)
-            top = y[rows] - self.row / 2
-            figure.boxes(x[columns], top, width - 1, self.row - 1, colour=colour)
+    def panel(self, title: str, height: float, room: float = WIDTH - 8) -> float:
+        """Returns the upper edge of its drawing. The lower one is the figure's."""
+        top = self.figure.height + (28 if self.figure.height else 22)
+        heading(self.figure, 4, top - 12, next(self.letters), title, room)
+        self.figure.height = top + height
+        return top
 
 
-def _column_names(figure: Figure, x: np.ndarray, y: float, names: list[str], size: float) -> float:
-    for at, name in zip(x, names, strict=True):
-        figure.add(Text(at, y + 4, name, size, "end", upright=True))
-    return y + 4 + max(text_width(name, size) for name in names)
+def gene_colour(gene: Row) -> str:
+    return colours.CALLED if gene.called else colours.INK
+
+
+def gene_panels(results: Results, region: Region, letters: Iterator[str]) -> Figure:
+    column = Column(Figure(f"{results.trait}: the genes at {region.block.block}", WIDTH), letters)
+    _gene_rows(column, results, region)
+    if results.main_method:
+        _tissues(column, results, region)
+    genes = [gene for gene in region.featured if region.evidence[gene.gene].eqtls][:_MOST_SCATTERS]
+    if genes:
+        title = "Each eQTL's effect against the trait's (filled: agrees)"
+        top = column.panel(title, 170 * ((len(genes) + 1) // 2))
+        for at, gene in enumerate(genes):
+            corner = WIDTH / 2 * (at % 2), top + 170 * (at // 2)
+            width = WIDTH / 2 if len(genes) > 1 else 0.75 * WIDTH
+            _effects(column.figure, gene, region.evidence[gene.gene].eqtls, *corner, width)
+    column.figure.height += 4
+    return column.figure
+
+
+def _gene_rows(column: Column, results: Results, region: Region) -> None:
+    figure, genes = column.figure, region.shown
+    tested = sum(gene.status == "ok" for gene in region.genes)
+    title = (
+        f"The best {len(genes)} of {tested} tested genes" if tested > len(genes) else "Tested genes"
+    )
+    top = column.panel(title, 16 + _ROW * len(genes)) + 16
+    y, bottom = top + _ROW * (np.arange(len(genes)) + 0.5), figure.height
+    names = [shorten(gene.symbol, 88, 10, gene.called or gene.asked) for gene in genes]
+    left = 10 + max(
+        text_width(n, 10, g.called or g.asked) for n, g in zip(names, genes, strict=True)
+    )
+    methods = [m for m in results.methods if any(getattr(g, f"{m}_pip") >= 0 for g in genes)]
+    cell = min(_ROW, 84 / len(genes))
+    r2_left = WIDTH - 4 - cell * len(genes)
+    pip_left = r2_left - 6 - _CELL * len(methods)
+    figure.boxes(2, y[1::2] - _ROW / 2, pip_left - 2, _ROW, colour="#f6f6f6")
+    for at, name, gene in zip(y, names, genes, strict=True):
+        bold = gene.called or gene.asked
+        figure.add(Text(left - 6, at, name, 10, "end", gene_colour(gene), bold, italic=True))
+
+    z = [results.model_z[results.models_of[gene.gene]] for gene in genes]
+    reach = 1.12 * max(np.abs(np.concatenate(z)).max(), results.bonferroni_z)
+    across = Scale(-reach, reach, left, pip_left - 10)
+    figure.lines(across(0), top, across(0), bottom, colour=colours.GREY)
+    limits = across([-results.bonferroni_z, results.bonferroni_z])
+    figure.lines(limits, top, limits, bottom, colour=colours.GREY, dashed=True)
+    figure.dots(across(np.concatenate(z)), y.repeat([len(own) for own in z]), colours.GREY, 4)
+    figure.dots(across([gene.z for gene in genes]), y, colours.INK, 5.5)
+    bottom_axis(figure, across, bottom, "TWAS z", 26)
+
+    for number, method in enumerate(methods):
+        x = pip_left + _CELL * number
+        figure.add(Text(x + _CELL / 2, top - 8, METHOD_NAMES[method], 10, "middle"))
+        pips = np.array([getattr(gene, f"{method}_pip") for gene in genes])
+        steps = np.minimum(np.floor(pips * 5), 4)
+        for step, colour in enumerate(colours.PIP):
+            figure.boxes(x, y[steps == step] - _ROW / 2, _CELL - 1, _ROW - 1, colour=colour)
+        for at, pip in zip(y[pips >= 0.01], pips[pips >= 0.01], strict=True):
+            ink = "#ffffff" if pip >= 0.8 else colours.INK
+            figure.add(Text(x + _CELL / 2, at, pip_text(pip), 10, "middle", ink))
+    if methods:
+        figure.add(Text(pip_left + _CELL * len(methods) / 2, bottom + 10, "PIP", 10, "middle"))
+
+    rows, columns = np.tril_indices(len(genes))
+    steps = np.minimum(np.floor(region.correlation[rows, columns] ** 2 * 5), 4)
+    for step, colour in enumerate(colours.LD):
+        x, at = r2_left + cell * columns[steps == step], y[rows[steps == step]]
+        figure.boxes(x, at - _ROW / 2, cell - 0.7, _ROW - 1, colour=colour)
+    figure.add(Text(WIDTH - 4, bottom + 10, "r²", 10, "end"))
+    figure.add(Text(WIDTH - 4, bottom + 23, "of predictions", 10, "end"))
+    figure.height += 34
+
+
+def _tissues(column: Column, results: Results, region: Region) -> None:
+    """Of the featured genes, or of their rivals where those are likelier."""
+    best = [(pip, gene, row) for gene in region.shown for row in results.models_of[gene.gene]
+            if (pip := results.model_pip[row]) >= 0.01]  # fmt: skip
+    best = sorted(best, key=lambda entry: -entry[0])[:_MOST_TISSUES]
+    if not best:
+        return
+    figure = column.figure
+    top = column.panel(f"{METHOD_NAMES[results.methods[0]]} PIP by tissue", _ROW * len(best))
+    names = [shorten(gene.symbol, 88, 10) for _, gene, _ in best]
+    left = 10 + max(text_width(name, 10) for name in names)
+    for number, (name, (pip, gene, row)) in enumerate(zip(names, best, strict=True)):
+        y = top + _ROW * number + 5
+        figure.add(Text(left - 6, y, name, 10, "end", gene_colour(gene), italic=True))
+        figure.boxes(left, y - 5, 60, 10, colour=colours.PIP[0])
+        figure.boxes(left, y - 5, 60 * pip, 10, colour=colours.PIP[-2])
+        figure.add(Text(left + 98, y, pip_text(pip), 10, "end"))
+        tissue = shorten(results.model_context[row], WIDTH - left - 110, 10)
+        figure.add(Text(left + 106, y, tissue, 10))
+
+
+def _effects(
+    figure: Figure, gene: Row, eqtls: list[Eqtl], x: float, y: float, width: float
+) -> None:
+    """If the trait follows the gene, its eQTLs lie on a line through the origin."""
+    size, error, z, expected = np.array(
+        [(e.size, e.size_error, e.z, e.expected_z) for e in eqtls]
+    ).T
+    across = Scale(0, 1.1 * (size + 2 * error).max(), x + 50, x + width - 72)
+    slope = expected @ size / (size @ size)
+    ends = [0, slope * across.high, *(z - 2.5), *(z + 2.5)]
+    up = Scale(min(ends), max(ends), y + 130, y + 16)
+    name = shorten(gene.symbol, width - 60, 10, True)
+    figure.add(Text(x + 50, y + 5, name, 10, colour=gene_colour(gene), bold=True, italic=True))
+    figure.lines(across.start, up(0), across.stop, up(0), colour=colours.FAINT)
+    line = across.start, up(0), across.stop, up(slope * across.high)
+    figure.lines(*line, colour=gene_colour(gene), dashed=True)
+    at, level = across(size), up(z)
+    order = np.argsort(level)
+    labels = spread(level[order], np.full(len(order), 12), up.stop - 6, up.start + 4)
+    figure.lines(at[order], level[order], across.stop + 2, labels, colour=colours.FAINT, width=0.6)
+    for label, number in zip(labels, order, strict=True):
+        name = shorten(eqtls[number].variant, 70, 9.5)
+        figure.add(Text(across.stop + 3, label, name, 9.5, colour=colours.MUTED))
+    low = across(np.maximum(size - 1.96 * error, 0))
+    figure.lines(low, level, across(size + 1.96 * error), level, colour=colours.MUTED)
+    figure.lines(at, up(z - 1.96), at, up(z + 1.96), colour=colours.MUTED)
+    hollow = np.array([verdict(eqtl) != AGREES for eqtl in eqtls])
+    figure.dots(at, level, colours.INK, 7)
+    figure.dots(at[hollow], level[hollow], "#ffffff", 4.8)
+    left_axis(figure, up, across.start, "Trait z")
+    bottom_axis(figure, across, up.start, "Effect on expression (SD)", 30)

@@ -1,112 +1,192 @@
-"""The locus figure: the GWAS and the genes along the chromosome, above each gene's evidence."""
+"""The locus figure: two columns of a journal's page, which a narrow screen stacks."""
 
 import numpy as np
 
 from twasflow.methods.fdr import minus_log10_p
 from twasflow.results import colours
-from twasflow.results.axes import MINUS_LOG_P, Scale, bottom_axis, lanes, left_axis
-from twasflow.results.drawing import Diamond, Figure, Text, shorten, text_width
-from twasflow.results.gene_panels import GenePanels
-from twasflow.results.locus import Locus
+from twasflow.results.axes import (
+    MINUS_LOG_P,
+    Scale,
+    bottom_axis,
+    colour_key,
+    lanes,
+    left_axis,
+    spread,
+)
+from twasflow.results.drawing import Figure, Shape, Text, shorten, text_width
+from twasflow.results.gene_panels import WIDTH, Column, gene_colour, gene_panels
+from twasflow.results.region import Marker, Region, Row
 from twasflow.results.results import Results
 
-_LEFT, _KEY_WIDTH, _LEAST_WIDTH = 66, 170, 860
+_LEFT, _RIGHT = 50, WIDTH - 14
 _GENOME_WIDE = -np.log10(5e-8)
-_LANE = 15
+_MARGIN_BASES = 250_000
+_MOST_TRACKS, _MOST_NAMES, _LANE = 3, 20, 20
 
 
-def locus_figure(results: Results, locus: Locus, build: str, wanted: str | None = None) -> Figure:
-    panels = GenePanels(results, locus, wanted)
-    block = locus.block
-    figure = Figure(f"{results.trait} at {block['block']}", max(_LEAST_WIDTH, panels.width))
-    figure.add(Text(8, 14, shorten(figure.title, figure.width - 16, 13, True), 13, bold=True))
-    across = Scale(locus.start / 1e6, locus.stop / 1e6, _LEFT, figure.width - _KEY_WIDTH)
-    bottom = _gwas(figure, locus, across, 56)
-    bottom = _gene_track(figure, locus, across, bottom + 20, wanted)
-    bottom_axis(figure, across, bottom, f"Chromosome {block['chrom']} (Mb, {build})")
-    figure.height = panels.draw(figure, bottom + 56) if len(locus.genes) else bottom + 44
-    return figure
+def locus_figure(results: Results, region: Region, asked: Marker | None = None) -> list[Figure]:
+    """`asked` is a place to mark."""
+    block = region.block
+    column = Column(Figure(f"{results.trait} at {block.block}", WIDTH))
+    tracks = _Tracks(column, region, asked)
+    height = tracks.gwas(results.trait)
+    for gene in region.featured[:_MOST_TRACKS]:
+        tracks.eqtls(gene)
+    if region.featured:
+        tracks.conditioned(height)
+    tracks.genes()
+    title = f"Chromosome {block.chrom} (Mb, {results.build})"
+    bottom_axis(column.figure, tracks.across, column.figure.height, title, 50)
+    column.figure.height += 38
+    if not region.shown:
+        return [column.figure]
+    return [column.figure, gene_panels(results, region, column.letters)]
 
 
-def _gwas(figure: Figure, locus: Locus, across: Scale, top: float) -> float:
-    variants = locus.variants
-    strength = minus_log10_p(variants["z"].to_numpy())
-    up = Scale(0, 1.12 * strength.max(initial=_GENOME_WIDE + 1), top + 170, top)
-    x, y = across(variants["position"] / 1e6), up(strength)
-    figure.add(Text(8, top - 16, "a  GWAS", bold=True))
-    edges = across(np.array([locus.block["start"], locus.block["stop"]]) / 1e6)
-    outside = np.array([across.start, edges[1]])
-    widths = np.array([edges[0], across.stop]) - outside
-    figure.boxes(outside, top, widths, up.start - top, colour="#f3f3f3")
-    level = up(_GENOME_WIDE)
-    figure.lines(across.start, level, across.stop, level, colour=colours.GREY, dashed=True)
-    outlier = variants["outlier"].to_numpy()
-    steps = np.minimum(np.floor(variants["r2"].to_numpy() * 5), 4)
-    unknown = np.isnan(steps) & ~outlier
-    figure.dots(x[unknown], y[unknown], "#cfcfcf", 3.5)
-    for step, colour in enumerate(colours.LD):
-        chosen = (steps == step) & ~outlier
-        figure.dots(x[chosen], y[chosen], colour, 5.5 if step else 4.5)
-    _crosses(figure, x[outlier], y[outlier])
-    for lead in np.flatnonzero(variants["lead"]):
-        figure.add(Diamond(x[lead], y[lead], 6, colours.CALLED))
-        name = shorten(locus.block["lead_variant"], 200, 10)
-        half = text_width(name, 10) / 2
-        centre = np.clip(x[lead], across.start + half + 3, across.stop - half)
-        figure.add(Text(centre, y[lead] - 13, name, 10, "middle"))
-    left_axis(figure, up, across.start, MINUS_LOG_P)
-    _ld_key(figure, across.stop + 18, top, bool(unknown.any()), bool(outlier.any()))
-    return up.start
+class _Tracks:
+    def __init__(self, column: "Column", region: Region, asked: Marker | None) -> None:
+        self.column, self.figure, self.region, self.asked = column, column.figure, region, asked
+        gwas = region.gwas
+        markers = [region.lead, asked, *(signal.lead for signal in region.signals)]
+        genes = [*region.featured, *(g for g in region.shown if g.candidate or g.asked)]
+        genes += [gene for gene in region.genes[:1] if gene.asked]
+        places = [m.pos for m in markers if m] + [end for g in genes for end in (g.start, g.stop)]
+        places = [place for place in places if place == place] or [
+            region.block.start,
+            region.block.stop,
+        ]
+        self.start, self.stop = max(min(places) - _MARGIN_BASES, 0), max(places) + _MARGIN_BASES
+        self.across = Scale(self.start / 1e6, self.stop / 1e6, _LEFT + 4, _RIGHT)
+        self.seen = (gwas.positions >= self.start) & (gwas.positions <= self.stop)
+        self.x = self.across(gwas.positions / 1e6)
+        self.steps = np.minimum(np.floor(gwas.r2 * 5), 4)
 
+    def gwas(self, trait: str) -> float:
+        """Returns the top of its scale."""
+        figure, region, gwas = self.figure, self.region, self.region.gwas
+        top = self.column.panel(f"GWAS of {trait}", 150, room=WIDTH - 130) + 14
+        figure.add(Text(WIDTH - 94, top - 26, "r²", 10, "end", colours.MUTED))
+        colour_key(figure, WIDTH - 88, top - 26, colours.LD, "0", "1")
+        strength = minus_log10_p(gwas.z)
+        highest = 1.06 * np.nanmax(strength[self.seen], initial=_GENOME_WIDE + 1)
+        up = self._scatter(np.where(gwas.outlier, np.nan, strength), highest, top, MINUS_LOG_P)
+        self._threshold(up)
+        x, y = self.x[self.seen & gwas.outlier], up(strength[self.seen & gwas.outlier])
+        for arm in (-3, 3):
+            figure.lines(x - 3, y - arm, x + 3, y + arm, width=1.2)
+        named = {signal.lead: str(signal.number) for signal in region.signals}
+        for marker in filter(None, [region.lead, self.asked]):
+            same = next((m for m in named if m.variant == marker.variant), marker)
+            named[same] = f"{named.get(same, '')} {shorten(marker.variant, 110, 10)}".strip()
+        self._name_variants(sorted(named.items(), key=lambda item: item[0].pos), up)
+        return highest
 
-def _crosses(figure: Figure, x: np.ndarray | float, y: np.ndarray | float) -> None:
-    for arm in (-3, 3):
-        figure.lines(x - 3, y - arm, x + 3, y + arm, width=1.2)
+    def _name_variants(self, named: list[tuple[Marker, str]], up: Scale) -> None:
+        if not named:
+            return
+        x = self.across([marker.pos / 1e6 for marker, _ in named])
+        y = up(np.nan_to_num(minus_log10_p(np.array([marker.z for marker, _ in named]))))
+        widths = np.array([text_width(name, 10) + 5 for _, name in named])
+        centres = spread(x, widths, _LEFT, WIDTH)
+        self.figure.lines(centres, up.stop - 4, x, up.stop + 2, colour=colours.GREY, width=0.6)
+        self.figure.lines(
+            x, up.stop + 2, x, np.maximum(y - 6, up.stop + 2), colour=colours.GREY, width=0.6
+        )
+        for at, (marker, name) in enumerate(named):
+            self.figure.add(Text(centres[at], up.stop - 10, name, 10, "middle"))
+            if not np.isnan(marker.z):
+                self.figure.add(Shape(x[at], max(y[at], up.stop), 5, colours.INK))
 
+    def eqtls(self, gene: Row) -> None:
+        evidence = self.region.evidence[gene.gene]
+        kind = "eQTLs" if evidence.track_is_z else "Weights"
+        top = self.column.panel(f"{kind} of {gene.symbol} in {gene.context}", 66)
+        values = minus_log10_p(evidence.track) if evidence.track_is_z else np.abs(evidence.track)
+        if not evidence.track_is_z:
+            values = np.where(values > 0, values, np.nan)
+        highest = 1.08 * np.nanmax(values[self.seen], initial=0) or 1
+        self._scatter(values, highest, top, MINUS_LOG_P if evidence.track_is_z else "|weight|")
 
-def _ld_key(figure: Figure, x: float, y: float, unknown: bool, outliers: bool) -> None:
-    figure.add(Diamond(x, y, 6, colours.CALLED))
-    names = ["lead variant"]
-    for step in reversed(range(len(colours.LD))):
-        figure.dots(x, y + 15 * len(names), colours.LD[step], 7)
-        names.append(f"r² {step / 5:.1f} to {(step + 1) / 5:.1f}")
-    if unknown:
-        figure.dots(x, y + 15 * len(names), "#cfcfcf", 4)
-        names.append("r² not computed")
-    if outliers:
-        _crosses(figure, x, y + 15 * len(names))
-        names.append("dropped: against LD")
-    level = y + 15 * len(names)
-    figure.lines(x - 6, level, x + 6, level, colour=colours.GREY, dashed=True)
-    figure.boxes(x - 6, level + 10, 12, 10, colour="#ececec")
-    for number, name in enumerate([*names, "p = 5e-8", "outside the block"]):
-        figure.add(Text(x + 12, y + 15 * number, name, 10))
+    def conditioned(self, highest: float) -> None:
+        names = ", ".join(gene.symbol for gene in self.region.featured)
+        top = self.column.panel(f"GWAS given predicted {names}", 90)
+        left = minus_log10_p(self.region.gwas.conditional_z)
+        highest = np.nanmax(1.04 * left[self.seen], initial=highest)
+        self._threshold(self._scatter(left, highest, top, MINUS_LOG_P))
 
+    def _scatter(self, values: np.ndarray, highest: float, top: float, title: str) -> Scale:
+        up = Scale(0, highest, self.figure.height, top)
+        drawn, y = self.seen & ~np.isnan(values), up(values)
+        block = self.region.block
+        edges = self.across(np.clip([block.start, block.stop], self.start, self.stop) / 1e6)
+        starts, widths = (
+            [self.across.start, edges[1]],
+            [edges[0] - self.across.start, _RIGHT - edges[1]],
+        )
+        self.figure.boxes(starts, top, widths, up.start - top, colour="#f3f3f3")
+        unknown = drawn & np.isnan(self.steps)
+        self.figure.dots(self.x[unknown], y[unknown], colours.GREY, 3)
+        for step, colour in enumerate(colours.LD):
+            chosen = drawn & (self.steps == step)
+            self.figure.dots(self.x[chosen], y[chosen], colour, 5 if step else 4)
+        left_axis(self.figure, up, _LEFT, title)
+        return up
 
-def _gene_track(
-    figure: Figure, locus: Locus, across: Scale, top: float, wanted: str | None
-) -> float:
-    """Genes stand at their weights, the only positions that are surely on the genotypes' build."""
-    figure.add(Text(8, top, "b  Genes, at the middle of their weighted variants", bold=True))
-    entries = []
-    for gene in locus.genes.itertuples():
-        bold = gene.called or gene.gene == wanted
-        span = (gene.cis_start, gene.cis_stop) if bold else (gene.anchor, gene.anchor)
-        colour = colours.CALLED if gene.called else colours.INK
-        entries.append((gene.anchor, *span, shorten(gene.symbol, 120, 10, bold), colour, bold))
-    for gene in locus.untested.itertuples():
-        name = f"{shorten(gene.symbol, 80, 10)} (not tested)"
-        span = (gene.anchor, gene.anchor)
-        entries.append((gene.anchor, *span, name, colours.MUTED, gene.gene == wanted))
-    entries = [entry for entry in entries if locus.start <= entry[0] <= locus.stop]
-    if not entries:
-        return top + 12
-    x, first, last = across(np.clip([e[:3] for e in entries], locus.start, locus.stop) / 1e6).T
-    widths = np.array([text_width(name, 10, bold) for *_, name, _, bold in entries])
-    y = top + 18 + _LANE * lanes(np.minimum(first, x - 3), np.maximum(last, x + widths) + 10)
-    for at, (*_, name, colour, bold) in enumerate(entries):
-        if bold:
-            figure.lines(first[at], y[at] + 6, last[at], y[at] + 6, colour=colour)
-        figure.boxes(x[at] - 1.5, y[at] - 4, 3, 10, colour=colour)
-        figure.add(Text(x[at] + 4, y[at], name, 10, colour=colour, bold=bold))
-    return y.max() + 12
+    def _threshold(self, up: Scale) -> None:
+        level = up(_GENOME_WIDE)
+        self.figure.lines(_LEFT, level, _RIGHT, level, colour=colours.GREY, dashed=True)
+
+    def genes(self) -> None:
+        """The genes that matter are named, and then others while there is room."""
+        region, figure = self.region, self.figure
+        rows = {gene.gene: gene for gene in region.genes}
+        chosen = [*region.featured, *(hit.gene for hit in region.untested_hits), *region.shown]
+        first = {gene.gene for gene in chosen} | {gene.gene for gene in region.genes if gene.asked}
+        nearest = {signal.nearest_gene for signal in region.signals}
+        bodies = [b for b in region.bodies if b.stop >= self.start and b.start <= self.stop]
+        bodies.sort(
+            key=lambda b: (
+                b.gene not in first,
+                b.symbol not in nearest,
+                b.gene not in rows,
+                b.start - b.stop,
+            )
+        )
+        if not bodies:
+            figure.height += 6
+            return
+        top = self.column.panel("Genes", 0)
+        ends = np.clip([(body.start, body.stop) for body in bodies], self.start, self.stop)
+        left, right = self.across(ends / 1e6).T
+        right = np.maximum(right, left + 2)
+        count = min(len(bodies), max(_MOST_NAMES, len(first)))
+        own = [rows.get(body.gene) for body in bodies[:count]]
+        bold = [bool(gene and (gene.called or gene.asked)) for gene in own]
+        names = [shorten(body.symbol, 110, 10, b) for body, b in zip(bodies, bold, strict=False)]
+        names = [
+            name + "*" * bool(gene and gene.status != "ok")
+            for name, gene in zip(names, own, strict=True)
+        ]
+        half = np.array([text_width(name, 10, b) / 2 for name, b in zip(names, bold, strict=True)])
+        centres = np.clip((left + right)[:count] / 2, half + 2, WIDTH - half - 2)
+        reach = (
+            np.minimum(left[:count], centres - half),
+            np.maximum(right[:count], centres + half) + 4,
+        )
+        y = top + 2 + _LANE * lanes(*reach)
+        for at, gene in enumerate(own):
+            colour = gene_colour(gene) if gene and gene.status == "ok" else colours.MUTED
+            figure.add(
+                Text(centres[at], y[at], names[at], 10, "middle", colour, bold[at], italic=True)
+            )
+            figure.boxes(left[at], y[at] + 6, right[at] - left[at], 4, colour=colour)
+        figure.height = y.max() + 16
+        if len(bodies) > count:
+            figure.boxes(
+                left[count:], figure.height, (right - left)[count:], 4, colour=colours.GREY
+            )
+            figure.height += 10
+        notes = ["orange: called"] * any(gene and gene.called for gene in own)
+        notes += ["grey: not tested here"] * (len(bodies) > count or None in own)
+        notes += ["* untestable"] * any(gene and gene.status != "ok" for gene in own)
+        figure.add(Text(_RIGHT, top - 12, "; ".join(notes), 9.5, "end", colours.MUTED))

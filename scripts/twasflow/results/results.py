@@ -1,37 +1,53 @@
-"""A trait's result tables, joined so that each model and each gene has all its evidence."""
+"""A trait's results, joined so that each model and each gene has all its evidence."""
 
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from twasflow.errors import InputError
-from twasflow.io.results import read_result
+from twasflow.results.region import Body, Row, Signal, UntestedHit
 
-# The first of these that ran makes the report's calls.
 METHOD_NAMES = {"joint": "Joint", "mfabio": "mFABIO", "focus": "FOCUS"}
-_PAIR_KEY = ["gene", "tissue", "modality", "panel", "model", "z"]
+GENOME_WIDE_P = 5e-8
+
+
+@dataclass(frozen=True)
+class Learned:
+    """What the joint model found over the whole genome."""
+
+    # learned, given or cautious.
+    priors: str
+    intercept: float
+    heritability: pd.DataFrame
 
 
 @dataclass(frozen=True)
 class Results:
     trait: str
+    build: str
     fdr: float
+    # The first makes the calls.
     methods: list[str]
-    # twas.tsv, with `context`, `anchor`, `first_row`, `stop_row` and each method's pip, q and set.
+    # twas.tsv, with `context` and each method's pip, q and set.
     models: pd.DataFrame
-    # Each tested gene's best row of `models`, with each method's gene_pip and gene_q; best first.
+    # Each gene's best row of `models`, with the gene's own PIPs; the best genes first.
     genes: pd.DataFrame
     blocks: pd.DataFrame
     qc: pd.DataFrame
+    # gene, symbol, chrom, start and stop of every gene whose position is known.
+    bodies: pd.DataFrame
     tissues: pd.DataFrame | None
+    learned: Learned | None
 
     @property
     def main_method(self) -> str | None:
         return self.methods[0] if self.methods else None
+
+    @cached_property
+    def tested(self) -> pd.DataFrame:
+        return self.genes[self.genes["status"] == "ok"]
 
     @cached_property
     def calls(self) -> pd.DataFrame:
@@ -44,13 +60,10 @@ class Results:
 
     @cached_property
     def loci(self) -> list[str]:
-        """The blocks that get a figure, the strongest first."""
-        return pd.concat([self.calls["block"], self.candidates["block"]]).unique().tolist()
-
-    @cached_property
-    def untested(self) -> pd.DataFrame:
-        """One row for each gene that has no tested model."""
-        return self.models[~self.models["gene"].isin(self.genes["gene"])].drop_duplicates("gene")
+        """The blocks that the report explains, the strongest first."""
+        blocks = self.blocks.sort_values("lead_log10_p", kind="stable")
+        at_risk = blocks.loc[blocks["lead_log10_p"] < np.log10(GENOME_WIDE_P), "block"]
+        return list(dict.fromkeys([*self.calls["block"], *self.candidates["block"], *at_risk]))
 
     @cached_property
     def bonferroni_log10_p(self) -> float:
@@ -60,73 +73,59 @@ class Results:
     def bonferroni_z(self) -> float:
         return float(-ndtri(10**self.bonferroni_log10_p / 2))
 
+    # The rest is for work by locus, where pandas would take most of the time.
 
-def read_results(folder: Path, methods: list[str], fdr: float, places: pd.DataFrame) -> Results:
-    """`places` is the model table that twas.tsv was made from, row for row."""
-    methods = [method for method in METHOD_NAMES if method in methods]
-    models = read_result(folder / "twas.tsv")
-    if len(models) != len(places) or (models["gene"] != places["gene"]).any():
-        raise InputError(
-            f"{folder / 'twas.tsv'} was edited, or made with other settings. "
-            "Delete it and run the workflow again."
-        )
-    models = models.join(places[["anchor", "first_row", "stop_row"]].astype(float))
-    models["context"] = contexts(models)
-    for method in methods:
-        models = _with_pairs(models, method, read_result(folder / f"{method}.pairs.tsv"))
-    by_gene = {m: read_result(folder / f"{m}.genes.tsv").set_index("gene") for m in methods}
-    return Results(
-        trait=folder.name,
-        fdr=fdr,
-        methods=methods,
-        models=models,
-        genes=_gene_table(models[models["z"].notna()], by_gene, fdr),
-        blocks=read_result(folder / "blocks.tsv").set_index("block", drop=False),
-        qc=read_result(folder / "qc.tsv"),
-        tissues=read_result(folder / "tissues.tsv") if "joint" in methods else None,
-    )
+    @cached_property
+    def block_rows(self) -> dict[str, Row]:
+        return {row.block: row for row in self.blocks.itertuples()}
 
+    @cached_property
+    def genes_of(self) -> dict[str, list[Row]]:
+        """By block. `asked` marks the gene that a user named."""
+        found: dict[str, list[Row]] = {block: [] for block in self.blocks["block"]}
+        placed = self.genes[self.genes["block"].notna()].astype({"start": float, "stop": float})
+        for gene in placed.assign(asked=False).itertuples():
+            found[gene.block].append(gene)
+        return found
 
-def contexts(table: pd.DataFrame) -> pd.Series:
-    """The tissue, and the modality where that is not expression."""
-    both = table["tissue"] + " (" + table["modality"] + ")"
-    return table["tissue"].where(table["modality"] == "expression", both)
+    @cached_property
+    def signals_on(self) -> dict[str, list[Signal]]:
+        return {}
 
+    @cached_property
+    def untested_hits_of(self) -> dict[str, list[UntestedHit]]:
+        return {}
 
-def _with_pairs(models: pd.DataFrame, method: str, pairs: pd.DataFrame) -> pd.DataFrame:
-    pairs = pairs.astype(dict.fromkeys(("z", "pip", "q"), float))
-    if method == "focus":
-        in_set = pairs["in_credible_set"]
-    else:
-        # An effect that is most likely a variant, or nothing, has a set too. It is no gene's.
-        numbers = pairs["credible_set"].str.split(",").explode()
-        members = pairs[["block", "pip"]].join(numbers[numbers != "NA"], how="inner")
-        mass = members.groupby(["block", "credible_set"])["pip"].transform("sum")
-        in_set = pd.Series(pairs.index.isin(members.index[mass >= 0.5]), pairs.index)
-    own = {f"{method}_pip": pairs["pip"], f"{method}_q": pairs["q"], f"{method}_set": in_set}
-    evidence = pairs[_PAIR_KEY].assign(**own).drop_duplicates(_PAIR_KEY)
-    joined = models.merge(evidence, how="left", on=_PAIR_KEY)
-    joined[f"{method}_set"] = joined[f"{method}_set"].eq(True)
-    return joined
+    def bodies_near(self, chrom: str, start: float, stop: float) -> list[Body]:
+        starts, stops, bodies = self._bodies_on.get(chrom, (np.zeros(0), np.zeros(0), []))
+        return [bodies[at] for at in np.flatnonzero((stops >= start) & (starts <= stop))]
 
+    @cached_property
+    def _bodies_on(self) -> dict[str, tuple[np.ndarray, np.ndarray, list[Body]]]:
+        """A gene that nothing places stands at its model's weights."""
+        columns = ["gene", "symbol", "start", "stop"]
+        known = pd.concat([table[[*columns, "chrom"]] for table in (self.genes, self.bodies)])
+        return {
+            str(chrom): (
+                *(own[end].to_numpy(float) for end in ("start", "stop")),
+                [Body(*row) for row in own[columns].itertuples(index=False)],
+            )
+            for chrom, own in known.dropna().drop_duplicates("gene").groupby("chrom")
+        }
 
-def _gene_table(tested: pd.DataFrame, by_gene: dict[str, pd.DataFrame], fdr: float) -> pd.DataFrame:
-    methods = list(by_gene)
-    ranks = pd.DataFrame(index=tested.index)
-    for method in methods[:1]:
-        top_tissue = tested["gene"].map(by_gene[method]["top_tissue"])
-        ranks = ranks.assign(top=tested["tissue"] == top_tissue, pip=tested[f"{method}_pip"])
-    ranks["strength"] = tested["z"].abs()
-    order = ranks.sort_values(list(ranks), ascending=False, kind="stable").index
-    genes = tested.loc[order].drop_duplicates("gene").assign(strength=ranks["strength"])
-    genes["called"] = genes["candidate"] = False if methods else genes["bonferroni"]
-    for method, table in by_gene.items():
-        genes[f"{method}_gene_pip"] = genes["gene"].map(table["pip"]).astype(float)
-        genes[f"{method}_gene_q"] = genes["gene"].map(table["q"]).astype(float)
-        genes[f"{method}_set"] = genes["gene"].isin(tested.loc[tested[f"{method}_set"], "gene"])
-        passes = genes[f"{method}_gene_q"] <= fdr
-        genes["candidate"] |= passes | genes[f"{method}_set"]
-        if method == methods[0]:
-            genes["called"] = passes
-    keys = [*(f"{method}_gene_pip" for method in methods[:1]), "strength"]
-    return genes.sort_values(keys, ascending=False, kind="stable")
+    @cached_property
+    def models_of(self) -> dict[str, np.ndarray]:
+        """By gene, the rows of its tested models."""
+        return self.models.groupby(self.models["gene"].where(self.models["z"].notna())).indices
+
+    @cached_property
+    def model_z(self) -> np.ndarray:
+        return self.models["z"].to_numpy()
+
+    @cached_property
+    def model_pip(self) -> np.ndarray:
+        return self.models[f"{self.main_method}_pip"].to_numpy()
+
+    @cached_property
+    def model_context(self) -> np.ndarray:
+        return self.models["context"].to_numpy()

@@ -1,65 +1,39 @@
-"""Numbers and flags as a reader sees them."""
+"""Numbers and codes as a reader sees them."""
 
 import math
-from dataclasses import dataclass
+import re
+
+from twasflow.data.panel import REASONS
 
 MISSING = "\N{EN DASH}"
 _MOST_NAMES = 8
-# By a block's flag or status: its short name, and what it means for a call there.
-_CAUTIONS = {
-    "untested_genes": (
-        "untested genes",
-        "A gene of this block has no tested model. If it is the causal one, a tested neighbour "
-        "may have taken its signal.",
-    ),
-    "variant_signal": (
-        "variant signal",
-        "The block has a GWAS signal that a variant explains better than any gene. FOCUS and "
-        "mFABIO may give that signal to a gene.",
-    ),
-    "ld_outliers": (
-        "LD outliers",
-        "Some z-scores contradicted the reference's LD and were dropped. The reference may fit "
-        "the GWAS badly here.",
-    ),
-    "joint_not_converged": ("joint fit unsettled", "The joint model's PIPs may be off here."),
-    "focus_not_converged": ("FOCUS search unsettled", "FOCUS's PIPs may be off here."),
-    "mfabio_not_converged": ("mFABIO fit unsettled", "mFABIO's PIPs may be off here."),
-    "mhc_not_fine_mapped": ("MHC", "The MHC gets TWAS, but no fine-mapping."),
-    "no_variants": ("no variants", "The genotypes have no variant in the block."),
-    "no_gwas_variants": ("no GWAS variants", "The GWAS has no variant in the block."),
-    "no_models": ("no models", "No model could be tested, so no gene can be found here."),
-    "partly_covered": (
-        "partly covered",
-        "The GWAS covers under 80% of the best model's prediction, so its z is approximate.",
-    ),
-    "one_variant": (
-        "one-variant model",
-        "The best model has one variant, so its z is that variant's and cannot tell the gene "
-        "from the variant's other effects.",
-    ),
+# Why a model has no z.
+_STATUSES = REASONS | {
+    "low_coverage": "the GWAS and the genotypes cover under half of its prediction",
+    "constant_prediction": "its prediction does not vary in the genotypes",
+    "no_variants_in_block": "the genotypes have no variant in its block",
+    "outside_blocks": "it lies outside the LD blocks",
 }
 
 
-@dataclass(frozen=True)
-class Caution:
-    name: str
-    meaning: str
-    detail: str
+def status_text(status: str) -> str:
+    return _STATUSES.get(status, status.replace("_", " "))
 
 
-def caution(code: str, detail: str = "") -> Caution:
-    return Caution(*_CAUTIONS.get(code, (code.replace("_", " "), "")), detail)
+def plain(text: str) -> str:
+    """With words in place of any status's code."""
+    return re.sub(r"\b(\d+ )?([a-z_]+)\b", _plain_status, text)
 
 
-def block_cautions(status: str, flags: str, untested: list[str]) -> list[Caution]:
-    found = [] if status in ("ok", "not_converged") else [caution(status)]
-    for flag in [] if flags == "NA" else flags.split(";"):
-        code, _, names = flag.partition("=")
-        found.append(
-            caution(code, listed(untested if code == "untested_genes" else names.split(",")))
-        )
-    return found
+def _plain_status(match: re.Match[str]) -> str:
+    count, word = match.groups()
+    if word not in _STATUSES:
+        return match[0]
+    return f"{_STATUSES[word]} ({count.strip()})" if count else _STATUSES[word]
+
+
+def z_text(z: float) -> str:
+    return MISSING if math.isnan(z) else f"{round(z, 1) + 0.0:+.1f}"
 
 
 def listed(names: list[str]) -> str:

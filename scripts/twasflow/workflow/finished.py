@@ -4,7 +4,7 @@ import difflib
 import os
 import re
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -20,12 +20,22 @@ from twasflow.errors import InputError
 from twasflow.io.store import naming_damage, read_array, read_json, read_record, read_records
 from twasflow.methods.protocol import LearningMethod, Skipped, find_method
 from twasflow.methods.twas import TwasBlock
+from twasflow.tables.traits import across_traits
 from twasflow.workflow.graph import Plan
 from twasflow.workflow.launch import read_config
 from twasflow.workflow.loci import Pack, read_catalogue
 from twasflow.workflow.stamps import Stamps
 
 _POSITION = re.compile(r"(\w+):(\d[\d,]*)")
+
+
+@dataclass(frozen=True)
+class Place:
+    name: str
+    chrom: str
+    pos: int
+    # Of the variant there, or -1 if the genotypes have none.
+    row: int
 
 
 class TraitRun:
@@ -91,22 +101,30 @@ class TraitRun:
 
     def find_block(self, what: str) -> int:
         """The home block of a gene, or the block that holds a variant or a chrom:pos."""
-        what, catalogue = what.strip(), self.catalogue
-        chrom: str | None
-        if len(variants := catalogue.variants[catalogue.variants["id"].isin([what, what.lower()])]):
-            chrom, position = variants.iloc[0][["chrom", "pos"]]
-        elif match := _POSITION.fullmatch(what):
-            chrom, position = normalise_chromosome(match[1]), int(match[2].replace(",", ""))
-        else:
-            home = self.find_gene(what)["home"]
-            if home < 0:
-                raise InputError(f"{what} lies in none of the blocks.")
-            return int(home)
-        blocks = catalogue.blocks
-        inside = (blocks["chrom"] == chrom) & (blocks["start"] <= position)
-        inside &= position < blocks["stop"]
-        if not inside.any():
+        if place := self.find_place(what):
+            return self.block_at(place)
+        home = self.find_gene(what.strip())["home"]
+        if home < 0:
             raise InputError(f"{what} lies in none of the blocks.")
+        return int(home)
+
+    def find_place(self, what: str) -> Place | None:
+        """Of a variant of the genotypes, or of a chrom:pos."""
+        what, variants = what.strip(), self.catalogue.variants
+        found = variants[variants["id"].isin([what, what.lower()])]
+        if found.empty and (match := _POSITION.fullmatch(what)):
+            chrom, position = normalise_chromosome(match[1]), int(match[2].replace(",", ""))
+            found = variants[(variants["pos"] == position) & (variants["chrom"] == chrom)]
+            if found.empty:
+                return Place(what, chrom or match[1], position, -1)
+        return Place(*found.iloc[0][["id", "chrom", "pos"]], found.index[0]) if len(found) else None
+
+    def block_at(self, place: Place) -> int:
+        blocks = self.catalogue.blocks
+        inside = (blocks["chrom"] == place.chrom) & (blocks["start"] <= place.pos)
+        inside &= place.pos < blocks["stop"]
+        if not inside.any():
+            raise InputError(f"{place.name} lies in none of the blocks.")
         return int(inside.idxmax())
 
     def find_gene(self, name: str) -> pd.Series:
@@ -190,3 +208,8 @@ def load(config: str | Path, directory: str | Path | None = None) -> Run:
     except InputError:
         pass
     return load(path, path.parent)
+
+
+def read_across_traits(traits: list[str], frames: list[str]) -> pd.DataFrame:
+    runs = {trait: TraitRun({"frames": path}) for trait, path in zip(traits, frames, strict=True)}
+    return across_traits(traits, lambda trait, name: runs[trait].table(name))

@@ -195,10 +195,16 @@ class Plan:
                 files |= {f"{name}_results": own.posteriors, f"{name}_priors": own.priors}
         return files | {"in_sample": analysis.study.is_cohort}
 
+    def report_settings(self, trait: str) -> dict[str, Any]:
+        analysis = self.traits[trait]
+        build, methods = analysis.design.genotypes.source.build, self.methods_of(analysis)
+        return {"trait": trait, "build": build, "fdr": self.settings.fdr, "methods": methods}
+
     def published(self, kind: str) -> list[str]:
         """The files that the tables' job writes for a trait of this kind."""
         methods = list(map(find_method, self.methods_for(kind)))
-        tables = ["twas", "blocks", "qc", "imputed", *(t for each in methods for t in each.tables)]
+        tables = ["genes", "twas", "blocks", "qc", "imputed"]
+        tables += [table for each in methods for table in each.tables]
         priors = [each.priors_file for each in methods if issubclass(each, LearningMethod)]
         gwas = [] if kind == "sumstats" else ["gwas.tsv.gz"]
         return [*(f"{name}.tsv" for name in tables), *priors, *gwas]

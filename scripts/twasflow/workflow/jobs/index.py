@@ -1,9 +1,14 @@
-"""index.html: the traits, each with its counts and a link to its report."""
+"""index.html: the traits, each with its counts and a link to its report, and their genes."""
 
-from twasflow.io.store import atomic, read_json
+from pathlib import Path
+
+from twasflow.io.store import read_json
 from twasflow.results.page import index_page
+from twasflow.results.report import write_text
+from twasflow.workflow.finished import read_across_traits
 
 
-def run(*, rows: list[str], fdr: float, page: str) -> None:
-    with atomic(page) as partial:
-        partial.write_text(index_page([read_json(row) for row in rows], fdr), encoding="utf-8")
+def run(*, rows: list[str], frames: list[str], fdr: float, page: str) -> None:
+    summaries = [read_json(row) for row in rows]
+    genes = read_across_traits([summary["trait"] for summary in summaries], frames)
+    write_text(Path(page), index_page(summaries, fdr, genes))

@@ -10,6 +10,7 @@ from twasflow.io.store import atomic, read_array, read_json, read_qc, write_json
 from twasflow.methods.protocol import Fitted, LearningMethod, find_method
 from twasflow.methods.twas import TwasBlock
 from twasflow.tables import filter_tables, findings_of, method_tables
+from twasflow.tables.genes import gene_tables
 from twasflow.tables.summary import summary_row
 from twasflow.workflow.loci import gather, read_catalogue
 from twasflow.workflow.record import remove_earlier_files, run_record
@@ -57,6 +58,7 @@ def run(
             fitted[name] = Fitted(gather(results, method.fit_record, catalogue))
     made = method_tables(findings, fitted, settings["fine_map_mhc"])
     made |= filter_tables(trait, findings, all_z, [row for path in qc for row in read_qc(path)])
+    made |= gene_tables(findings, made)
     counts = summary_row(made, list(fitted), settings["focus"]["gwas_p"], findings.fdr)
 
     folder = Path(record).parent

@@ -1,0 +1,207 @@
+"""Why a locus and its genes got their results, in the words of the report and of `explain`."""
+
+import math
+
+import numpy as np
+
+from twasflow.data.gwas import HIT_Z
+from twasflow.methods.fdr import minus_log10_p
+from twasflow.results.region import Eqtl, Evidence, Marker, Region, Row, Signal, UntestedHit
+from twasflow.results.results import METHOD_NAMES, Results
+from twasflow.results.wording import (
+    counted,
+    listed,
+    log_p_text,
+    pip_text,
+    q_text,
+    status_text,
+    z_text,
+)
+
+AGREES = "agrees with the trait"
+_UNCLEAR = "is too weak to tell"
+# A z-score under this counts as no association, and a misfit under as many errors as none.
+_NOISE = 2
+# A gene with less of a signal is not named as its owner.
+_LEAST_SHARE = 0.05
+
+
+def verdict(eqtl: Eqtl) -> str:
+    fits = abs(eqtl.z - eqtl.expected_z) <= _NOISE * eqtl.tolerance
+    if abs(eqtl.z) < _NOISE:
+        return _UNCLEAR if fits else "leaves the trait unmoved"
+    if eqtl.z * eqtl.expected_z <= 0:
+        return "moves the trait the other way"
+    if fits:
+        return AGREES
+    return f"moves the trait too {'much' if abs(eqtl.z) > abs(eqtl.expected_z) else 'little'}"
+
+
+def about_place(region: Region, place: Marker) -> str:
+    """`place.z` is NaN where no variant there has a z-score."""
+    text = f"{place.variant} has no z-score in this analysis."
+    if not math.isnan(place.z):
+        text = f"{_marker(place)} is {'' if abs(place.z) > HIT_Z else 'not '}a GWAS hit."
+    for signal in region.signals:
+        if (pip := signal.credible_set.get(place.variant)) is not None:
+            return f"{text} It is in the 95% set of signal {signal.number} (PIP {pip_text(pip)})."
+    if not region.signals:
+        return text
+    nearest = min(region.signals, key=lambda signal: abs(signal.lead.pos - place.pos))
+    distance = f"{abs(nearest.lead.pos - place.pos) / 1000:,.0f} kb"
+    return f"{text} It is in no signal's 95% set, and {distance} from signal {nearest.number}."
+
+
+def about_locus(results: Results, region: Region) -> list[str]:
+    """Paragraphs on the block's signals, who owns each, and what could not be tested."""
+    block, lead = region.block, region.lead
+    first = f"Block {block.block} ({results.build}) has no GWAS z-score."
+    if lead:
+        first = f"The strongest variant of block {block.block} is {_marker(lead)}."
+    if block.status == "mhc_not_fine_mapped":
+        first += " The block is in the MHC, which is not fine-mapped."
+    elif region.signals:
+        first += f" The block has {counted(len(region.signals), 'independent signal')}."
+    elif lead and results.learned:
+        first += " No signal stands out from the polygenic background and the neighbouring blocks."
+    if not region.shown:
+        first += " No gene could be tested here."
+    hits = region.untested_hits
+    paragraphs = [first, *(_signal(signal, hits) for signal in region.signals)]
+    paragraphs += [_untested_hit(hit) for hit in hits if not hit.signal]
+    named = {hit.gene.gene for hit in hits}
+    by_status: dict[str, list[str]] = {}
+    for gene in region.genes:
+        if gene.status != "ok" and gene.gene not in named:
+            by_status.setdefault(gene.status, []).append(gene.symbol)
+    if by_status:
+        reasons = (
+            f"{listed(names)} ({status_text(status)})" for status, names in by_status.items()
+        )
+        paragraphs.append(f"Could not be tested: {'; '.join(reasons)}.")
+    return paragraphs
+
+
+def _marker(marker: Marker) -> str:
+    p = log_p_text(-minus_log10_p(np.float64(marker.z)))
+    return f"{marker.variant} (position {marker.pos:,}, p = {p})"
+
+
+def _signal(signal: Signal, hits: list[UntestedHit]) -> str:
+    text = f"Signal {signal.number} is led by {_marker(signal.lead)}, "
+    text += f"with {counted(len(signal.credible_set), 'variant')} in its 95% set. "
+    owners = [(name, share) for name, share in signal.owners if share >= _LEAST_SHARE]
+    owners.append(("a variant that acts through no tested gene", signal.variant_probability))
+    (likeliest, share), *others = sorted(owners, key=lambda owner: -owner[1])
+    text += f"Its likeliest owner is {likeliest} (probability {pip_text(share)})"
+    others = [(name, share) for name, share in others if share >= _LEAST_SHARE]
+    text += "".join(f", then {name} ({pip_text(share)})" for name, share in others) + "."
+    if signal.nearest_gene:
+        text += f" The nearest gene is {signal.nearest_gene}."
+    return " ".join([text, *(_untested_hit(hit) for hit in hits if hit.signal == signal.number)])
+
+
+def _untested_hit(hit: UntestedHit) -> str:
+    return (
+        f"{hit.gene.symbol} could not be tested ({status_text(hit.gene.status)}), but has weight "
+        f"on the GWAS hit {_marker(hit.hit)}"
+        f"{'' if hit.in_genotypes else ', which the genotypes lack'}: it may be the causal gene."
+    )
+
+
+def about_gene(results: Results, region: Region, gene: Row) -> str:
+    if gene.status != "ok":
+        hits = [_untested_hit(hit) for hit in region.untested_hits if hit.gene.gene == gene.gene]
+        return " ".join(hits) or untested(gene)
+    evidence = region.evidence[gene.gene]
+    sentences = [_outcome(results, gene), _association(results, gene)]
+    sentences += _eqtls(evidence)
+    if not gene.called and results.methods:
+        sentences += _rivals(results, region, gene, evidence)
+    return " ".join(sentences)
+
+
+def untested(gene: Row) -> str:
+    return f"{gene.symbol} could not be tested: {status_text(gene.status)}."
+
+
+def _outcome(results: Results, gene: Row) -> str:
+    if not results.methods:
+        return f"{gene.symbol} is {'' if gene.called else 'not '}significant in TWAS."
+    parts = []
+    for method in results.methods:
+        pip, q = getattr(gene, f"{method}_pip"), getattr(gene, f"{method}_q")
+        name = "the joint model" if method == "joint" else METHOD_NAMES[method]
+        if math.isnan(pip):
+            parts.append(f"not weighed by {name}")
+        else:
+            outcome = "called" if q <= results.fdr else "not called"
+            parts.append(f"{outcome} by {name} (PIP {pip_text(pip)}, q {q_text(q)})")
+    return f"{gene.symbol} is {' and '.join(parts)}."
+
+
+def _association(results: Results, gene: Row) -> str:
+    text = f"Its best model, in {gene.context}, has a TWAS z of {z_text(gene.z)}"
+    if abs(gene.z) < _NOISE:
+        return f"{text}, which is no sign of an effect."
+    text += (
+        f": a higher predicted level goes with a {'higher' if gene.z > 0 else 'lower'} trait value"
+    )
+    if gene.called and results.methods and not gene.tissue_q <= results.fdr:
+        return f"{text}. The tissue is not resolved (PIP {pip_text(gene.tissue_pip)})."
+    return f"{text}."
+
+
+def _eqtls(evidence: Evidence) -> list[str]:
+    if not evidence.eqtls:
+        return []
+    inferred = "" if evidence.track_is_z else ", inferred from its weights"
+    sentences = [f"It has {counted(len(evidence.eqtls), 'clear eQTL')}{inferred}."]
+    for eqtl in evidence.eqtls:
+        numbers = f"trait z {z_text(eqtl.z)}"
+        if len(evidence.eqtls) > 1:
+            text = f"{eqtl.variant} {verdict(eqtl)} ({numbers}, expected {z_text(eqtl.expected_z)})"
+        else:
+            moves = "moves the trait" if abs(eqtl.z) >= _NOISE else "leaves the trait unmoved"
+            text = f"{eqtl.variant} {moves} ({numbers})"
+        if eqtl.signal:
+            shares = "colocalises" if eqtl.pp4 >= 0.8 else "may colocalise"
+            text += f" and {shares} with signal {eqtl.signal} (PP4 {pip_text(eqtl.pp4)})"
+        sentences.append(f"{text}.")
+    if len(evidence.eqtls) == 1 and abs(evidence.eqtls[0].z) >= _NOISE:
+        sentences.append("One eQTL alone says little on whether it acts through the gene.")
+    return sentences
+
+
+def _rivals(results: Results, region: Region, gene: Row, evidence: Evidence) -> list[str]:
+    def name(signal: Signal) -> str:
+        return f"signal {signal.number}" + f" of block {signal.block}" * (
+            signal.block != gene.block
+        )
+
+    sentences, drawn = [], evidence.draws_on
+    if drawn:
+        given = " and ".join(map(name, drawn))
+        sentences.append(f"Given {given}, its z is {z_text(evidence.z_without)}.")
+    for signal in drawn:
+        own = dict(signal.owners).get(gene.symbol, 0.0)
+        rivals = [owner for owner in signal.owners if owner[0] != gene.symbol]
+        rivals.append(("a variant acting through no tested gene", signal.variant_probability))
+        rival, share = max(rivals, key=lambda owner: owner[1])
+        goes = "goes to" if share > own else "could also belong to"
+        sentences.append(
+            f"S{name(signal)[1:]} {goes} {rival} "
+            f"(probability {pip_text(share)}, against {pip_text(own)} for {gene.symbol})."
+        )
+    if not drawn and results.learned and abs(gene.z) >= _NOISE and gene.joint_pip < 0.5:
+        sentences.append(
+            "No one signal gives it that z, which the joint model finds likelier to come from "
+            "the polygenic background, noise or several signals' LD than from the gene."
+        )
+    if (called := [other.symbol for other in region.genes if other.called]) and abs(
+        gene.z
+    ) >= _NOISE:
+        sentences.append(
+            f"Given the called {listed(called)}, its z is {z_text(gene.conditional_z)}."
+        )
+    return sentences

@@ -1,0 +1,113 @@
+"""One block of one trait, with all that its sentences and its figure need."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+# A row of one of the tables of `Results`, with its columns as attributes.
+Row = Any
+
+
+@dataclass(frozen=True)
+class Marker:
+    variant: str
+    pos: int
+    z: float
+
+
+@dataclass(frozen=True)
+class Signal:
+    block: str
+    number: int
+    lead: Marker
+    # The lead's row of the variant table, and the ids of its 95% set with their PIPs.
+    row: int
+    credible_set: dict[str, float]
+    # Symbols and the probability that each owns the signal, the likeliest first.
+    owners: list[tuple[str, float]]
+    variant_probability: float
+    nearest_gene: str | None
+
+
+@dataclass(frozen=True)
+class Eqtl:
+    """One effect on a gene in its best tissue, counted by the allele that raises expression."""
+
+    variant: str
+    # In standard deviations of expression, for one of the genotype.
+    size: float
+    size_error: float
+    # The trait's z there with the block's other effects taken out, and what the gene's slope
+    # makes it, give or take `tolerance`.
+    z: float
+    expected_z: float
+    tolerance: float
+    # The signal that it most likely shares a variant with, and the PP4 of that; else 0 and NaN.
+    signal: int
+    pp4: float
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Why one tested gene won or lost."""
+
+    # By variant: eQTL z-scores in the best tissue or, from a panel with none, the model's weights.
+    track: np.ndarray
+    track_is_z: bool
+    eqtls: list[Eqtl]
+    # The signals that its TWAS z comes from, in any block, and that z given their leads.
+    draws_on: list[Signal]
+    z_without: float
+
+
+@dataclass(frozen=True)
+class UntestedHit:
+    """A GWAS hit on which a gene that could not be tested has weight."""
+
+    gene: Row
+    hit: Marker
+    in_genotypes: bool
+    # 0 where no signal is near.
+    signal: int
+
+
+@dataclass(frozen=True)
+class Body:
+    gene: str
+    symbol: str
+    start: float
+    stop: float
+
+
+@dataclass(frozen=True)
+class Gwas:
+    """The variants around a block, by position. What is not known is NaN."""
+
+    positions: np.ndarray
+    z: np.ndarray
+    # With the lead variant.
+    r2: np.ndarray
+    outlier: np.ndarray
+    # Given the predicted expression of the featured genes.
+    conditional_z: np.ndarray
+
+
+@dataclass(frozen=True)
+class Region:
+    block: Row
+    gwas: Gwas
+    lead: Marker | None
+    signals: list[Signal]
+    # The block's genes, tested or not, those with the most evidence first.
+    genes: list[Row]
+    # The genes that the figure follows: the one asked for and the called ones, or else the best.
+    featured: list[Row]
+    # By gene, for those that are worth a sentence.
+    evidence: dict[str, Evidence]
+    # The tested genes that the figure lists, by position, and the correlation of their best models.
+    shown: list[Row]
+    correlation: np.ndarray
+    untested_hits: list[UntestedHit]
+    # Every gene near the block whose position is known, with a model or not.
+    bodies: list[Body]
