@@ -13,7 +13,7 @@ from twasflow.locations import WORKFLOW_ROOT
 from twasflow.settings import Settings
 
 if TYPE_CHECKING:
-    from twasflow.workflow.question import Question
+    from twasflow.workflow.jobs.question import Question
 
 # More than this is for the user to ask for: the machine may be a shared login node.
 _MOST_DEFAULT_CORES = 8
@@ -106,7 +106,7 @@ def _plot(options: argparse.Namespace) -> int:
 def _question(options: argparse.Namespace) -> "Question":
     from twasflow.workflow.finished import Run
     from twasflow.workflow.graph import Plan
-    from twasflow.workflow.question import Question
+    from twasflow.workflow.jobs.question import Question
 
     run = Run(Plan(_enter_analysis(options.directory, options.configfile)))
     return Question(run, options.trait, options.what)

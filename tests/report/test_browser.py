@@ -173,7 +173,7 @@ def test_a_phone_can_read_the_figure_and_keeps_the_gene_in_view(large, visit):
         )
         assert moved > 100
         gene = page.locator(table).locator("td").first
-        gene.scroll_into_view_if_needed()
+        gene.evaluate("cell => scrollBy(0, cell.getBoundingClientRect().top - 200)")
         assert gene.evaluate(_UNCOVERED)
         assert page.locator(table).evaluate("table => table.parentNode.scrollLeft") == moved
 

@@ -8,7 +8,7 @@ import pytest
 import twasflow
 from twasflow.cli import main
 from twasflow.errors import InputError
-from twasflow.workflow.question import Question
+from twasflow.workflow.jobs.question import Question
 
 
 @pytest.fixture(scope="module")
@@ -73,7 +73,7 @@ def test_errors_name_the_cause(run, tmp_path):
 
 def test_the_default_file_lies_with_the_traits_results(run, demo_run, monkeypatch):
     saved = []
-    monkeypatch.setattr("twasflow.workflow.question.save", lambda _, path: saved.append(path))
+    monkeypatch.setattr("twasflow.workflow.jobs.question.save", lambda _, path: saved.append(path))
     trait = run.traits[0]
     question = Question(run, trait, run.table(trait, "twas")["symbol"][0])
     question._name = "../a/b"

@@ -6,7 +6,7 @@ from typing import Any
 from twasflow.io.store import read_json
 from twasflow.results.report import write_report
 from twasflow.workflow.finished import TraitRun
-from twasflow.workflow.reading import Reader
+from twasflow.workflow.jobs.reading import Reader
 
 
 def run(

@@ -12,8 +12,8 @@ from twasflow.results.export import SUFFIXES, save
 from twasflow.results.locus_figure import locus_figure
 from twasflow.results.region import Marker, Region, Row
 from twasflow.workflow.finished import Place, Run
+from twasflow.workflow.jobs.reading import Reader
 from twasflow.workflow.keys import file_name
-from twasflow.workflow.reading import Reader
 
 
 class Question:
