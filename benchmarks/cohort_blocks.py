@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from twasflow.cohort.probit import Outcome, Scorer, design_matrix, fit_null
+from twasflow.cohort.trait import common_enough
 from twasflow.data.locus import Locus
 from twasflow.data.window import Window
 from twasflow.ld.factor import Ld, filled
@@ -16,7 +17,6 @@ from twasflow.methods.mfabio import Mfabio
 from twasflow.methods.posterior import EffectsBlock
 from twasflow.simulate.haplotypes import simulate_founders
 from twasflow.simulate.mosaic import Population, draw, make_population
-from twasflow.workflow.jobs import gwas
 from twasflow.workflow.jobs.linearise import linearise_window
 
 TISSUES = 3
@@ -130,7 +130,7 @@ def linearised(block: Block, people: Outcome, leniency: float = 1.0) -> list[Loc
     """The trait at its null model and at its fitted effects."""
     null, window = fit_null(people), block.window
     scores = Scorer(null).score(block.genotypes.values, window.means)
-    tested = gwas.common_enough(scores.frequency, people) & (scores.information > 0)
+    tested = common_enough(scores.frequency, people) & (scores.information > 0)
     z = scores.score / np.sqrt(np.where(tested, scores.information, np.nan))
     both = linearise_window(
         block.genotypes, window, block.ld, null, people, z, scores.information, leniency

@@ -112,6 +112,20 @@ properties:
           type: array
           items: {type: [string, boolean]}
           default: []
+        kinship:
+          description: One or more tables of related pairs. Without one, the genotypes are searched.
+          type: array
+          items: {type: string}
+          default: []
+        relatives:
+          description: Whether to drop people until no two are related, or to keep everyone.
+          type: string
+          enum: [drop, keep]
+          default: drop
+        pcs:
+          description: How many principal components to add. auto adds those that reflect ancestry.
+          type: string
+          default: auto
   panels:
     description: Prediction models, by name.
     type: object

@@ -43,7 +43,7 @@ rule null_model:
     """Fit a cohort's trait on its covariates."""
     input:
         study_sources,
-        needs("manifest"),
+        needs("manifest", "structure"),
     output:
         **COHORTS.named("outcome", "null", qc="people_qc", checksums_to="study_checksums"),
     log:
@@ -86,7 +86,7 @@ rule scores:
 rule gwas:
     """Gather the scores into z-scores and a GWAS-SSF table."""
     input:
-        needs("scores", "variants", "outcome"),
+        needs("scores", "variants", "outcome", "null"),
     output:
         **COHORTS.named("z", "information", "gwas", qc="study_qc"),
     log:

@@ -58,6 +58,22 @@ class SumstatsSource:
 
 
 @dataclass(frozen=True)
+class StructureSettings:
+    """What is done about a cohort's relatives and ancestry."""
+
+    kinship: list[str] = field(default_factory=list)
+    # "drop" or "keep".
+    relatives: str = "drop"
+    # "auto", or how many principal components to add.
+    pcs: int | str = "auto"
+
+    @property
+    def searches(self) -> bool:
+        """Whether relatives are looked for in the genotypes."""
+        return self.relatives == "drop" and not self.kinship
+
+
+@dataclass(frozen=True)
 class PhenotypeSource:
     path: str
     phenotype: str
@@ -73,10 +89,11 @@ class PhenotypeSource:
     own_missing: list[str] = field(default_factory=list)
     case: list[str] = field(default_factory=list)
     control: list[str] = field(default_factory=list)
+    structure: StructureSettings = field(default_factory=StructureSettings)
 
     @property
     def files(self) -> list[str]:
-        return [self.path, self.covariates_file] if self.covariates_file else [self.path]
+        return [*filter(None, [self.path, self.covariates_file]), *self.structure.kinship]
 
 
 @dataclass(frozen=True)

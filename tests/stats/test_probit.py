@@ -5,7 +5,8 @@ import pytest
 import statsmodels.api as sm
 
 from benchmarks import cohort_blocks as blocks
-from twasflow.cohort.probit import Scorer, fit_null
+from twasflow.cohort.odds_ratios import log_odds_ratios
+from twasflow.cohort.probit import Outcome, Scorer, design_matrix, fit_null
 
 PROBIT = sm.families.Binomial(sm.families.links.Probit())
 
@@ -68,3 +69,20 @@ def test_a_centre_without_cases_is_as_good_as_left_out():
     np.testing.assert_allclose(
         *(each.score / np.sqrt(each.information) for each in both), atol=1e-3
     )
+
+
+@pytest.mark.parametrize("prevalence", [0.5, 0.02])
+@pytest.mark.parametrize(("frequency", "odds_ratio"), [(0.3, 1), (0.4, 0.7), (0.2, 2), (0.03, 3)])
+def test_log_odds_ratios_are_a_logistic_regressions(prevalence, frequency, odds_ratio):
+    rng, size = np.random.default_rng(1), 30_000
+    calls, age = rng.binomial(2, frequency, (1, size)).astype(np.int8), rng.normal(size=(size, 1))
+    odds = prevalence / (1 - prevalence) * odds_ratio ** calls[0] * np.exp(0.6 * age[:, 0])
+    cases = (rng.random(size) < odds / (1 + odds)).astype(float)
+    people = Outcome(size, np.arange(size), cases, True, design_matrix(age))
+    null = fit_null(people)
+    scores = Scorer(null).score(calls, calls.mean(axis=1))
+    probit = scores.score / scores.information, scores.information**-0.5
+    estimate, error = log_odds_ratios(*probit, scores.frequency, people, null)
+    exact = sm.Logit(cases, np.column_stack([calls[0], people.design])).fit(disp=0)
+    assert estimate[0] == pytest.approx(exact.params[0], rel=0.03, abs=0.15 * exact.bse[0])
+    assert error[0] == pytest.approx(exact.bse[0], rel=0.05)

@@ -24,6 +24,7 @@ BASE_MB = 700
 _BASE_MINUTES = 10
 _FLOPS_PER_MINUTE = 2e11
 _GENOTYPES_PER_MINUTE = 1.5e9
+_PAIRS_PER_MINUTE = 1.5e8
 _LISTINGS = (".bim", ".pvar", ".zst", ".bgi")
 _COMPRESSED = (".gz", ".bgz", ".zst", ".zip", ".bz2", ".xz")
 
@@ -104,10 +105,31 @@ class Costs:
         gwas = _unpacked(self._stamps.study_files(wildcards.study))
         return Cost(BASE_MB + 600 + 8 * megabytes(input.variants), _BASE_MINUTES + 0.005 * gwas)
 
+    def markers(self, wildcards: Any, input: Any) -> Cost:
+        """A chunk of markers is held twice as bits, and a group of variants as read."""
+        sample = _sample(input.manifest)
+        held = 1.6e-3 * sample.people + 1e-4 * sample.variants
+        work = sample.people * min(2 * sample.variants, 85_000) / _GENOTYPES_PER_MINUTE
+        return Cost(BASE_MB + 200 + held, _BASE_MINUTES + work)
+
+    def kinship(self, wildcards: Any, input: Any) -> Cost:
+        """The markers are mapped, and a cluster may count that as the job's memory."""
+        manifest = self._plan.paths.where(genotypes=wildcards.genotypes).manifest
+        pairs = _sample(manifest).people ** 2 / 2 / int(wildcards.shares)
+        held = 300 + megabytes(input.planes)
+        return Cost(BASE_MB + held, _BASE_MINUTES + pairs / _PAIRS_PER_MINUTE)
+
+    def structure(self, wildcards: Any, input: Any) -> Cost:
+        planes, people = (
+            megabytes(*filter(None, [input.get("planes")])),
+            _sample(input.manifest).people,
+        )
+        return Cost(BASE_MB + 600 + planes + 1e-3 * people, _BASE_MINUTES + 0.02 * planes)
+
     def null_model(self, wildcards: Any, input: Any) -> Cost:
         """Only the trait's columns are held. A covariate of text becomes many."""
         source: Any = self._plan.studies[wildcards.study].trait.source
-        cells = _sample(input.manifest).people * (20 + len(source.covariates))
+        cells = _sample(input.manifest).people * (40 + len(source.covariates))
         return Cost(BASE_MB + 300 + cells * 1e-4, _BASE_MINUTES + 0.005 * _unpacked([source.path]))
 
     def scores(self, wildcards: Any, input: Any) -> Cost:

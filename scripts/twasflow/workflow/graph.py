@@ -9,13 +9,21 @@ from typing import Any
 from twasflow.io.blocks import count_blocks, published_blocks
 from twasflow.io.genotypes import genotype_files
 from twasflow.methods.protocol import LearningMethod, find_method
-from twasflow.settings import GenotypeSource, PanelFile, PhenotypeSource, Settings, Trait
+from twasflow.settings import (
+    GenotypeSource,
+    PanelFile,
+    PhenotypeSource,
+    Settings,
+    StructureSettings,
+    Trait,
+)
 from twasflow.workflow.keys import digest, file_name, key
 from twasflow.workflow.paths import Paths
 
 # A job's start-up should not cost more than its work.
 _LEAST_BLOCKS_PER_JOB = 60
 _GENOTYPE_BYTES_PER_JOB = 100_000_000
+_GENOTYPE_BYTES_PER_KINSHIP_JOB, _MOST_KINSHIP_JOBS = 1_000_000_000, 256
 
 
 @dataclass(frozen=True)
@@ -53,6 +61,21 @@ class Design:
 
 
 @dataclass(frozen=True)
+class CohortStructure:
+    """A cohort's relatives and principal components, which all its traits share."""
+
+    key: str
+    genotypes: GenotypeSet
+    settings: StructureSettings
+    n_shares: int
+
+    @property
+    def keys(self) -> dict[str, Any]:
+        own = {"structure": self.key, "share": range(self.n_shares), "shares": self.n_shares}
+        return self.genotypes.keys | own
+
+
+@dataclass(frozen=True)
 class Study:
     """A source of z-scores on a set of genotypes. Traits with the same phenotype share one."""
 
@@ -60,6 +83,8 @@ class Study:
     trait: Trait
     genotypes: GenotypeSet
     n_packs: int
+    # Of a cohort's trait.
+    structure: CohortStructure | None = None
 
     @property
     def is_cohort(self) -> bool:
@@ -69,7 +94,7 @@ class Study:
     def keys(self) -> dict[str, Any]:
         folder = "cohorts" if self.is_cohort else "sumstats"
         own = {"studies": folder, "study": self.key, "pack": range(self.n_packs)}
-        return self.genotypes.keys | own
+        return (self.structure or self.genotypes).keys | own
 
 
 @dataclass(frozen=True)
@@ -92,6 +117,7 @@ class Plan:
         self.panels: dict[str, PanelFile] = {}
         self.designs: dict[str, Design] = {}
         self.studies: dict[str, Study] = {}
+        self.structures: dict[str, CohortStructure] = {}
         self._panel_keys = {
             name: [self._add_panel(file) for file in files]
             for name, files in settings.panels.items()
@@ -132,12 +158,25 @@ class Plan:
         design_key = key(trait.genotypes, *shared, layout.blocks, panels, settings.genes)
         design = self.designs.setdefault(design_key, replace(layout, key=design_key, panels=panels))
         label = source.phenotype if isinstance(source, PhenotypeSource) else trait.name
+        structure = None
+        if isinstance(source, PhenotypeSource):
+            structure = self._add_structure(genotypes, source.structure)
         study_key = key(label, *shared, source)
         study = self.studies.setdefault(
-            study_key, Study(study_key, trait, genotypes, layout.n_packs)
+            study_key, Study(study_key, trait, genotypes, layout.n_packs, structure)
         )
         analysis_key = key(trait.name, design_key, study_key, settings.fine_map_mhc)
         return Analysis(analysis_key, trait, design, study)
+
+    def _add_structure(
+        self, genotypes: GenotypeSet, settings: StructureSettings
+    ) -> CohortStructure:
+        name = key(genotypes.source.name, genotypes.key, settings)
+        n_shares = 1 + genotypes.size // _GENOTYPE_BYTES_PER_KINSHIP_JOB
+        n_shares = min(n_shares, self.settings.jobs_per_step or _MOST_KINSHIP_JOBS)
+        return self.structures.setdefault(
+            name, CohortStructure(name, genotypes, settings, n_shares)
+        )
 
     def keys_for(self, wildcards: dict[str, str]) -> dict[str, Any]:
         """All the keys that follow from a job's wildcards."""
@@ -146,6 +185,7 @@ class Plan:
             "analysis": self.analyses,
             "design": self.designs,
             "study": self.studies,
+            "structure": self.structures,
             "genotypes": self.genotypes,
         }
         found = [things[name][value].keys for name, value in wildcards.items() if name in things]

@@ -14,6 +14,11 @@ FILES = {
     "manifest": "genotypes/{genotypes}/manifest.json",
     "variants": "genotypes/{genotypes}/variants.parquet",
     "genotypes_qc": "genotypes/{genotypes}/qc.json",
+    # A cohort's relatives and ancestry.
+    "markers": "genotypes/{genotypes}/markers.rec",
+    "planes": "genotypes/{genotypes}/markers.npy",
+    "pairs": "genotypes/{genotypes}/kinship/{share}.{shares}.rec",
+    "structure": "structures/{structure}/structure.rec",
     # A panel's file, and the same on a set of genotypes.
     "panel": "panels/{panel}.npz",
     "panel_models": "aligned/{genotypes}.{panel}/models.parquet",

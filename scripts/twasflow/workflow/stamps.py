@@ -9,6 +9,7 @@ from functools import cache
 
 from twasflow.io.genotypes import genotype_files
 from twasflow.io.weights import panel_files
+from twasflow.settings import PhenotypeSource
 from twasflow.workflow.graph import Plan
 from twasflow.workflow.keys import FileState, digest, file_state, key
 from twasflow.workflow.launch import nearby
@@ -46,9 +47,9 @@ class Stamps:
 
     def study_files(self, study: str) -> list[str]:
         source = self._plan.studies[study].trait.source
-        return given(
-            source.path, *(getattr(source, key, None) for key in ("liftover", "covariates_file"))
-        )
+        if isinstance(source, PhenotypeSource):
+            return source.files
+        return given(source.path, source.liftover)
 
     def _stamp(self, source: str, state: str) -> str:
         return self._paths.where(source=source, state=state).stamp
@@ -66,6 +67,10 @@ class Stamps:
     def study(self, study: str) -> str:
         return self._stamp(f"study.{study}", file_state(self.study_files(study)).identity)
 
+    def structure(self, structure: str) -> str:
+        state = file_state(self._plan.structures[structure].settings.kinship).identity
+        return self._stamp(f"structure.{structure}", state)
+
     def results(self, trait: str) -> str:
         """Results keep their names whatever the settings, so their stamp covers the settings."""
         plan, analysis = self._plan, self._plan.traits[trait]
@@ -81,5 +86,6 @@ class Stamps:
             *map(self.panel, design.panels),
             self.design(design.key),
             self.study(analysis.study.key),
+            *([self.structure(structure.key)] if (structure := analysis.study.structure) else []),
             self.results(trait),
         ]

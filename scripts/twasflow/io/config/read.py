@@ -24,6 +24,7 @@ from twasflow.settings import (
     PanelFile,
     PhenotypeSource,
     Settings,
+    StructureSettings,
     SumstatsSource,
     Trait,
 )
@@ -36,6 +37,7 @@ _BUILDS = {"GRCh37": "GRCh37", "GRCh38": "GRCh38", "hg19": "GRCh37", "hg38": "GR
 RESERVED_NAMES = ("weights", "logs", "benchmarks", "summary.tsv", "index.html")
 _MAX_NAME_BYTES = 100
 _MAX_PROBLEMS = 20
+_MAX_PCS = 50
 
 
 def load_settings(
@@ -336,7 +338,15 @@ class _Builder:
             own_missing=list(map(str, entry.get("missing", []))),
             case=list(map(str, entry.get("case", []))),
             control=list(map(str, entry.get("control", []))),
+            structure=self._structure(cohort),
         )
+
+    def _structure(self, cohort: Entry) -> StructureSettings:
+        pcs = cohort["pcs"].lower()
+        if pcs != "auto" and not (pcs.isdecimal() and int(pcs) <= _MAX_PCS):
+            raise InputError(f"the cohort's `pcs` must be auto, or a number from 0 to {_MAX_PCS}.")
+        kinship = [self._file(path, "kinship") for path in cohort["kinship"]]
+        return StructureSettings(kinship, cohort["relatives"], pcs if pcs == "auto" else int(pcs))
 
     def _check_declared(self, cohort: str, categorical: list[str]) -> None:
         """A misspelt name would leave the categories to be used as numbers."""

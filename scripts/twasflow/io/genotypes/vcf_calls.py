@@ -78,7 +78,7 @@ def find_men(lines: Iterable[tuple[int, Line]], n_people: int) -> Men:
         haploid |= line.ploidy == 1
         diploid |= line.ploidy == 2
         has_gt |= line.has_gt
-        if line.dosages is not None:
+        if line.dosages is not None and line.from_ds is not None:
             over = line.from_ds & (line.dosages > 1 + _ROUNDING)
             past_one |= over
             run_to_two |= (over & (line.ploidy == 1)).any()

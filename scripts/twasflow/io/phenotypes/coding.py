@@ -20,7 +20,6 @@ _ANSWERS = dict.fromkeys(("true", "t", "yes", "y", "case"), 1.0) | dict.fromkeys
 _NO_CATEGORY = pa.array(["", "na", "n/a", "nan", "#n/a", "<na>", "null", "-9"])
 # With more distinct numbers than this, a column is a measurement and not a set of labels.
 _FEW_NUMBERS = 10
-_COLLINEAR = 1e-9
 # The share of people that a code for an unknown answer usually stays under.
 _FEW = 0.1
 
@@ -236,18 +235,3 @@ def design(
             columns.append(values == level)
             names.append(f"{each.name}[{number}]")
     return np.array(columns, np.float64).reshape(len(names), len(rows)).T, names
-
-
-def independent_columns(matrix: np.ndarray) -> np.ndarray:
-    """Which columns are not explained by an intercept and the columns before them."""
-    # Taking off the first row makes a constant column exactly zero.
-    centred = matrix - matrix[0]
-    centred -= centred.mean(axis=0)
-    residual = centred.T @ centred
-    total = residual.diagonal().copy()
-    keep = np.zeros(len(total), bool)
-    for column in range(len(total)):
-        if residual[column, column] > _COLLINEAR * total[column]:
-            keep[column] = True
-            residual -= np.outer(residual[column], residual[column] / residual[column, column])
-    return keep

@@ -4,11 +4,11 @@ import logging
 import os
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 
+from twasflow.data.phenotype import Phenotype, independent_columns
 from twasflow.errors import InputError
 from twasflow.io.people import People
 from twasflow.io.phenotypes import coding
@@ -18,21 +18,6 @@ from twasflow.settings import PhenotypeSource
 
 # A covariate with no more values than this may be numbered categories.
 _FEW_LEVELS = 30
-
-
-@dataclass(frozen=True)
-class Phenotype:
-    # Ascending places in `people`. The other arrays follow them.
-    rows: np.ndarray
-    # 1 for a case and 0 for a control, if binary.
-    values: np.ndarray
-    binary: bool
-    # Of full rank together with an intercept, which is not among them.
-    covariates: np.ndarray
-    covariate_names: list[str]
-    qc: list[QcRow]
-    # How the trait and each covariate were read, in words.
-    notes: list[str]
 
 
 def binary_sources(sources: Sequence[PhenotypeSource]) -> list[PhenotypeSource]:
@@ -189,7 +174,7 @@ def _typed(covariate: coding.Covariate, keep: np.ndarray) -> str:
 
 
 def _independent(source: PhenotypeSource, matrix: np.ndarray, values: np.ndarray) -> np.ndarray:
-    independent = coding.independent_columns(np.column_stack([matrix, values]))
+    independent = independent_columns(np.column_stack([matrix, values]))
     if not independent[-1]:
         raise InputError(
             f"{source.path}: the covariates predict {source.phenotype!r} exactly among its "

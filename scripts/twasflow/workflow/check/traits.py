@@ -2,10 +2,14 @@
 
 from collections import deque
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from twasflow.cohort.structure import Structure
+from twasflow.cohort.trait import judge_rarity, prepare_trait
 from twasflow.harmonise.gwas_alignment import FrequencyMismatch
+from twasflow.io.kinship import listed_pairs
 from twasflow.io.phenotypes.read import read_phenotype
 from twasflow.io.sumstats.matched import match_sumstats
 from twasflow.io.sumstats.read import Sumstats, iter_sumstats, read_sumstats
@@ -37,7 +41,20 @@ def _check_phenotype(source: PhenotypeSource, survey: Survey, report: CheckRepor
         return
     phenotype = read_phenotype(source, survey.people)
     report.note(*phenotype.notes)
-    report.findings(phenotype.qc)
+    settings, structure = source.structure, Structure.none(len(survey.people))
+    if settings.kinship:
+        pairs, (row,) = listed_pairs("", settings.kinship, survey.people)
+        structure = replace(structure, pairs=pairs)
+        report.note(row.reason)
+    if settings.searches:
+        report.note("the run will look for relatives in the genotypes, and leave them out")
+    if settings.pcs:
+        report.note("the run will add any principal components that these covariates lack")
+    trait = prepare_trait(source, phenotype, structure, len(survey.people))
+    report.findings(trait.qc)
+    frequency = survey.frequencies.frequency[~np.isnan(survey.frequencies.frequency)]
+    if len(frequency):
+        report.findings(judge_rarity(source.phenotype, frequency, trait.people))
 
 
 def _rows_read(sumstats: Sumstats) -> int:

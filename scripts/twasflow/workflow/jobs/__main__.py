@@ -26,7 +26,8 @@ _NO_ROOM = (None, errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 def _typed(value: Any, annotation: Any) -> Any:
     if dataclasses.is_dataclass(annotation) and isinstance(annotation, type):
-        return annotation(**value)
+        hints = typing.get_type_hints(annotation)
+        return annotation(**{name: _typed(each, hints[name]) for name, each in value.items()})
     return value
 
 

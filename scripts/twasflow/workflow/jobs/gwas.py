@@ -3,25 +3,14 @@
 import numpy as np
 import pandas as pd
 
-from twasflow.cohort.probit import Outcome, Scores
+from twasflow.cohort.odds_ratios import log_odds_ratios
+from twasflow.cohort.probit import NullModel, Outcome, Scores
+from twasflow.cohort.trait import common_enough, judge_rarity
 from twasflow.errors import InputError
 from twasflow.io.results import write_result
-from twasflow.io.store import read_records, write_array, write_qc
+from twasflow.io.store import read_record, read_records, write_array, write_qc
 from twasflow.methods.fdr import minus_log10_p, p_value
 from twasflow.qc import QcRow
-
-# Expected copies of the minor allele, among the cases of a binary trait, for a normal z.
-LEAST_MINOR_COUNT = 10
-
-
-def _smallest_group(people: Outcome) -> int:
-    if not people.binary:
-        return len(people.rows)
-    return int(min(people.values.sum(), (1 - people.values).sum()))
-
-
-def common_enough(frequency: np.ndarray, people: Outcome) -> np.ndarray:
-    return 2 * _smallest_group(people) * np.minimum(frequency, 1 - frequency) >= LEAST_MINOR_COUNT
 
 
 def run(
@@ -29,6 +18,7 @@ def run(
     scores: list[str],
     variants: str,
     outcome: str,
+    null: str,
     label: str,
     z: str,
     information: str,
@@ -38,13 +28,10 @@ def run(
     (people,) = read_records(outcome, Outcome)
     parts = [part for path in scores for part in read_records(path, Scores)]
     score, precision, frequency = np.hstack([[p.score, p.information, p.frequency] for p in parts])
-    n_people, fewest = len(people.rows), _smallest_group(people)
-    common = common_enough(frequency, people)
+    rarity, common = judge_rarity(label, frequency, people), common_enough(frequency, people)
     tested = common & (precision > 0)
-    group = "the smaller of cases and controls" if people.binary else "the people"
-    too_rare = f"under {LEAST_MINOR_COUNT} copies of the minor allele expected among {group}"
     if not tested.any():
-        raise InputError(f"{label}: no variant can be tested: all have {too_rare} ({fewest}).")
+        raise InputError(f"{label}: no variant can be tested: the covariates explain them all.")
     error = 1 / np.sqrt(np.where(tested, precision, np.nan))
     z_scores = score * error
     known = pd.read_parquet(variants)
@@ -61,20 +48,16 @@ def run(
             "neg_log_10_p_value": minus_log10_p(z_scores),
             "rsid": known["id"].where(known["id"].str.fullmatch(r"rs\d+")),
             "variant_id": known["id"],
-            "n": n_people,
+            "n": len(people.rows),
         }
     )
+    if people.binary:
+        model = read_record(null, NullModel)
+        estimates = log_odds_ratios(z_scores * error, error, frequency, people, model)
+        table["log_odds_ratio"], table["log_odds_ratio_standard_error"] = estimates
     write_result(gwas, table[tested])
     write_array(z, z_scores)
     write_array(information, precision)
-    steps = [
-        ("rare variants", common.sum(), (~common).sum(), too_rare),
-        ("collinear variants", tested.sum(), (common & ~tested).sum(), "explained by covariates"),
-    ]
-    write_qc(
-        qc,
-        [
-            QcRow(label, step, int(kept), int(lost), why, "variants")
-            for step, kept, lost, why in steps
-        ],
-    )
+    explained, reason = int((common & ~tested).sum()), "explained by the covariates"
+    collinear = QcRow(label, "collinear variants", int(tested.sum()), explained, reason, "variants")
+    write_qc(qc, [*rarity, collinear])
