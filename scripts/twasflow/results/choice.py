@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from twasflow.results.region import Row
 from twasflow.results.results import Results
 
@@ -24,14 +22,15 @@ class Chosen:
 
 def choose_genes(results: Results, block: str, asked: str | None = None) -> Chosen:
     def rank(gene: Row) -> tuple:
-        pips = [np.nan_to_num(getattr(gene, f"{method}_pip")) for method in results.methods]
+        # With 0 first, max turns NaN into 0.
+        pips = [max(0, getattr(gene, f"{method}_pip")) for method in results.methods]
         likely = round(pips[0], 1) if pips else 0
         return (
             gene.asked,
             gene.called,
             likely,
             round(max(pips, default=0), 2),
-            np.nan_to_num(gene.strength),
+            max(0, gene.strength),
         )
 
     genes = [g._replace(asked=True) if g.gene == asked else g for g in results.genes_of[block]]
@@ -41,5 +40,5 @@ def choose_genes(results: Results, block: str, asked: str | None = None) -> Chos
     featured = sure or [gene for gene in tested[:1] if gene.candidate or gene.bonferroni]
     losers = [g for g in tested if g.bonferroni and not (g.candidate or g.asked)][:_MOST_LOSERS]
     explained = [g for g in tested if g.asked or g.candidate or g in losers or g in featured]
-    shown = sorted(tested[: max(MOST_SHOWN, len(sure))], key=lambda g: np.nan_to_num(g.start))
+    shown = sorted(tested[: max(MOST_SHOWN, len(sure))], key=lambda g: max(0, g.start))
     return Chosen(genes, featured, explained, shown)

@@ -83,7 +83,7 @@ def about_locus(results: Results, region: Region) -> list[str]:
 
 
 def _marker(marker: Marker) -> str:
-    p = log_p_text(-minus_log10_p(np.float64(marker.z)))
+    p = log_p_text(-float(minus_log10_p(np.array(marker.z))))
     return f"{marker.variant} (position {marker.pos:,}, p = {p})"
 
 
@@ -128,28 +128,29 @@ def untested(gene: Row) -> str:
 def _outcome(results: Results, gene: Row) -> str:
     if not results.methods:
         return f"{gene.symbol} is {'' if gene.called else 'not '}significant in TWAS."
-    parts = []
+    sentences = []
     for method in results.methods:
         pip, q = getattr(gene, f"{method}_pip"), getattr(gene, f"{method}_q")
         name = "the joint model" if method == "joint" else METHOD_NAMES[method]
-        if math.isnan(pip):
-            parts.append(f"not weighed by {name}")
-        else:
-            outcome = "called" if q <= results.fdr else "not called"
-            parts.append(f"{outcome} by {name} (PIP {pip_text(pip)}, q {q_text(q)})")
-    return f"{gene.symbol} is {' and '.join(parts)}."
+        if method == results.main_method:
+            outcome = "is called" if gene.called else "is not called"
+            numbers = "not weighed" if math.isnan(pip) else f"PIP {pip_text(pip)}, q {q_text(q)}"
+            sentences.append(f"{gene.symbol} {outcome} by {name} ({numbers}).")
+        elif q <= results.fdr:
+            sentences.append(f"{name} calls it (PIP {pip_text(pip)}).")
+        elif getattr(gene, f"{method}_set"):
+            sentences.append(f"{name} has it in a credible set (PIP {pip_text(pip)}).")
+    return " ".join(sentences)
 
 
 def _association(results: Results, gene: Row) -> str:
     text = f"Its best model, in {gene.context}, has a TWAS z of {z_text(gene.z)}"
-    if abs(gene.z) < _NOISE:
-        return f"{text}, which is no sign of an effect."
-    text += (
-        f": a higher predicted level goes with a {'higher' if gene.z > 0 else 'lower'} trait value"
-    )
-    if gene.called and results.methods and not gene.tissue_q <= results.fdr:
-        return f"{text}. The tissue is not resolved (PIP {pip_text(gene.tissue_pip)})."
-    return f"{text}."
+    if not gene.called:
+        return f"{text}{', which is no sign of an effect' * (abs(gene.z) < _NOISE)}."
+    text += f": a higher predicted level goes with a {'higher' if gene.z > 0 else 'lower'} trait"
+    if results.methods and not gene.tissue_q <= results.fdr:
+        return f"{text} value. The tissue is not resolved (PIP {pip_text(gene.tissue_pip)})."
+    return f"{text} value."
 
 
 def _eqtls(evidence: Evidence) -> list[str]:

@@ -107,7 +107,8 @@ class Results:
         known = pd.concat([table[[*columns, "chrom"]] for table in (self.genes, self.bodies)])
         return {
             str(chrom): (
-                *(own[end].to_numpy(float) for end in ("start", "stop")),
+                own["start"].to_numpy(float),
+                own["stop"].to_numpy(float),
                 [Body(*row) for row in own[columns].itertuples(index=False)],
             )
             for chrom, own in known.dropna().drop_duplicates("gene").groupby("chrom")
