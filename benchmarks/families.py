@@ -36,7 +36,7 @@ def family_cohort(
     ancestry = rng.choice(ancestries, n_people, p=sizes / sizes.sum())[families]
     calls = np.empty((n_variants, n_people), np.int8)
     for row, p in zip(calls, rng.uniform(0.1, 0.9, n_variants), strict=True):
-        own = p + np.sqrt(fst * p * (1 - p)) * rng.normal(size=ancestries)
+        own = (p + np.sqrt(fst * p * (1 - p)) * rng.normal(size=ancestries)).clip(0.02, 0.98)
         alleles = rng.random((2, n_people), np.float32) < own.astype(np.float32)[ancestry]
         shared = rng.random((2, len(first))) < 2 * kinship
         alleles[:, first + 1] = np.where(shared, alleles[:, first], alleles[:, first + 1])
