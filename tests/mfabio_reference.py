@@ -3,11 +3,12 @@
 Genotypes and predicted expression are centred, with a row per person.
 """
 
+import functools
 import itertools
 import math
 
 import numpy as np
-from scipy.special import logsumexp, ndtr, ndtri, softmax
+from scipy.special import log_ndtr, logsumexp, ndtr, ndtri, softmax
 from scipy.stats import norm
 
 from twasflow.methods.candidates import VARIANCES
@@ -73,6 +74,74 @@ def gibbs(genotypes, expression, genes, cases, sweeps, rng):
     return kept.mean(axis=0), np.array(
         [kept[:, genes == gene].any(axis=1).mean() for gene in genes]
     )
+
+
+@functools.cache
+def _configurations(genes):
+    """Every set of up to SLOTS effects: their pairs, their prior deviations and the log prior.
+
+    An unused slot has the pair -1 and no deviation.
+    """
+    genes, rate = np.array(genes), GENE_RATE * (max(genes) + 1)
+    effects = list(itertools.product(range(len(genes)), range(len(VARIANCES))))
+    draw = functools.cache(lambda before, pair: rate * _urn(np.array(before, int), genes)[pair])
+    rows = []
+    for count in range(SLOTS + 1):
+        for chosen in itertools.combinations_with_replacement(effects, count):
+            pairs, sizes = tuple(pair for pair, _ in chosen), [size for _, size in chosen]
+            weight = math.prod(draw(pairs[:at], pair) for at, pair in enumerate(pairs))
+            weight *= VARIANCE_WEIGHTS[sizes].prod()
+            weight /= math.prod(math.factorial(chosen.count(each)) for each in set(chosen))
+            unused = SLOTS - count
+            roots = [*np.sqrt(VARIANCES[sizes]), *[0] * unused]
+            rows.append(([*pairs, *[-1] * unused], roots, math.log(weight)))
+    return tuple(map(np.array, zip(*rows, strict=True)))
+
+
+def independent_draws(genotypes, expression, genes, cases, draws, rng):
+    """Pair and gene PIPs by importance sampling, with no approximation of the likelihood.
+
+    Gibbs sampling passes between the ridge and the pairs too seldom. These draws are independent:
+    they come from the posterior under a widened normal likelihood, over every configuration, and
+    are weighted by the probit likelihood over that normal one.
+    """
+    design, signs = np.column_stack([np.ones(len(cases)), genotypes]), 2 * cases - 1
+    mode = np.zeros(design.shape[1])
+    for _ in range(15):
+        agreement = signs * (design @ mode)
+        pull = np.exp(norm.logpdf(agreement) - log_ndtr(agreement))
+        curvature = (design.T * (pull * (pull + agreement))) @ design
+        mode += np.linalg.solve(curvature, (signs * pull) @ design)
+    noise, identity = 1.2 * np.linalg.inv(curvature)[1:, 1:], np.eye(genotypes.shape[1])
+    weights = np.linalg.lstsq(genotypes, expression)[0]
+    pairs, roots, log_prior = _configurations(tuple(genes))
+    log_chances = []
+    for ridge, log_ridge in zip(RIDGES, LOG_RIDGE_WEIGHTS, strict=True):
+        precision = np.linalg.inv(noise + ridge * identity)
+        products = (weights.T @ precision @ weights)[pairs[:, None], pairs[..., None]]
+        growth = np.eye(SLOTS) + products * roots[:, None] * roots[..., None]
+        score = (mode[1:] @ precision @ weights)[pairs] * roots
+        fit = (score * np.linalg.solve(growth, score[..., None])[..., 0]).sum(axis=1)
+        fit += np.linalg.slogdet(precision)[1] - np.linalg.slogdet(growth)[1]
+        log_chances.append(log_prior + log_ridge + (fit - mode[1:] @ precision @ mode[1:]) / 2)
+    chances = softmax(np.ravel(log_chances))
+    ridge, chosen = np.divmod(rng.choice(len(chances), draws, p=chances), len(pairs))
+
+    directions = weights.T[pairs[chosen]] * roots[chosen][..., None]
+    priors = directions.mT @ directions + RIDGES[ridge, None, None] * identity
+    precision = np.linalg.inv(noise)
+    posteriors = np.linalg.inv(np.linalg.inv(priors) + precision)
+    errors = np.linalg.cholesky(posteriors) @ rng.normal(size=(draws, len(identity), 1))
+    shifts = posteriors @ precision @ mode[1:] + errors[..., 0] - mode[1:]
+    own = rng.normal(size=draws)
+    intercepts = own / np.sqrt(curvature[0, 0]) - shifts @ curvature[0, 1:] / curvature[0, 0]
+    exact = log_ndtr(signs * ((mode + np.column_stack([intercepts, shifts])) @ design.T)).sum(
+        axis=1
+    )
+    importance = softmax(exact + (((shifts @ precision) * shifts).sum(axis=1) + own**2) / 2)
+    assert 1 / (importance @ importance) > draws / 5, "too few effective draws"
+    included = (pairs[chosen][..., None] == np.arange(len(genes))).any(axis=1)
+    return importance @ included, importance @ (included @ (genes[:, None] == genes))
 
 
 def latent_liability_effect(genotypes, causal_expression, cases):

@@ -5,7 +5,7 @@ import pytest
 from scipy.special import expit, logit
 
 from benchmarks import cohort_blocks as blocks
-from mfabio_reference import enumerated_pips, gibbs, latent_liability_effect
+from mfabio_reference import enumerated_pips, gibbs, independent_draws, latent_liability_effect
 from twasflow.cohort.probit import Outcome
 from twasflow.methods.fdr import q_from_pips
 from twasflow.methods.mfabio import Hierarchy, fine_map
@@ -32,22 +32,22 @@ def fitted(block, people):
     return blocks.linearised(block, people)[1]
 
 
-def z_per_deviation(window):
+def z_per_deviation(block, window):
     """For each pair, the z of an effect of one per standard deviation of its expression."""
     weights = window.window.weights(window.window.home)
     lengths = np.linalg.norm(window.ld.factor @ (weights * window.scale[:, None]), axis=0)
-    return lengths / np.linalg.norm(window.stored_ld.factor @ weights, axis=0)
+    return lengths / np.linalg.norm(block.ld.factor @ weights, axis=0)
 
 
-def against_gibbs(n_people, case_share, pairs, z, seed, sweeps=3_000):
+def against(sampler, n_people, case_share, pairs, z, seed, draws=3_000):
     rng = np.random.default_rng(seed)
     block = small_block(n_people, rng)
     people = trait(block, pairs, z, case_share, rng)
     window = fitted(block, people)
     # The sampler gets the same priors, which are on the scale of z.
     genotypes = blocks.standardise(block.genotypes.values).T / window.scale
-    expression = block.expression([*range(6)]).T / z_per_deviation(window)
-    exact = gibbs(genotypes, expression, block.window.genes, people.values, sweeps, rng)
+    expression = block.expression([*range(6)]).T / z_per_deviation(block, window)
+    exact = sampler(genotypes, expression, block.window.genes, people.values, draws, rng)
     fit = blocks.fit_mfabio(window)
     return np.array([fit.pip, fit.gene_pip]), np.array(exact)
 
@@ -55,10 +55,19 @@ def against_gibbs(n_people, case_share, pairs, z, seed, sweeps=3_000):
 @pytest.mark.parametrize(("n_people", "case_share"), [(1_000, EVEN), (4_000, RARE)])
 @pytest.mark.parametrize(("pairs", "z", "seed"), [([1], 5, 1), ([0, 4], 12, 3)])
 def test_pips_are_those_of_an_exact_sampler(n_people, case_share, pairs, z, seed):
-    """One doubtful signal, and two clear ones. docs/cohorts.md has the cases that miss."""
-    ours, exact = against_gibbs(n_people, case_share, pairs, z, seed)
+    """One doubtful signal, and two clear ones: problems in which a Gibbs sampler mixes."""
+    ours, exact = against(gibbs, n_people, case_share, pairs, z, seed)
     assert exact.max() > 0.1
     np.testing.assert_allclose(ours, exact, atol=0.1)
+
+
+@pytest.mark.parametrize(("n_people", "case_share"), [(1_000, EVEN), (4_000, RARE)])
+@pytest.mark.parametrize("z", [7, 12])
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_two_signals_have_the_exact_posteriors_pips(n_people, case_share, z, seed):
+    ours, exact = against(independent_draws, n_people, case_share, [0, 4], z, seed)
+    assert exact.max() > 0.1
+    np.testing.assert_allclose(ours, exact, atol=0.06)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -88,7 +97,7 @@ def against_liability(case_share, seed):
     window = fitted(block, people)
     genotypes = blocks.standardise(block.genotypes.values).T
     paper = latent_liability_effect(genotypes, block.expression([0])[0], people.values)
-    return blocks.fit_mfabio(window).effect[0] / z_per_deviation(window)[0], paper
+    return blocks.fit_mfabio(window).effect[0] / z_per_deviation(block, window)[0], paper
 
 
 @pytest.mark.parametrize("case_share", [EVEN, RARE])

@@ -74,6 +74,14 @@ class Hierarchy:
         choice = self._next_choice(others) if others else self._first_choice
         return choice[:, None] + np.log(VARIANCE_WEIGHTS) + _CERTAINLY_SOMETHING
 
+    def log_two_choices(self, first: np.ndarray) -> np.ndarray:
+        """The log weight of picking each of the pairs `first`, and then each pair."""
+        same_pair = first[:, None] == np.arange(len(self.genes))
+        same_gene = self.genes[first, None] == self.genes
+        second = (1 + same_pair) * (1 + same_gene) / (self._tissues[self.genes] + same_gene)
+        second = np.log(second / (len(self._tissues) + 1)) + self._log_rate
+        return self._first_choice[first, None] + second
+
     def expected_log_weight(self, effects: Sequence[Effect]) -> float:
         if len(effects) == 1:
             choices = effects[0].probability @ self._first_choice
@@ -103,6 +111,49 @@ def _dependence(effects: Sequence[Effect], columns: np.ndarray) -> float:
     # Two sizes can trade off, as far as their pairs correlate. Each effect takes its closest rival.
     r_squared = np.tril(spreads @ information**2 @ spreads.T, -1).max(axis=1)
     return float(-np.log(orders).sum() - np.log1p(-r_squared).sum() / 2)
+
+
+def _two_effects(
+    fit: Fit, likelihood: Likelihood, prior: Hierarchy
+) -> tuple[float, ModelPosterior] | None:
+    """The exact log weight and PIPs of two effects, of which one is on a leading pair.
+
+    Two effects can be explained by several sets of pairs, and coordinate ascent finds only one.
+    None if the fit is too diffuse for a few pairs to hold one of its effects.
+    """
+    columns, score = likelihood.columns, likelihood.score
+    own = np.einsum("ij,ij->j", columns, columns, dtype=float)
+    chances = np.array([effect.probability for effect in fit.effects])
+    merits = np.vstack([chances, score**2 / (own + 1 / _TYPICAL_VARIANCE)])
+    rows = np.unique(np.argsort(-merits, axis=1, kind="stable")[:, : _LEADING_PAIRS // 2])
+    if np.prod(1 - chances[:, rows].sum(axis=1)) > _NEGLIGIBLE:
+        return None
+    # The axes are the first effect's variance, the second's, the first pair and the second.
+    shared, precisions = (columns[:, rows].T @ columns).astype(float), own + 1 / VARIANCES[:, None]
+    first, second = precisions[:, None, rows, None], precisions[:, None, :]
+    determinant = first * second - shared**2
+    first_mean = (second * score[rows, None] - shared * score) / determinant
+    second_mean = (first * score - shared * score[rows, None]) / determinant
+    sizes = np.log(VARIANCE_WEIGHTS / np.sqrt(VARIANCES))
+    # A set of two leading pairs is met in both orders.
+    log_weights = prior.log_two_choices(rows) - np.log(1 + np.isin(np.arange(len(own)), rows))
+    log_weights = log_weights + np.add.outer(sizes, sizes)[:, :, None, None]
+    log_weights += (first_mean * score[rows, None] + second_mean * score - np.log(determinant)) / 2
+    top = log_weights.max()
+    weights = np.exp(np.maximum(log_weights - top, -60))
+    total = weights.sum()
+    joint = weights.sum(axis=(0, 1)) / total
+
+    def either(groups: np.ndarray) -> np.ndarray:
+        others = (joint * (groups[rows, None] != groups)).sum(axis=0)
+        return np.bincount(np.r_[groups[rows], groups], np.r_[joint.sum(axis=1), others])[groups]
+
+    pip, means = either(np.arange(len(own))), (weights * second_mean).sum(axis=(0, 1, 2))
+    means[rows] += (weights * first_mean).sum(axis=(0, 1, 3))
+    posterior = ModelPosterior(
+        pip, either(prior.genes), means / total / pip, np.empty((0, len(pip)))
+    )
+    return float(top + np.log(total)), posterior
 
 
 def _partnered(first: Effect, likelihood: Likelihood) -> list[Effect]:
@@ -157,9 +208,13 @@ def fine_map(evidence: Evidence, genes: np.ndarray) -> MfabioResult:
         previous = background = evidence.spectrum.log_background(ridge) + log_prior
         log_total = np.logaddexp(log_total, background)
         for fit in _nested_fits(likelihood, prior):
-            log_weight = background + fit.bound + _dependence(fit.effects, likelihood.columns)
+            gain = fit.bound + _dependence(fit.effects, likelihood.columns)
+            posterior = summarise(fit, genes)
+            if len(fit.effects) == 2 and background + gain > log_total + np.log(_NEGLIGIBLE):
+                gain, posterior = _two_effects(fit, likelihood, prior) or (gain, posterior)
+            log_weight = background + gain
             fits.append(fit)
-            posteriors.append(summarise(fit, genes))
+            posteriors.append(posterior)
             log_weights.append(log_weight)
             log_total = np.logaddexp(log_total, log_weight)
             if log_weight < min(log_total + np.log(_NEGLIGIBLE), previous + chance_gain):
