@@ -18,7 +18,7 @@ install: .venv/.installed
 install-dev: install .venv/.installed-dev
 
 demo: install
-	$(BIN)/twasflow demo demo --quiet rules host
+	$(BIN)/twasflow demo demo
 
 lint: install-dev
 	$(BIN)/ruff check .

@@ -1,10 +1,8 @@
 # twasflow: which gene, in which tissue, causes a trait.
 
 import gc
-import time
 
-from twasflow.workflow import launch, preflight, recovery
-from twasflow.workflow.failures import Failures
+from twasflow.workflow import closing, internals, launch, preflight
 
 # The job graph is millions of small objects, all of which stay.
 gc.set_threshold(100_000)
@@ -43,26 +41,24 @@ rule all:
     localrule: True
 
 
-started, failures = time.time(), Failures()
-logger.addFilter(failures)
-
 # Every cluster job reads this file too.
 if workflow.is_main_process:
-    recovery.clear_stale_locks(CACHE, OUT)
+    internals.clear_stale_locks(CACHE, OUT)
     # An error in an input function comes with a traceback, so their reading is done first.
     with launch.plain_errors():
         all_tables(None)
 
 
 onstart:
-    keep_going = workflow.execution_settings.keep_going
-    preflight.check_before(plan, workflow.dag.needrun_jobs(), keep_going)
+    closing.mark_start(LOGS)
+    preflight.check_before(plan, stamps, internals.will_keep_going(workflow))
 
 
 onsuccess:
-    recovery.remove_partial_files(workflow.dag.finished_jobs, started)
+    closing.remove_partial_files(plan.settings, LOGS)
+    logger.info(closing.summary(plan.settings), extra={"closing": True})
 
 
 onerror:
-    recovery.remove_partial_files(workflow.dag.finished_jobs, started)
-    failures.report()
+    closing.remove_partial_files(plan.settings, LOGS)
+    closing.report_failures(LOGS)

@@ -28,9 +28,7 @@ rule trait_report:
         runtime=scaled(15, 0.02),
     params:
         files=files,
-        settings=lambda w: settings(
-            cache=trait_files(w), **plan.report_settings(w.trait)
-        ),
+        settings=lambda w: settings(cache=trait_files(w), **plan.report_settings(w.trait)),
     shell:
         step("report")
 

@@ -41,7 +41,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"twasflow {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     added = {}
-    for command in (_init, _check, _run, _explain, _plot, _demo):
+    for command in (_init, _check, _run, _explain, _plot, _clean, _demo):
         about = command.__doc__
         added[command] = commands.add_parser(
             command.__name__.lstrip("_"), help=about, description=about, allow_abbrev=False
@@ -49,14 +49,16 @@ def _parser() -> argparse.ArgumentParser:
         added[command].set_defaults(command=command)
     for command in (_init, _demo):
         added[command].add_argument("folder", metavar="DIR", type=Path)
-    added[_check].add_argument("config", nargs="?", type=Path, help="the same as --configfile")
+    for command in (_check, _clean):
+        added[command].add_argument("config", nargs="?", type=Path, help="the same as --configfile")
+    added[_clean].add_argument("-n", "--dry-run", action="store_true", help="only list them")
     for command in (_explain, _plot):
         added[command].add_argument("trait", metavar="TRAIT")
         added[command].add_argument(
             "what", metavar="WHAT", help="a gene's symbol or id, an rsID, or chrom:pos"
         )
     added[_plot].add_argument("-o", "--output", type=Path, help="a .pdf, .svg or .png file")
-    for command in (_check, _explain, _plot):
+    for command in (_check, _explain, _plot, _clean):
         added[command].add_argument(
             "--configfile", nargs="+", default=[], type=Path, help="default: config.yaml"
         )
@@ -112,18 +114,33 @@ def _question(options: argparse.Namespace) -> "Question":
     return Question(run, options.trait, options.what)
 
 
+def _clean(options: argparse.Namespace) -> int:
+    """Remove the cache's entries that the config no longer uses, also those of other analyses."""
+    from twasflow.io.store import remove
+    from twasflow.workflow.clean import unused_entries
+    from twasflow.workflow.graph import Plan
+
+    config_files = [*filter(None, [options.config]), *options.configfile]
+    entries = unused_entries(Plan(_enter_analysis(options.directory, config_files)))
+    files = [file for entry in entries for file in (entry, *entry.rglob("*")) if file.is_file()]
+    size = sum(file.stat().st_size for file in files)
+    for entry in entries:
+        if options.dry_run:
+            print(entry)
+        else:
+            remove(entry)
+    done = "Would remove" if options.dry_run else "Removed"
+    print(f"{done} {len(entries):,} of the cache's entries, with {size / 1e6:,.0f} MB.")
+    return 0
+
+
 def _demo(options: argparse.Namespace) -> int:
     """Simulate a small study in a folder and analyse it. Other arguments go to Snakemake."""
     import subprocess
 
     folders.start_demo(options.folder)
-    arguments = [*options.others, "--directory", str(options.folder)]
-    status = subprocess.call(snakemake_command(arguments))
-    reports = sorted(options.folder.glob("results/*/report.html"))
-    if status == 0 and reports:
-        print(f"\nThe simulated causal genes are in {options.folder / 'truth.tsv'}. The reports:")
-        print(*(f"  {report.absolute()}" for report in reports), sep="\n")
-    return status
+    print(f"The simulated causal genes are in {options.folder / 'truth.tsv'}", flush=True)
+    return subprocess.call(snakemake_command([*options.others, "--directory", str(options.folder)]))
 
 
 def snakemake_command(arguments: Sequence[str]) -> list[str]:
@@ -144,6 +161,7 @@ def snakemake_command(arguments: Sequence[str]) -> list[str]:
     ):
         # Of two --cores, Snakemake takes the later.
         command += ["--cores", str(min(_usable_cores(), _MOST_DEFAULT_CORES))]
+    command += ["--logger", "twasflow", "--logger-twasflow-brief"]
     return [*command, "--snakefile", str(WORKFLOW_ROOT / "Snakefile"), *others]
 
 
@@ -155,13 +173,13 @@ def _usable_cores() -> int:
 
 def _found_profile(name: str, arguments: Sequence[str]) -> str:
     """The user's own profile of that name wins over the packaged one."""
-    from snakemake.cli import get_profile_dir
+    from twasflow.workflow.internals import has_profile
 
     parser = argparse.ArgumentParser(prog="twasflow run", add_help=False, allow_abbrev=False)
     parser.add_argument("-d", "--directory", default=Path(), type=Path)
     in_analysis = parser.parse_known_args(arguments)[0].directory / name
     candidates = map(str, (in_analysis, name, WORKFLOW_ROOT / "profiles" / name))
-    return next(filter(get_profile_dir, candidates), name)
+    return next(filter(has_profile, candidates), name)
 
 
 def _enter_analysis(directory: Path, config_files: Sequence[Path]) -> Settings:

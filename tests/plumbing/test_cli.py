@@ -147,3 +147,15 @@ def test_the_wheel_carries_the_workflow(study, tmp_path):
     plain = python("-m", "snakemake", "--cores", "1", "--dry-run")
     assert jobs_in(plain) == jobs_in(packaged)
     assert jobs_in(plain)["trait_report"] == 2
+
+
+def test_a_run_shows_a_few_lines_and_ends_as_plain_snakemake_does(finished):
+    command = [*snakemake_command(["tables"]), "--forcerun", "summary"]
+    brief = subprocess.run(command, cwd=finished.folder, capture_output=True, text=True, check=True)
+    plain = finished.run_to_end("--forcerun", "summary").stdout.splitlines()
+    lines = brief.stderr.splitlines()
+    assert len(lines) < 16 < len(plain)
+    assert lines[-3:] == plain[-3:]
+    n_calls = finished.tables["ldl/calls.tsv"].count(b"\n") - 1
+    assert lines[-2].split()[:2] == ["ldl", str(n_calls)]
+    assert lines[-2].endswith(str(finished.folder / "results" / "ldl"))

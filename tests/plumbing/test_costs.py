@@ -1,5 +1,5 @@
 import dataclasses
-import logging
+import os
 from types import SimpleNamespace
 
 import numpy as np
@@ -10,7 +10,7 @@ from twasflow.errors import ERROR_MARK
 from twasflow.harmonise.packs import balance
 from twasflow.io.store import write_json, write_records
 from twasflow.workflow import costs
-from twasflow.workflow.failures import Failures
+from twasflow.workflow.closing import mark_start, report_failures
 from twasflow.workflow.resources import memory, scaled
 
 
@@ -59,10 +59,10 @@ def test_packs_are_balanced_by_cost():
 
 
 def test_one_cause_in_many_logs_is_told_once(tmp_path, capsys):
-    failures = Failures()
+    (tmp_path / "old.log").write_text(f"{ERROR_MARK}an earlier run's")
+    os.utime(tmp_path / "old.log", (1e9, 1e9))
+    mark_start(tmp_path)
     for number, text in enumerate([f"{ERROR_MARK}the cause", f"x\n{ERROR_MARK}the cause\n", "ok"]):
         (tmp_path / f"{number}.log").write_text(text)
-        fields = {"event": "job_error", "log": [str(tmp_path / f"{number}.log")], "rule_msg": None}
-        failures.filter(logging.makeLogRecord({"levelno": logging.ERROR, **fields}))
-    failures.report()
+    report_failures(tmp_path)
     assert capsys.readouterr().err.strip() == f"{ERROR_MARK}the cause"

@@ -1,9 +1,11 @@
 """Whatever stops a run, running again gives the same tables."""
 
+import json
 import os
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -11,6 +13,7 @@ from twasflow.errors import ERROR_MARK
 from twasflow.io.store import read_records, write_records
 from twasflow.methods.focus.method import FocusBlock
 from twasflow.methods.protocol import Skipped
+from twasflow.workflow.jobs import __main__ as jobs
 
 # Python reads sitecustomize.py as it starts. This one strikes in the step `focus` alone.
 FAULT = """\
@@ -73,7 +76,8 @@ def assert_recovers(analysis):
 def test_a_job_killed_mid_write_and_then_a_killed_snakemake(unfinished, tmp_path):
     run = run_with_fault(unfinished, tmp_path, "when_written(kill_job)")
     assert run.returncode == 1
-    assert "focus ended with status 137" in run.stdout
+    assert "ended with status 137" in run.stdout
+    assert "Error in rule focus" in run.stdout
     assert list(unfinished.folder.rglob(".partial-*"))
     assert "ldl/focus.genes.tsv" not in unfinished.results()
 
@@ -140,7 +144,7 @@ def test_an_unreadable_panel_gives_one_message_while_the_graph_is_built(finished
 
 
 def test_the_locks_of_a_live_run_and_of_other_workflows_stay(tmp_path):
-    clear = "from twasflow.workflow.recovery import clear_stale_locks; clear_stale_locks('cache')"
+    clear = "from twasflow.workflow.internals import clear_stale_locks; clear_stale_locks('cache')"
     locks = tmp_path / ".snakemake" / "locks"
     locks.mkdir(parents=True)
     (locks / "0.output.lock").write_text("aligned/sample.bam\n")
@@ -154,3 +158,17 @@ def test_the_locks_of_a_live_run_and_of_other_workflows_stay(tmp_path):
         live.kill()
     subprocess.run([sys.executable, "-c", clear], cwd=tmp_path, check=True)
     assert os.listdir(locks) == ["0.output.lock"]
+
+
+@pytest.mark.parametrize(
+    "pattern", ["sumstats/*/z.npy", "designs/*/models.parquet", "designs/*/tissues.json"]
+)
+def test_a_damaged_input_of_any_job_is_named(finished, tmp_path, monkeypatch, pattern):
+    monkeypatch.chdir(finished.folder)
+    monkeypatch.setenv("TWASFLOW_CACHE", "cache")
+    (path,) = Path("cache").glob(pattern)
+    os.truncate(path, path.stat().st_size // 2)
+    # This job meets the file in a library's reader, whose error names none.
+    arguments = json.dumps({"models": [], "weights": [], "variants": str(path), "output": "x"})
+    assert jobs.main("weights_used", str(tmp_path / "log"), arguments) == 1
+    assert f"{ERROR_MARK}{path} is damaged. Delete it" in (tmp_path / "log").read_text()

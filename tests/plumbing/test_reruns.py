@@ -9,6 +9,8 @@ import pandas as pd
 
 from tiny_study import jobs_in, tables_in
 from twasflow import __version__
+from twasflow.cli import main
+from twasflow.workflow.record import remove_earlier_files
 from workflow_runs import read_result, run_to_end
 
 TABLES = {"trait_tables": 1, "summary": 1}
@@ -90,7 +92,8 @@ def test_settings_switched_and_switched_back_give_the_first_tables(finished):
 
     del finished.config["methods"], finished.config["focus"]
     assert jobs_in(finished.run_to_end().stdout) == TABLES
-    assert finished.results() | {"summary.tsv": b""} == finished.tables | {"summary.tsv": b""}
+    over_traits = {"summary.tsv": b"", "genes.tsv": b""}
+    assert finished.results() | over_traits == finished.tables | over_traits
 
 
 def test_analyses_share_a_cache_by_files_and_not_by_names(finished, tmp_path):
@@ -126,3 +129,74 @@ def test_default_packing_gives_the_same_tables(finished):
     tables = tables_in(finished.folder / "default")
     for name in ("ldl/twas.tsv", "ldl/focus.pairs.tsv", "ldl/focus.genes.tsv"):
         assert tables[name] == finished.tables[name]
+
+
+def test_a_new_panel_reuses_the_ld_of_windows_whose_variants_stay(finished):
+    del finished.config["traits"]["ill"], finished.config["traits"]["ldl"]["panels"]
+    finished.config["panels"]["blood"] = {"weights": "in put/blood.tsv"}
+    finished.config["methods"] = []
+
+    def stored():
+        return {p: p.stat().st_mtime_ns for p in finished.folder.glob("cache/genotypes/*/*.ld/*")}
+
+    before = stored()
+    finished.run_to_end()
+    assert len(before) == 3
+    assert stored() == before
+    assert set(read_result(finished.folder, "ldl", "twas")["panel"]) == {"blood", "liver"}
+
+
+def test_a_traits_folder_holds_one_runs_files_and_the_record_what_was_read(finished):
+    folder, traits = finished.folder / "results" / "ill", finished.config["traits"]
+    (folder / "notes.tsv").write_text("mine")
+    (folder / "report.html").write_text("of the earlier run")
+    traits["ill"] = traits["ldl"]
+    finished.config["methods"] = []
+    # The same size and time hide this change, so ldl's z-scores stay those of the earlier file.
+    gwas = finished.folder / "in put" / "gwas.tsv"
+    read, status = gwas.read_bytes(), gwas.stat()
+    gwas.write_bytes(read.replace(b"\t1000\n", b"\t1001\n"))
+    os.utime(gwas, ns=(status.st_atime_ns, status.st_mtime_ns))
+    assert jobs_in(finished.run_to_end().stdout)["sumstats"] == 1
+
+    def checksum(trait):
+        record = json.loads((finished.folder / "results" / trait / "run.json").read_text())
+        return record["inputs"][0]["sha256"]
+
+    assert checksum("ldl") == hashlib.sha256(read).hexdigest()
+    assert checksum("ill") == hashlib.sha256(gwas.read_bytes()).hexdigest() != checksum("ldl")
+    assert set(os.listdir(folder)) == {"notes.tsv", *os.listdir(folder.with_name("ldl"))}
+    assert not {"gwas.tsv.gz", "calls.tsv", "report.html"} & set(os.listdir(folder))
+
+
+def test_an_earlier_result_that_is_now_an_input_stays(tmp_path):
+    earlier = {"settings": {"methods": ["focus"], "trait": {"source": {"phenotype": "ill"}}}}
+    (tmp_path / "run.json").write_text(json.dumps(earlier))
+    for name in ("gwas.tsv.gz", "focus.genes.tsv", "calls.tsv"):
+        (tmp_path / name).touch()
+    remove_earlier_files(tmp_path / "run.json", spared=["gwas.tsv.gz"])
+    assert set(os.listdir(tmp_path)) == {"run.json", "gwas.tsv.gz", "calls.tsv"}
+
+
+def test_clean_removes_what_the_config_has_no_use_for_and_nothing_else(finished, monkeypatch):
+    monkeypatch.chdir(finished.folder)
+    cache = finished.folder / "cache"
+    (cache / "cohorts" / "my notes").touch()
+    (next(cache.glob("genotypes/*/*.ld")) / "unused.rec").touch()
+
+    def clean(*options):
+        (finished.folder / "config.yaml").write_text(json.dumps(finished.config))
+        before = set(cache.rglob("*"))
+        assert main(["clean", *options]) == 0
+        return {path.relative_to(cache) for path in before - set(cache.rglob("*"))}
+
+    assert [path.name for path in clean()] == ["unused.rec"]
+    del finished.config["traits"]["ill"]
+    assert not clean("--dry-run")
+    assert all("ill" in str(path) or "structure" in str(path) for path in clean())
+    assert os.listdir(cache / "cohorts") == ["my notes"]
+    assert finished.due().keys() <= {"summary"}
+    # People were withdrawn, and the workflow has not run since.
+    (finished.folder / "in put" / "people.fam").touch()
+    clean()
+    assert not os.listdir(cache / "genotypes")

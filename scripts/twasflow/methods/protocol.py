@@ -121,7 +121,7 @@ def method_names() -> list[str]:
 def find_method(name: str) -> type[Method]:
     exists = name.isidentifier() and importlib.util.find_spec(f"{__package__}.{name}")
     if not (exists and hasattr(_module(name), "METHOD")):
-        raise InputError(f"there is no method {name!r}. Choose from: {', '.join(method_names())}.")
+        raise InputError(f"A method cannot be {name!r}. Choose from: {', '.join(method_names())}.")
     return _module(name).METHOD
 
 

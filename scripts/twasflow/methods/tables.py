@@ -35,13 +35,20 @@ def pairs_and_genes(
 ) -> Tables:
     """From records with `models` and, for each of them, `pip` and `gene_pip`.
 
-    The pairs are indexed by their model's row, and the genes by that of their best pair.
+    The pairs have a row for each model, indexed by its row, and the genes that of their best.
+    Models of one gene in one tissue share its evidence, so a pair is judged on their sum.
     """
-    rows, pip = joined(records, "models", int), joined(records, "pip")
-    pairs = twas.loc[rows, [*MODEL_COLUMNS, "z"]].assign(pip=pip, q=q_from_pips(pip), **extra)
-    # Among pairs that tie but for rounding, the first in the table's order is the best.
-    best = np.log(pairs["pip"].clip(lower=1e-300)).round(5).groupby(pairs["gene"]).idxmax()
-    top = pairs.assign(pip=joined(records, "gene_pip")).loc[np.sort(best.to_numpy(dtype=int))]
+    rows, gene_pip = joined(records, "models", int), joined(records, "gene_pip")
+    pairs = twas.loc[rows, [*MODEL_COLUMNS, "z"]].assign(pip=joined(records, "pip"))
+    pair = pairs.groupby(["gene", "tissue", "modality"], sort=False).ngroup().to_numpy()
+    summed = np.minimum(np.bincount(pair, pairs["pip"])[pair], np.maximum(gene_pip, pairs["pip"]))
+    q = q_from_pips(summed.groupby(pair).max().to_numpy())[pair]
+    pairs = pairs.assign(q=q, **extra, pair_pip=summed)
+    # Among those that tie but for rounding, the first in the table's order is the best.
+    ranks = np.log(pairs[["pair_pip", "pip"]].clip(lower=1e-300)).round(5)
+    order = np.lexsort((-ranks["pip"], -ranks["pair_pip"]))
+    best = pairs["gene"].iloc[order].drop_duplicates().index
+    top = pairs.assign(pip=gene_pip).loc[np.sort(best)]
     genes = top[["block", "gene", "symbol", "pip"]].assign(
         q=q_from_pips(top["pip"].to_numpy()), top_tissue=top["tissue"], modality=top["modality"]
     )
@@ -76,7 +83,7 @@ def call_table(method: str, tables: Tables, findings: Findings) -> pd.DataFrame:
         if name != method
     }
     return genes[["gene", "symbol", "block", "pip", "q", "top_tissue", "modality"]].assign(
-        tissue_pip=best["pip"],
+        tissue_pip=best["pair_pip"],
         tissue_called=best["q"] <= fdr,
         z=best["z"],
         **others,

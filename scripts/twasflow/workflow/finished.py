@@ -24,7 +24,7 @@ from twasflow.tables.traits import across_traits
 from twasflow.workflow.graph import Plan
 from twasflow.workflow.launch import read_config
 from twasflow.workflow.loci import Pack, read_catalogue
-from twasflow.workflow.stamps import Stamps
+from twasflow.workflow.stamps import Stamps, made_since
 
 _POSITION = re.compile(r"(\w+):(\d[\d,]*)")
 
@@ -167,7 +167,7 @@ class Run:
         name = self.trait_name(trait)
         if name not in self._opened:
             files = self.plan.trait_files(name)
-            if not all(map(os.path.exists, [files["frames"], *self._stamps.of_trait(name)])):
+            if not made_since(self._stamps.of_trait(name), files["frames"]):
                 raise InputError(
                     f"{name} has no results for this config and its present input files. "
                     "Run the workflow first."

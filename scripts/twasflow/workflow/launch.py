@@ -12,6 +12,7 @@ from twasflow.io.config.read import load_settings
 from twasflow.io.config.spellings import read_spellings
 from twasflow.settings import Settings
 from twasflow.workflow.graph import Plan
+from twasflow.workflow.internals import keeps_going
 
 DEFAULT_CONFIGS = ("config.yaml", "config/config.yaml")
 
@@ -58,15 +59,12 @@ def read_config(paths: Sequence[Path], directory: Path) -> Settings:
 
 def make_plan(config: dict, config_files: Sequence[str | Path], is_main_process: bool) -> Plan:
     """A cluster job is not told of --keep-going, but exists only if its run got past the config."""
-    from snakemake.cli import parse_args
-
     arguments = config, Path.cwd(), [Path(path) for path in config_files]
     with plain_errors():
         try:
             return Plan(load_settings(*arguments))
         except InputError:
-            # Snakemake hands the workflow this option only after the Snakefile is read.
-            if is_main_process and not parse_args(sys.argv[1:])[1].keep_going:
+            if is_main_process and not keeps_going():
                 raise
             return Plan(load_settings(*arguments, keep_going=True))
 

@@ -2,41 +2,40 @@
 
 import logging
 import sys
-from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
 
 from twasflow.errors import ERROR_MARK
 from twasflow.settings import Settings
 from twasflow.workflow.graph import Plan
 from twasflow.workflow.launch import stop
+from twasflow.workflow.stamps import Stamps, made_since
 
 
-def unread_inputs(plan: Plan, jobs: Iterable[Any]) -> Settings:
-    """The settings without the traits, panels and annotation that none of `jobs` reads."""
-    due = defaultdict(set)
-    for job in jobs:
-        for wildcard, value in job.wildcards_dict.items():
-            due[job.rule.name, wildcard].add(value)
-    studies = due["sumstats", "study"] | due["null_model", "study"]
-    designs, files = due["windows", "design"], due["align_panel", "panel"]
-    traits = {
-        name: analysis.trait
-        for name, analysis in plan.traits.items()
-        if analysis.study.key in studies
-        or (analysis.design.key in designs and analysis.key in due["twas", "analysis"])
-    }
+def unread_inputs(plan: Plan, stamps: Stamps) -> Settings:
+    """The settings without the traits, panels and annotation that the cache holds as they are."""
+    traits, files, annotate = {}, set(), False
+    for name, analysis in plan.traits.items():
+        design, at = analysis.design, plan.paths.where(**analysis.keys)
+        parts = [stamps.part(design.genotypes.key, part) for part in design.genotypes.source.parts]
+        unread = {
+            panel
+            for panel, aligned in zip(design.panels, at.panel_models, strict=True)
+            if not made_since([*parts, stamps.panel(panel)], aligned)
+        }
+        new_design = bool(unread) or not made_since([stamps.design(design.key)], at.models)
+        if new_design or not made_since([*parts, stamps.study(analysis.study.key)], at.z):
+            traits[name] = analysis.trait
+        files, annotate = files | unread, annotate or new_design
     panels: dict[str, list] = {name: [] for name in plan.settings.panels}
     for key, file in plan.panels.items():
         if key in files:
             panels[file.panel].append(file)
-    genes = plan.settings.genes if designs else None
+    genes = plan.settings.genes if annotate else None
     return replace(plan.settings, traits=traits, panels=panels, genes=genes)
 
 
-def check_before(plan: Plan, jobs: Iterable[Any], keep_going: bool) -> None:
-    settings = unread_inputs(plan, jobs)
+def check_before(plan: Plan, stamps: Stamps, keep_going: bool) -> None:
+    settings = unread_inputs(plan, stamps)
     if not settings.traits:
         return
     from twasflow.workflow.check import check_inputs

@@ -4,12 +4,11 @@ import platform
 from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
-from shutil import rmtree
 from typing import Any
 
 from twasflow import __version__
 from twasflow.errors import InputError
-from twasflow.io.store import read_json
+from twasflow.io.store import read_json, remove
 from twasflow.methods.protocol import find_method
 from twasflow.workflow.checksums import size_and_time
 from twasflow.workflow.graph import Plan
@@ -100,4 +99,4 @@ def remove_earlier_files(record: Path, spared: list[str]) -> None:
         names += ["gwas.tsv.gz"] * ("phenotype" in settings["trait"]["source"])
     for path in record.parent.iterdir():
         if path.name in {*names, *REPORT_FILES} - set(spared):
-            rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink()
+            remove(path)

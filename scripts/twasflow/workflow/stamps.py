@@ -20,6 +20,14 @@ def given(*paths: str | None) -> list[str]:
     return [path for path in paths if path]
 
 
+def made_since(stamps: list[str], output: str) -> bool:
+    """Whether `output` was made from the files as they are now."""
+    try:
+        return os.path.getmtime(output) >= max(map(os.path.getmtime, stamps))
+    except OSError:
+        return False
+
+
 class Stamps:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan

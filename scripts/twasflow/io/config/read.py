@@ -142,12 +142,12 @@ class _Builder:
         )
 
     def _methods(self) -> list[str]:
-        listed = self.config["methods"]
+        listed = [name.lower() for name in self.config["methods"]]
         for name in listed:
             try:
                 find_method(name)
             except InputError as error:
-                self.problems.append(f"methods: {error}")
+                self.problems.append(str(error))
         return [name for name in dict.fromkeys([*STANDARD_METHODS, *listed]) if name in listed]
 
     def _each(

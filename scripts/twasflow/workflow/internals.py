@@ -1,21 +1,40 @@
-"""Clear what a killed run left behind, so that the same command simply goes on."""
+"""All that twasflow needs of Snakemake and that Snakemake offers no public way to get.
+
+pyproject.toml bounds Snakemake's version, and a test covers each of these.
+"""
 
 import fcntl
 import os
-import re
-from collections.abc import Iterable
+import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 _STATE = Path(".snakemake")
-_PARTIAL = re.compile(r"\.partial-\d+-(.+)")
+
+
+def keeps_going() -> bool:
+    """Whether --keep-going is set, which a Snakefile is told only after it has been read."""
+    from snakemake.cli import parse_args
+
+    return parse_args(sys.argv[1:])[1].keep_going
+
+
+def will_keep_going(workflow: Any) -> bool:
+    """The same, once the run has started."""
+    return workflow.execution_settings.keep_going
+
+
+def has_profile(name: str) -> bool:
+    from snakemake.cli import get_profile_dir
+
+    return bool(get_profile_dir(name))
 
 
 def clear_stale_locks(*folders: str) -> None:
     """Snakemake's locks outlive a killed run. The system's lock, held here until exit, does not.
 
-    Only locks on files in `folders` go: another workflow may run in the same directory.
+    Only locks on files in `folders` go: --unlock would also free another workflow's.
     """
     # Where the file system has no locks, Snakemake asks for --unlock.
     with suppress(OSError):
@@ -28,16 +47,3 @@ def clear_stale_locks(*folders: str) -> None:
                 if any(line.startswith(prefixes) for line in lock.read_bytes().splitlines()):
                     lock.unlink()
         fcntl.flock(descriptor, fcntl.LOCK_SH)
-
-
-def remove_partial_files(jobs: Iterable[Any], started: float) -> None:
-    """Remove scratch files that lay untouched while this run made the file they were to become.
-
-    Any other may belong to a live analysis that shares the cache.
-    """
-    for folder in {Path(output).parent for job in jobs for output in job.output}:
-        for partial in folder.glob(".partial-*"):
-            if name := _PARTIAL.fullmatch(partial.name):
-                with suppress(OSError):
-                    if partial.stat().st_mtime < started <= (folder / name[1]).stat().st_mtime:
-                        partial.unlink()

@@ -1,0 +1,55 @@
+"""`twasflow clean`: find what the cache holds that a config has no use for."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from twasflow.data.window import Window
+from twasflow.io.store import read_records
+from twasflow.ld.stored import StoredLd
+from twasflow.workflow.graph import Analysis, Plan
+from twasflow.workflow.paths import FILES
+from twasflow.workflow.stamps import Stamps
+
+# Every entry's name has a key. Anything else in the folder is not twasflow's, or is public.
+_KEYED = re.compile(r".*-[0-9a-f]{12}(\..*)?")
+
+
+def unused_entries(plan: Plan) -> list[Path]:
+    """With those made from people or phenotypes whose files have changed since."""
+    stamps, cache = Stamps(plan), Path(plan.settings.cachedir)
+    used: set[tuple[str, ...]] = set()
+    for trait, analysis in plan.traits.items():
+        at = plan.paths.where(**plan.keys_for({"trait": trait}))
+        paths = [*stamps.of_trait(trait)]
+        for name, pattern in FILES.items():
+            if _is_current(pattern, analysis, stamps):
+                found = getattr(at, name)
+                paths += [found] if isinstance(found, str) else found
+        used |= {Path(path).absolute().relative_to(cache).parts[:2] for path in paths}
+    folders = {pattern.partition("/")[0] for pattern in FILES.values()}
+    entries = [entry for folder in sorted(folders) for entry in sorted((cache / folder).glob("*"))]
+    unused = [e for e in entries if _KEYED.fullmatch(e.name) and e.parts[-2:] not in used]
+    return unused + [path for path in _unused_ld(plan) if not set(unused) & set(path.parents)]
+
+
+def _is_current(pattern: str, analysis: Analysis, stamps: Stamps) -> bool:
+    genotypes = analysis.design.genotypes
+    parts = [stamps.part(genotypes.key, part) for part in genotypes.source.parts]
+    phenotypes = stamps.study(analysis.study.key)
+    sources = {"genotypes": parts, "structures": parts, "cohorts": [*parts, phenotypes]}
+    folder = pattern.partition("/")[0].format_map(analysis.keys)
+    return all(map(os.path.exists, sources.get(folder, [])))
+
+
+def _unused_ld(plan: Plan) -> Iterator[Path]:
+    """LD is kept for as long as a design's windows, which may want it, are yet to be made."""
+    for genotypes in plan.genotypes.values():
+        designs = [design for design in plan.designs.values() if design.genotypes == genotypes]
+        packs = [path for design in designs for path in plan.paths.where(**design.keys).windows]
+        at = plan.paths.where(**genotypes.keys)
+        if all(map(os.path.exists, [at.manifest, *packs])):
+            stored = StoredLd(at.manifest, at.variants)
+            used = {stored.path(w.variants) for pack in packs for w in read_records(pack, Window)}
+            yield from sorted(set(stored.folder.glob("[!.]*")) - used)

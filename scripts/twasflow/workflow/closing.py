@@ -1,0 +1,73 @@
+"""The end of a run: tidy up, and say what was found or what went wrong."""
+
+import os
+import re
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from twasflow.errors import ERROR_MARK, InputError
+from twasflow.io.store import read_json
+from twasflow.settings import STANDARD_METHODS, Settings
+from twasflow.workflow.launch import nearby
+
+_MOST_MESSAGES = 10
+_PARTIAL = re.compile(r"\.partial-\d+-(.+)")
+
+
+def summary(settings: Settings) -> str:
+    """Each finished trait's calls, by the last of the standard methods that ran, and its report."""
+    lines, width = [], max(map(len, settings.traits), default=0)
+    for trait in settings.traits:
+        folder = Path(nearby(settings.outdir), trait)
+        with suppress(OSError, InputError):
+            row = read_json(folder / "summary.json")
+            ran = [name for name in STANDARD_METHODS if row[f"{name}_calls"] is not None]
+            count = row[f"{ran[-1]}_calls" if ran else "twas_genes"]
+            what = f"call{'s' * (count != 1)} ({ran[-1]})" if ran else "TWAS genes"
+            report = folder / "report.html"
+            shown = (report if report.exists() else folder).absolute()
+            lines.append(f"  {trait:{width}}  {count:4,} {what}  {shown}")
+    return "\n".join(
+        [f"Genes at a false discovery rate of {settings.fdr:g}:", *lines] * bool(lines)
+    )
+
+
+def report_failures(logs: str) -> None:
+    """Each cause once. On a cluster the logs are all that is left of a job."""
+    messages: dict[str, None] = {}
+    started = _started(logs)
+    for log in sorted(Path(logs).rglob("*.log")):
+        with suppress(OSError):
+            if log.stat().st_mtime >= started:
+                _, mark, message = log.read_text("utf-8", "replace").rpartition(ERROR_MARK)
+                messages |= {message.strip(): None} if mark else {}
+    for message in list(messages)[:_MOST_MESSAGES]:
+        print(f"\n{ERROR_MARK}{message}", file=sys.stderr)
+    if len(messages) > _MOST_MESSAGES:
+        print(f"\n{len(messages) - _MOST_MESSAGES} more are in the logs.", file=sys.stderr)
+
+
+def mark_start(logs: str) -> None:
+    Path(logs).mkdir(parents=True, exist_ok=True)
+    Path(logs, ".started").touch()
+
+
+def _started(logs: str) -> float:
+    """By the clock of the file system, which on a cluster may differ from this machine's."""
+    return Path(logs, ".started").stat().st_mtime
+
+
+def remove_partial_files(settings: Settings, logs: str) -> None:
+    """Remove scratch files that lay untouched while this run made the file they were to become.
+
+    Any other may belong to a live analysis that shares the cache.
+    """
+    started = _started(logs)
+    for top in (settings.cachedir, settings.outdir):
+        for folder, _, names in os.walk(top):
+            for match in filter(None, map(_PARTIAL.fullmatch, names)):
+                partial, final = Path(folder, match[0]), Path(folder, match[1])
+                with suppress(OSError):
+                    if partial.stat().st_mtime < started <= final.stat().st_mtime:
+                        partial.unlink()
