@@ -133,13 +133,32 @@ properties:
     additionalProperties:
       type: object
       additionalProperties: false
-      required: [weights]
       properties:
         weights:
           description: >-
             A FUSION .pos, a PredictDB or FOCUS .db, or a table. It may hold {tissue}, and tables
             may be many files, named with {gene}, {chrom} or *, or by their folder.
           type: string
+        eqtls:
+          description: >-
+            In place of weights: every cis variant's test, as text or Parquet. It may hold {tissue}
+            and {chrom}.
+          type: string
+        expression:
+          description: >-
+            In place of weights: a BED of molecular traits with a column for each donor. It may
+            hold {tissue}.
+          type: string
+        genotypes:
+          description: With expression, the donors' genotypes. It may hold {chrom}.
+          type: string
+        covariates:
+          description: With expression, the donors' covariates. It may hold {tissue}.
+          type: string
+        build:
+          description: With expression, the donors' build, if it is not the reference's.
+          type: string
+          enum: [GRCh37, GRCh38, hg19, hg38]
         weights_dir:
           description: The folder of a FUSION panel's .wgt.RDat files, if it is not beside the .pos.
           type: string
@@ -166,6 +185,10 @@ properties:
             r2: {type: string, description: The model's cross-validated accuracy.}
             hsq: {type: string, description: The gene's cis-heritability.}
             n: {type: string, description: The number of donors.}
+            z: {type: string, description: An eQTL's z-score or t statistic.}
+            beta: {type: string, description: An eQTL's effect.}
+            se: {type: string, description: Its standard error.}
+            p: {type: string, description: Its p-value.}
         n:
           description: The number of donors, where the file has none.
           type: number

@@ -25,6 +25,8 @@ wildcard_constraints:
     genotypes=KEY_PATTERN,
     part=KEY_PATTERN,
     panel=KEY_PATTERN,
+    fitting=KEY_PATTERN,
+    gene_pack=r"\d+",
     design=KEY_PATTERN,
     study=KEY_PATTERN,
     analysis=KEY_PATTERN,

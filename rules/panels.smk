@@ -1,16 +1,36 @@
-# Prediction models: imported once per file, then aligned to each set of genotypes.
+# Panels: each file is aligned to each set of genotypes, and a panel's files fine-mapped together.
+
+PANEL_FILES = ("panel_models", "panel_weights", "panel_values")
 
 
-def aligned_panel(wildcards):
-    genotypes, panels = plan.weight_tables[wildcards.table]
-    at = paths.where(genotypes=genotypes.key, panel=panels)
-    return at.named("variants", models="panel_models", weights="panel_weights")
+def panel_sources(wildcards):
+    """Weights are imported once. A QTL study is too large to keep, and is read for each use."""
+    if plan.panels[wildcards.panel].kind == "weights":
+        return paths.where(panel=wildcards.panel).named("panel")
+    donors = plan.donors(wildcards.panel, wildcards.genotypes)
+    if not donors:
+        return {}
+    return paths.where(genotypes=donors.key).named(donors="manifest", donor_variants="variants")
+
+
+def fitting_sources(wildcards):
+    fitting = plan.fittings[wildcards.fitting]
+    at = paths.where(genotypes=wildcards.genotypes, **fitting.keys)
+    found = at.named("manifest", "variants", *PANEL_FILES)
+    if donors := plan.donors(fitting.panels[0], wildcards.genotypes):
+        found["donors"] = paths.where(genotypes=donors.key).manifest
+    return found | ({"genes": plan.settings.genes} if plan.settings.genes else {})
+
+
+def table_sources(wildcards):
+    genotypes, panels, fittings = plan.weight_tables[wildcards.table]
+    found = paths.where(genotypes=genotypes.key, panel=panels).named("variants", *PANEL_FILES)
+    return found | {"fits": plan.eqtl_fits(genotypes.key, fittings, paths)}
 
 
 rule import_panel:
     """Read one file of prediction models."""
     input:
-        lambda w: plan.panels[w.panel].weights,
         lambda w: stamps.panel(w.panel),
     output:
         output=paths.panel,
@@ -29,18 +49,21 @@ rule import_panel:
 
 
 rule align_panel:
-    """Put a panel's weights on the genotypes' variants and alleles."""
+    """Put a panel's weights, eQTL tests or donors on the genotypes' variants and alleles."""
     input:
-        **paths.named("panel", "variants"),
+        lambda w: stamps.panel(w.panel),
+        unpack(panel_sources),
+        **paths.named("variants"),
     output:
         **paths.named(models="panel_models", weights="panel_weights", qc="panel_qc"),
+        model_values=paths.panel_values,
     log:
         LOGS + "/align_panel/{genotypes}.{panel}.log",
     benchmark:
         BENCHMARKS + "/align_panel/{genotypes}.{panel}.tsv"
     resources:
-        mem_mb=scaled(1000, 6),
-        runtime=scaled(10, 0.01),
+        mem_mb=memory(costs.align_panel),
+        runtime=minutes(costs.align_panel),
     params:
         files=files,
         settings=lambda w: settings(
@@ -52,21 +75,44 @@ rule align_panel:
         step("align_panel")
 
 
-rule weights_used:
-    """List the variants and weights that each model has after alignment."""
+rule fit_eqtls:
+    """Fine-map a pack of a panel's genes across its tissues, and train weights if it has none."""
     input:
-        unpack(aligned_panel),
+        lambda w: stamps.genes(),
+        unpack(fitting_sources),
     output:
-        output=OUT + "/weights/{table}.tsv.gz",
+        fits=paths.eqtl_fits,
+    log:
+        LOGS + "/fit_eqtls/{genotypes}.{fitting}.{gene_pack}.log",
+    benchmark:
+        BENCHMARKS + "/fit_eqtls/{genotypes}.{fitting}.{gene_pack}.tsv"
+    resources:
+        mem_mb=memory(costs.fit_eqtls),
+        runtime=minutes(costs.fit_eqtls),
+    params:
+        files=files,
+        settings=lambda w: settings(pack=int(w.gene_pack), n_packs=plan.fittings[w.fitting].n_packs),
+    shell:
+        step("fit_eqtls")
+
+
+rule weights_used:
+    """List the variants and weights that each model has, as used or as trained."""
+    input:
+        unpack(table_sources),
+    output:
+        output=OUT + "/{table}.tsv.gz",
     log:
         LOGS + "/weights_used/{table}.log",
     benchmark:
         BENCHMARKS + "/weights_used/{table}.tsv"
+    wildcard_constraints:
+        table="(weights|trained)/.+",
     resources:
-        mem_mb=scaled(1500, 1),
-        runtime=scaled(10, 0.02),
+        mem_mb=memory(costs.windows),
+        runtime=minutes(costs.windows),
     params:
         files=files,
-        settings=lambda w: settings(),
+        settings=lambda w: settings(trained=w.table.startswith("trained/")),
     shell:
         step("weights_used")

@@ -20,7 +20,7 @@ def table_inputs(wildcards):
     people = [at.people_qc] if found["in_sample"] else []
     return {
         **{name: found[name] for name in names},
-        "qc": [at.genotypes_qc, *at.panel_qc, *people, at.study_qc],
+        "qc": [at.genotypes_qc, *at.panel_qc, at.design_qc, *people, at.study_qc],
         "checksums": [at.study_checksums, at.design_checksums],
     }
 
@@ -29,7 +29,7 @@ def all_tables(wildcards):
     wanted = [
         f"{OUT}/summary.tsv",
         f"{OUT}/genes.tsv",
-        *(f"{OUT}/weights/{name}.tsv.gz" for name in plan.weight_tables),
+        *(f"{OUT}/{name}.tsv.gz" for name in plan.weight_tables),
     ]
     for name, analysis in plan.traits.items():
         tables = [f"{OUT}/{name}/{file}" for file in plan.published(plan.kind(analysis))]

@@ -4,7 +4,8 @@
 def design_sources(wildcards):
     design = plan.designs[wildcards.design]
     genes = {"genes": plan.settings.genes} if plan.settings.genes else {}
-    return {"blocks": launch.nearby(design.blocks), **genes}
+    fits = plan.eqtl_fits(design.genotypes.key, design.fittings, paths)
+    return {"blocks": launch.nearby(design.blocks), "fits": fits, **genes}
 
 
 rule download_blocks:
@@ -33,18 +34,19 @@ rule windows:
     """Give each gene a home block and each block a window, and deal the blocks into packs."""
     input:
         lambda w: stamps.design(w.design),
-        needs("variants", "manifest", "panel_models", "panel_weights"),
+        needs("variants", "manifest", "panel_models", "panel_weights", "panel_values"),
         unpack(design_sources),
     output:
         **paths.named("models", "block_table", "tissues", checksums_to="design_checksums"),
+        **paths.named("gene_table", "heavy", "design_qc"),
         packs=directory(paths.packs),
     log:
         LOGS + "/windows/{design}.log",
     benchmark:
         BENCHMARKS + "/windows/{design}.tsv"
     resources:
-        mem_mb=scaled(1000, 3),
-        runtime=scaled(10, 0.02),
+        mem_mb=memory(costs.windows),
+        runtime=minutes(costs.windows),
     params:
         files=files,
         settings=lambda w: settings(

@@ -5,16 +5,16 @@ from pathlib import Path
 
 import pandas as pd
 import pyarrow.parquet as pq
-from scipy import sparse
 
 from twasflow.data.catalogue import Catalogue
-from twasflow.harmonise.alignment import align_weights, labelled
+from twasflow.harmonise.alignment import align_weights
 from twasflow.harmonise.design import lay_out
 from twasflow.harmonise.gwas_alignment import Frequencies
 from twasflow.harmonise.known_variants import KNOWN_COLUMNS, KnownVariants
 from twasflow.io.blocks import read_blocks
 from twasflow.io.config.read import load_settings
 from twasflow.io.genes import read_genes
+from twasflow.io.genotypes import Genotypes
 from twasflow.io.genotypes.index import index_genotypes
 from twasflow.io.results import write_result
 from twasflow.io.sumstats.matched import match_sumstats
@@ -22,49 +22,64 @@ from twasflow.io.sumstats.read import iter_sumstats
 from twasflow.io.weights.read import read_panel
 from twasflow.ld.source import open_source
 from twasflow.methods.protocol import find_method
+from twasflow.qtl.panel import fit_panel
+from twasflow.qtl.studies import Target, align_eqtls, align_expression
 from twasflow.tables.genome import analyse
+from twasflow.workflow.jobs.fit_eqtls import donor_reader, open_reference
 from workflow_runs import read_result
 
 
 class InMemory:
     """A config's one reference, with all its panels."""
 
-    def __init__(self, folder: Path, config: dict):
+    def __init__(self, folder: Path, config: dict, eqtls=None):
         folder.mkdir(parents=True, exist_ok=True)
         self.folder, self.settings = folder, load_settings(config, folder)
+        eqtls = "joint" in self.settings.methods if eqtls is None else eqtls
         (reference,) = self.settings.genotypes.values()
         self._build, chromosomes = reference.build, self.settings.chromosomes
         manifest, listed = index_genotypes(reference, chromosomes, folder / "index")
         self.variants = pd.read_parquet(listed)
         self._known = KnownVariants(pq.ParquetFile(listed).iter_batches(columns=KNOWN_COLUMNS))
-        files = [file for files in self.settings.panels.values() for file in files]
-        models, weights = zip(*map(self._align, files), strict=True)
-        design = lay_out(
+        source = open_source(manifest, listed)
+        annotation = self.settings.genes and read_genes(self.settings.genes)
+        files, fits = [], []
+        for sources in self.settings.panels.values():
+            aligned = list(map(self._align, sources))
+            files += aligned
+            if eqtls or sources[0].kind != "weights":
+                donors = self._donors(sources[0]) if sources[0].donors else None
+                read = donors and donor_reader(donors[0])
+                fits += fit_panel(aligned, annotation, open_reference(manifest, listed), read)
+        self.design = design = lay_out(
             self.variants,
-            pd.concat(models, ignore_index=True),
-            list(weights),
+            files,
+            fits,
             read_blocks(reference.blocks, chromosomes),
-            self.settings.genes and read_genes(self.settings.genes),
+            annotation,
             reference.build,
         )
-        source, windows = (
-            open_source(manifest, listed),
-            list(map(design.window, design.blocks.index)),
-        )
+        windows = list(map(design.window, design.blocks.index))
         blocks = design.blocks.assign(has_window=list(map(bool, windows)))
         self._catalogue = Catalogue(design.models, blocks, self.variants, design.tissues)
         self._windows = [(window, source.ld(window.variants)) for window in filter(None, windows)]
         self._n_people = source.n_people
 
+    def _donors(self, file):
+        folder = self.folder / f"donors.{file.panel}"
+        return index_genotypes(file.donor_source(self._build), self.settings.chromosomes, folder)
+
     def _align(self, file):
         chromosomes, sd = self.settings.chromosomes, self.variants["sd"].to_numpy()
+        target = Target(self._known, self._build, chromosomes)
+        if file.kind == "eqtls":
+            return align_eqtls(file, target)
+        if file.kind == "expression":
+            manifest, listed = self._donors(file)
+            variants = pq.read_table(listed, columns=KNOWN_COLUMNS)
+            return align_expression(file, Genotypes(manifest).people, variants, target)
         panel = read_panel(file, chromosomes)
-        aligned = align_weights(
-            panel, self._known, sd, chromosomes, file.weights, None, self._build, file.min_tested
-        )
-        parts = aligned.weight, aligned.variant, aligned.indptr
-        weights = sparse.csr_array(parts, shape=(len(aligned.models), len(sd)))
-        return labelled(aligned.models, file).to_pandas(), weights
+        return align_weights(panel, self._known, sd, chromosomes, file, None, self._build)
 
     def twas(self, trait, gwas=None, **options):
         """Analyse a trait, and return its twas.tsv."""

@@ -184,6 +184,7 @@ def align(folder, path, variants, chromosomes=("22",), **source):
         "variants": "parquet",
         "models": "parquet",
         "weights": "npz",
+        "model_values": "npy",
         "qc": "json",
     }
     paths = {name: str(out / f"{name}.{suffix}") for name, suffix in files.items()}
@@ -195,6 +196,7 @@ def align(folder, path, variants, chromosomes=("22",), **source):
     matrix = np.zeros((len(models), len(variants)))
     matrix[owner, stored["variant"]] = stored["weight"]
     z = np.full(matrix.shape, np.nan)
-    owner = np.repeat(np.arange(len(models)), np.diff(stored["z_indptr"]))
-    z[owner, stored["z_variant"]] = stored["z"]
+    values = np.load(paths["model_values"])
+    for at, (first, stop) in enumerate(models[["first", "stop_at"]].to_numpy()):
+        z[at, values["variant"][first:stop]] = values["z"][first:stop]
     return Aligned(models, matrix, read_qc(paths["qc"]), z)

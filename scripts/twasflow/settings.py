@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 STANDARD_METHODS = ("focus", "mfabio", "joint")
 # A trait has summary statistics, or is one of a cohort's two kinds.
 TRAIT_KINDS = ("sumstats", "quantitative", "binary")
+PANEL_KINDS = ("weights", "eqtls", "expression")
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class GenotypeSource:
 
 @dataclass(frozen=True)
 class PanelFile:
-    """One weights file, or the parts of one table. A panel with a {tissue} pattern has several."""
+    """One file, or the parts of one table. A panel with a {tissue} pattern has several."""
 
     panel: str
     weights: str
@@ -46,6 +47,19 @@ class PanelFile:
     min_tested: float = 0.5
     # An earlier panel with the same file: one file is one tissue, under however many names.
     listed_before: str | None = None
+    # The config's key for the path in `weights`: one of PANEL_KINDS.
+    kind: str = "weights"
+    # For expression: the parts of the donors' genotypes, their build if given, and covariates.
+    donors: dict[str, str] = field(default_factory=dict)
+    build: str | None = None
+    covariates: str | None = None
+
+    def donor_source(self, build: str) -> GenotypeSource:
+        """`build` is that of the genotypes that the panel is used on."""
+        name = f"{self.panel}'s donors"
+        return GenotypeSource(
+            name, self.donors, self.build or build, "", min_maf=0.01, min_info=0.3
+        )
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from twasflow.data.guides import Guides, make_guides
 from twasflow.data.tissues import check_tissue
 from twasflow.errors import InputError
 from twasflow.harmonise.genes import join_models
-from twasflow.harmonise.moving import Guides, make_guides
 
 COUNT = 80
 STARTS = 20_000_000 + 200_000 * np.arange(COUNT)

@@ -16,7 +16,7 @@ from twasflow.workflow.resources import memory, scaled
 
 def ld_cost(folder, sizes, people, dosages=False):
     blank = Window(
-        0, False, 0, 0, *(np.zeros(0, dtype=int) for _ in dataclasses.fields(Window)[4:])
+        0, False, 0, 0, *(np.zeros(0, dtype=int) for _ in dataclasses.fields(Window)[4:-2])
     )
     windows = [dataclasses.replace(blank, variants=np.arange(size)) for size in sizes]
     folder = folder / f"{len(sizes)}-{people}-{dosages}"

@@ -378,8 +378,11 @@ def test_weights_used_lists_aligned_weights_with_text_kept_as_text(tmp_path, var
     assert align(tmp_path, write_table(tmp_path, table), genotypes).models["gene"].tolist() == names
     out = tmp_path / "out"
     weights_used.run(
-        models=[str(out / "models.parquet")] * 2,
-        weights=[str(out / "weights.npz")] * 2,
+        panel_models=[str(out / "models.parquet")] * 2,
+        panel_weights=[str(out / "weights.npz")] * 2,
+        panel_values=[str(out / "model_values.npy")] * 2,
+        fits=[],
+        trained=False,
         variants=str(out / "variants.parquet"),
         output=str(out / "used.tsv.gz"),
     )

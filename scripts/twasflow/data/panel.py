@@ -7,6 +7,8 @@ from itertools import pairwise
 import numpy as np
 import pyarrow as pa
 
+from twasflow.data.guides import Guides
+from twasflow.data.qtl import Donors
 from twasflow.qc import QcRow
 
 OK = "ok"
@@ -23,6 +25,7 @@ FAULTS = {
     "tissues, name the column that tells them apart `tissue`.",
 }
 NO_VARIANTS, NO_CHROMOSOME = "no_variants_in_genotypes", "chromosome_not_in_genotypes"
+NO_EQTL = "no_eqtl"
 # Each status in words, for qc.tsv.
 REASONS = {
     "missing_file": "its .wgt.RDat file is missing",
@@ -35,7 +38,10 @@ REASONS = {
     "conflicting_weights": "most of its variants have two different weights",
     NO_VARIANTS: "the genotypes have none of its variants",
     NO_CHROMOSOME: "the genotypes lack its chromosome",
+    NO_EQTL: "it has no eQTL to predict it from",
 }
+# A weight is heavy if it has this share of its model's squared weights.
+HEAVY_SHARE = 0.01
 _WEIGHTS_AT_ONCE = 1 << 20
 
 
@@ -65,15 +71,6 @@ class Model:
     def is_top1(self) -> bool:
         """Whether its weights are z-scores, of which only the best in the genotypes counts."""
         return (self.method or "").lower().startswith("top1")
-
-
-@dataclass(frozen=True)
-class Marginals:
-    """Model i has the marginal z-scores indptr[i]:indptr[i + 1], at those ascending variants."""
-
-    indptr: np.ndarray
-    variant: np.ndarray
-    z: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -113,6 +110,52 @@ class Panel:
             weight=self.weight[entries],
             z=self.z[entries] if len(self.z) else self.z,
         )
+
+
+@dataclass(frozen=True)
+class AlignedPanel:
+    """One file of a panel on a set of genotypes. A QTL study has no weights until it is trained.
+
+    Model i has the weights indptr[i]:indptr[i + 1], on standardised effect alleles, and
+    values[first:stop_at] by those columns of `models`.
+    """
+
+    models: pa.Table
+    indptr: np.ndarray
+    variant: np.ndarray
+    weight: np.ndarray
+    # Each model's MARGINALs by ascending variant; or with `donors`, its level in each of them.
+    values: np.ndarray
+    # From the panel's build to the genotypes'.
+    guides: Guides
+    heavy: pa.Table
+    donors: Donors | None = None
+    qc: list[QcRow] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def panel(self) -> str:
+        return self.models["panel"][0].as_py() if len(self.models) else ""
+
+    def weights_of(self, model: int) -> tuple[np.ndarray, np.ndarray]:
+        entries = slice(self.indptr[model], self.indptr[model + 1])
+        return self.variant[entries], self.weight[entries]
+
+
+def heavy_table(
+    model: np.ndarray, row: np.ndarray, name: pa.Array | None = None, pos: np.ndarray | None = None
+) -> pa.Table:
+    """The models' heavy weights. Where the genotypes lack the variant, its `row` is -1, and it has
+    the panel's name for it and its position on the genotypes' build, or 0.
+    """
+    return pa.table(
+        {
+            "model": model.astype(np.int32),
+            "row": row.astype(np.int32),
+            "variant": pa.nulls(len(row), pa.string()) if name is None else name,
+            "pos": np.zeros(len(row), np.int32) if pos is None else pos.astype(np.int32),
+        }
+    )
 
 
 def csr_slices(indptr: np.ndarray) -> Iterator[tuple[slice, np.ndarray, slice]]:

@@ -1,15 +1,34 @@
 """A window: one block with the variants and models that its jobs need."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from twasflow.data.eqtls import GeneEqtls
 from twasflow.data.tiling import Tiling, number_tiles
 
 # Positions run over the whole genome: each chromosome starts at a multiple of this.
 CHROMOSOME_BASES = 1_000_000_000
 # Between variants whose positions are not given.
 SPACING = 1000
+
+
+@dataclass(frozen=True)
+class ModelEqtls:
+    """One molecular trait's eQTLs in one panel. Tissue i of `eqtls` is the window's models[i]."""
+
+    models: np.ndarray
+    eqtls: GeneEqtls
+
+
+@dataclass(frozen=True)
+class OtherGenes:
+    """The annotated genes around a window that have no model to test. NaN is unknown."""
+
+    coding: np.ndarray = field(default_factory=lambda: np.empty(0))
+    starts: np.ndarray = field(default_factory=lambda: np.empty(0))
+    stops: np.ndarray = field(default_factory=lambda: np.empty(0))
+    tss: np.ndarray = field(default_factory=lambda: np.empty(0))
 
 
 @dataclass(frozen=True)
@@ -46,6 +65,10 @@ class Window:
     gene_coding: np.ndarray
     gene_starts: np.ndarray
     gene_stops: np.ndarray
+    gene_tss: np.ndarray
+    other_genes: OtherGenes = field(default_factory=OtherGenes)
+    # On this window's variants. Empty unless a method of the run needs them.
+    eqtls: list[ModelEqtls] = field(default_factory=list)
 
     @staticmethod
     def from_weights(
@@ -80,6 +103,7 @@ class Window:
             gene_coding=unknown,
             gene_starts=unknown,
             gene_stops=unknown,
+            gene_tss=unknown,
         )
 
     @property
@@ -132,4 +156,8 @@ class Window:
             means=self.means[kept],
             sds=self.sds[kept],
             weighted=(np.cumsum(kept) - 1)[self.weighted].astype(np.int32),
+            eqtls=[
+                replace(fit, eqtls=fit.eqtls.on_variants(np.flatnonzero(kept)))
+                for fit in self.eqtls
+            ],
         )

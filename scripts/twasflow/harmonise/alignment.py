@@ -1,30 +1,32 @@
 """Put a panel's weights on the genotypes' variants, alleles and scale."""
 
 from collections import Counter
-from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 
 from twasflow.data.chromosomes import AUTOSOMES, chromosome_number
+from twasflow.data.guides import Guides, make_guides
 from twasflow.data.panel import (
+    HEAVY_SHARE,
     NO_CHROMOSOME,
     NO_VARIANTS,
     OK,
     REASONS,
-    Marginals,
+    AlignedPanel,
     Model,
     Panel,
     common_fault,
     heaviest_chromosome,
+    heavy_table,
 )
+from twasflow.data.qtl import MARGINAL
 from twasflow.errors import InputError
 from twasflow.harmonise.known_variants import KnownVariants, site_keys
 from twasflow.harmonise.matching import Lift, Matches, match_variants
-from twasflow.harmonise.moving import Guides, make_guides
 from twasflow.harmonise.variant_ids import chromosome_name, to_numpy
 from twasflow.methods.twas import MIN_COVERAGE
-from twasflow.qc import LEAST_KEPT, QcRow, refuse_if_gutted
+from twasflow.qc import QcRow, refuse_if_gutted
 from twasflow.settings import PanelFile
 
 # A panel overlaps the genotypes when this share of its weights is on their variants.
@@ -40,21 +42,6 @@ _DENSER = (
     "variants."
 )
 _NOWHERE = np.iinfo(np.int64).max
-
-
-@dataclass(frozen=True)
-class AlignedPanel:
-    """Model i has the weights indptr[i]:indptr[i + 1], on standardised effect alleles."""
-
-    models: pa.Table
-    indptr: np.ndarray
-    variant: np.ndarray
-    weight: np.ndarray
-    marginals: Marginals
-    # From the panel's build to the genotypes'.
-    guides: Guides
-    qc: list[QcRow]
-    notes: list[str]
 
 
 class _Aligner:
@@ -75,7 +62,10 @@ class _Aligner:
         self.span, self.own_span = np.full((2, 2, len(panel.models)), _NOWHERE)
         self.dropped: Counter[str] = Counter()
         self.variant, self.weight = [np.empty(0, np.int32)], [np.empty(0)]
-        self.z_variant, self.z = [np.empty(0, np.int32)], [np.empty(0, np.float32)]
+        self.marginals = [np.empty(0, MARGINAL)]
+        # The row of each model's best eQTL. Each heavy weight's model, row, and panel's variant.
+        self.best = np.full(len(panel.models), -1)
+        self.heavy = [np.empty((3, 0), np.int64)]
         for models, owner, entries in panel.slices():
             variant = panel.variant[entries]
             weight, share = self._only_best(models, owner, variant, panel.weight[entries])
@@ -111,8 +101,21 @@ class _Aligner:
         kept[kept] = self._site[row[kept]] >> 32 == self.chrom[models][owner[kept]]
         keys, first = np.unique(owner[kept] << 32 | row[kept], return_index=True)
         self.n_z[models] = np.bincount(keys >> 32, minlength=models.stop - models.start)
-        self.z_variant.append(row[kept][first])
-        self.z.append((z * self._matches.sign[variant])[kept][first])
+        found = np.empty(len(keys), MARGINAL)
+        found["variant"], found["z"] = (
+            row[kept][first],
+            (z * self._matches.sign[variant])[kept][first],
+        )
+        self.marginals.append(found)
+        self._note_best(models, keys >> 32, found["variant"], abs(found["z"]))
+
+    def _note_best(
+        self, models: slice, owner: np.ndarray, row: np.ndarray, size: np.ndarray
+    ) -> None:
+        largest = np.zeros(models.stop - models.start, size.dtype)
+        np.maximum.at(largest, owner, size)
+        best = np.flatnonzero(size == largest[owner])[::-1]
+        self.best[models][owner[best]] = row[best]
 
     def _align(
         self, models: slice, owner: np.ndarray, variant: np.ndarray, weight: np.ndarray
@@ -150,6 +153,9 @@ class _Aligner:
         weight *= np.where(self._per_allele[models][owner], np.where(found, sd, typical[owner]), 1)
         whole = np.maximum(total(weight**2), np.finfo(float).tiny)
         self.present[models] = total(kept * weight**2) / whole
+        heavy = nonzero & (weight**2 >= HEAVY_SHARE * whole[owner])
+        self.heavy.append(np.array([owner[heavy] + models.start, row[heavy], variant[heavy]]))
+        self._note_best(models, owner[kept], row[kept], abs(weight[kept]))
         self.conflicted[models] = 2 * total(conflict) > total(nonzero)
         self.n_variants[models] = total(nonzero)
 
@@ -181,6 +187,7 @@ def variant_guides(variants: pa.Table, matches: Matches, known: KnownVariants) -
 
 def model_table(
     models: list[Model],
+    source: PanelFile,
     chrom: np.ndarray,
     span: np.ndarray,
     own_span: np.ndarray,
@@ -210,8 +217,10 @@ def model_table(
     text = {name: column(name, pa.string()) for name in ("model", "gene", "symbol", "tissue")}
     names = [chromosome_name(number) if number else None for number in chrom.tolist()]
     return pa.table(
-        text
+        {"panel": pa.repeat(source.panel, len(models))}
+        | text
         | {
+            "modality": pa.repeat(source.modality, len(models)),
             "chrom": pa.array(names, pa.string()),
             "start": whole(ends[0]),
             "stop": whole(ends[1]),
@@ -274,12 +283,12 @@ def align_weights(
     known: KnownVariants,
     sd: np.ndarray,
     chromosomes: list[str],
-    label: str,
+    source: PanelFile,
     lift: Lift | None = None,
     build: str | None = None,
-    min_tested: float = LEAST_KEPT,
 ) -> AlignedPanel:
-    """`sd` is the standard deviation of each known variant, and `label` names the panel's file."""
+    """`sd` is the standard deviation of each known variant."""
+    label, min_tested = source.weights, source.min_tested
     matches = match_variants(panel.variants, known, label, lift, build)
     found = _Aligner(panel, matches, known.site, sd)
     statuses = _statuses(panel, found, known)
@@ -313,34 +322,39 @@ def align_weights(
     judged = listed & (np.array(statuses) != NO_CHROMOSOME) & (~unplaced | (covered == 1))
     testable = check_testable(np.array(statuses)[judged], found.present[judged], label, min_tested)
 
-    def of_listed(counts: np.ndarray, *parts: list[np.ndarray]) -> list[np.ndarray]:
-        entries = np.repeat(listed, counts) if counts[~listed].any() else slice(None)
-        return [
-            np.append(0, np.cumsum(counts[listed])),
-            *(np.concatenate(p)[entries] for p in parts),
-        ]
+    def of_listed(counts: np.ndarray, parts: list[np.ndarray]) -> np.ndarray:
+        whole = np.concatenate(parts)
+        return whole[np.repeat(listed, counts)] if counts[~listed].any() else whole
 
     guides = variant_guides(panel.variants, matches, known)
-    spans = (np.where(s == _NOWHERE, np.nan, abs(s)) for s in (found.span, found.own_span))
-    table = model_table(panel.models, found.chrom, next(spans), next(spans), guides)
-    table = table.append_column("n_variants", [found.n_variants])
-    table = table.append_column("present", [found.present])
-    table = table.append_column("status", pa.array(statuses, pa.string()))
-    indptr, variant, weight = of_listed(found.n_kept, found.variant, found.weight)
-    marginals = Marginals(*of_listed(found.n_z, found.z_variant, found.z))
+    span, own_span = (np.where(s == _NOWHERE, np.nan, abs(s)) for s in (found.span, found.own_span))
+    table = model_table(panel.models, source, found.chrom, span, own_span, guides)
+    stop = np.cumsum(found.n_z * listed)
     return AlignedPanel(
-        table.filter(listed),
-        indptr,
-        variant,
-        weight,
-        marginals,
+        with_counts(
+            table, statuses, found.n_variants, found.present, found.best, stop - found.n_z, stop
+        ).filter(listed),
+        np.append(0, np.cumsum(found.n_kept[listed])),
+        of_listed(found.n_kept, found.variant),
+        of_listed(found.n_kept, found.weight),
+        of_listed(found.n_z, found.marginals),
         guides,
-        qc,
-        [testable, *matches.notes],
+        _heavy_weights(panel, np.concatenate(found.heavy, axis=1), listed, guides),
+        qc=qc,
+        notes=[testable, *matches.notes],
     )
 
 
-def labelled(models: pa.Table, source: PanelFile) -> pa.Table:
-    """With the columns panel and modality."""
-    models = models.add_column(0, "panel", pa.repeat(source.panel, len(models)))
-    return models.add_column(5, "modality", pa.repeat(source.modality, len(models)))
+def with_counts(table: pa.Table, statuses: list[str], *counts: np.ndarray) -> pa.Table:
+    names = ("n_variants", "present", "best_eqtl_row", "first", "stop_at")
+    for name, column in zip(names, counts, strict=True):
+        table = table.append_column(name, [column])
+    return table.append_column("status", pa.array(statuses, pa.string()))
+
+
+def _heavy_weights(panel: Panel, heavy: np.ndarray, listed: np.ndarray, guides: Guides) -> pa.Table:
+    owner, row, variant = heavy[:, listed[heavy[0]]]
+    own = panel.variants.take(pa.array(variant, mask=row >= 0))
+    chrom, pos = (own[name].fill_null(0).to_numpy() for name in ("chrom", "pos"))
+    pos = pos + np.nan_to_num(guides.shifts(site_keys(chrom, pos))) * (pos > 0)
+    return heavy_table((np.cumsum(listed) - 1)[owner], row, own["variant"], pos)

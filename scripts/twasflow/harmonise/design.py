@@ -1,18 +1,24 @@
 """Lay the models of all panels out over the blocks of one set of variants."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from scipy import sparse
 
 from twasflow.data.blocks import Block, is_mhc
 from twasflow.data.catalogue import Tissues
 from twasflow.data.chromosomes import CHROMOSOMES
-from twasflow.data.window import CHROMOSOME_BASES, Window
+from twasflow.data.eqtls import GeneEqtls
+from twasflow.data.genes import PROTEIN_CODING
+from twasflow.data.panel import AlignedPanel
+from twasflow.data.qtl import FittedTrait
+from twasflow.data.window import CHROMOSOME_BASES, ModelEqtls, OtherGenes, Window
 from twasflow.errors import InputError
-from twasflow.harmonise.genes import unify_genes
+from twasflow.harmonise.genes import join_models
+from twasflow.harmonise.trained import with_trained
 from twasflow.harmonise.windows import (
     MARGIN_BASES,
     Models,
@@ -21,8 +27,11 @@ from twasflow.harmonise.windows import (
     home_blocks,
     weight_shares,
 )
+from twasflow.qc import QcRow
 
 VARIANT_COLUMNS = ["chrom", "pos", "frequency", "sd", "minor_count"]
+# A gene this near to a block may have eQTLs in it.
+_AROUND_BASES = 500_000
 _OFFSETS = {name: (index + 1) * CHROMOSOME_BASES for index, name in enumerate(CHROMOSOMES)}
 
 
@@ -34,17 +43,29 @@ class BlockDesign:
     blocks: pd.DataFrame
     tissues: Tissues
     window: Callable[[int], Window | None]
+    # Every gene whose position is known, with a model or not.
+    genes: pd.DataFrame
+    # As data.panel.heavy_table gives them, by row of `models`.
+    heavy: pd.DataFrame
+    qc: list[QcRow]
 
 
 def lay_out(
     variants: pd.DataFrame,
-    models: pd.DataFrame,
-    panels: list[sparse.csr_array],
+    files: Sequence[AlignedPanel],
+    fits: Sequence[FittedTrait],
     blocks: list[Block],
     annotation: pd.DataFrame | None,
     build: str,
 ) -> BlockDesign:
-    """`panels` hold the weights of the aligned `models`, in their order, on rows of `variants`."""
+    """`files` are those of all the panels, and `fits` the eQTLs of those that were fine-mapped."""
+    files = with_trained(files, fits)
+    panels = [
+        sparse.csr_array(
+            (f.weight, f.variant, f.indptr.astype(np.int32)), (len(f.models), len(variants))
+        )
+        for f in files
+    ]
     known = Variants(
         positions=_along_genome(variants["chrom"], variants["pos"]).astype(np.int64),
         means=2 * variants["frequency"].to_numpy(),
@@ -52,7 +73,11 @@ def lay_out(
         minor_counts=variants["minor_count"].to_numpy(),
     )
     bounds = np.array([np.add([b.start, b.stop], _OFFSETS[b.chrom]) for b in blocks])
-    table = unify_genes(models, annotation)
+    joined = join_models(
+        [f.models.to_pandas() for f in files], [f.guides for f in files], annotation
+    )
+    table = joined.models
+    of_panel = table.groupby("panel").indices
     inside, near = (
         sparse.vstack([weight_shares(panel, known.positions, edges) for panel in panels], "csr")
         for edges in (bounds, bounds + np.array([-MARGIN_BASES, MARGIN_BASES]))
@@ -79,8 +104,61 @@ def lay_out(
     table["block"] = table["home"].map(summary["block"])
     builder = WindowBuilder(known, _arrays(table, weights), bounds, list(summary["mhc"]), near)
     tissues = sorted(set(zip(table["tissue"], table["modality"], strict=True)))
+    # From a model's place in the files to its row of the table.
+    moved = np.argsort(table.index.to_numpy())
     table = table.drop(columns="place").reset_index(drop=True)
-    return BlockDesign(table, summary, list(map(list, tissues)), builder.build)
+    fitted = [(moved[of_panel[fit.panel][fit.models]], fit.eqtls) for fit in fits]
+    complete = _Completer(
+        fitted, len(table), joined.genes, table.loc[table["status"] == "ok", "gene"]
+    )
+    heavy = pa.concat_tables(file.heavy for file in files).to_pandas()
+    offsets = np.cumsum([0, *(len(file.models) for file in files)])[:-1]
+    heavy["model"] = moved[heavy["model"] + np.repeat(offsets, [len(file.heavy) for file in files])]
+    qc = [row for file in files for row in file.qc] + joined.qc
+    return BlockDesign(
+        table,
+        summary,
+        list(map(list, tissues)),
+        lambda block: complete(builder.build(block)),
+        joined.genes,
+        heavy,
+        qc,
+    )
+
+
+class _Completer:
+    """Adds to a window its models' eQTLs, and the genes around it that have no model."""
+
+    def __init__(
+        self,
+        fitted: list[tuple[np.ndarray, GeneEqtls]],
+        n_models: int,
+        genes: pd.DataFrame,
+        modelled: pd.Series,
+    ) -> None:
+        self._fitted, self._fit_of = fitted, np.full(n_models, -1)
+        for number, (models, _) in enumerate(fitted):
+            self._fit_of[models] = number
+        genes = genes[~genes["gene"].isin(modelled)]
+        places = (_along_genome(genes["chrom"], genes[end]) for end in ("start", "stop", "tss"))
+        self._others = np.array([_coding(genes["gene_type"]), *places])
+
+    def __call__(self, window: Window | None) -> Window | None:
+        if window is None:
+            return None
+        place, eqtls = dict(zip(window.models.tolist(), range(len(window.models)), strict=True)), []
+        for number in dict.fromkeys(self._fit_of[window.models].tolist()):
+            if number >= 0:
+                models, found = self._fitted[number]
+                own = np.array([place[model] for model in models.tolist()])
+                eqtls.append(ModelEqtls(own, found.on_variants(window.variants)))
+        first, last = window.positions[window.in_block][[0, -1]]
+        near = (self._others[1] < last + _AROUND_BASES) & (self._others[2] > first - _AROUND_BASES)
+        return replace(window, eqtls=eqtls, other_genes=OtherGenes(*self._others[:, near]))
+
+
+def _coding(types: pd.Series) -> np.ndarray:
+    return np.where(types.isna(), np.nan, types.isin([PROTEIN_CODING]))
 
 
 def _along_genome(chrom: pd.Series, positions: pd.Series) -> np.ndarray:
@@ -92,19 +170,21 @@ def _numbers(column: pd.Series) -> np.ndarray:
 
 
 def _arrays(table: pd.DataFrame, weights: sparse.csr_array) -> Models:
-    optional = table.reindex(columns=["n", "hsq", "gene_type", "gene_start", "gene_stop"])
-    types = optional["gene_type"]
+    def known(end: str) -> np.ndarray:
+        return _along_genome(table["chrom"], table[end].where(table["placed_by"] != "weights"))
+
     return Models(
         genes=table["gene_number"].to_numpy(),
         home=table["home"].to_numpy(),
         tissues=table["tissue_number"].to_numpy(),
         accuracy=_numbers(table["r2"]),
-        heritability=_numbers(optional["hsq"]),
-        sample_sizes=_numbers(optional["n"]),
+        heritability=_numbers(table["hsq"]),
+        sample_sizes=_numbers(table["n"]),
         present=_numbers(table["present"]),
-        gene_coding=np.where(types.isna(), np.nan, types.isin(["protein_coding"])),
-        gene_starts=_along_genome(table["chrom"], optional["gene_start"]),
-        gene_stops=_along_genome(table["chrom"], optional["gene_stop"]),
+        gene_coding=_coding(table["gene_type"]),
+        gene_starts=known("start"),
+        gene_stops=known("stop"),
+        gene_tss=known("tss"),
         weight_rows=table.index.to_numpy(),
         weights=weights,
     )

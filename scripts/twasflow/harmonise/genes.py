@@ -7,12 +7,10 @@ import numpy as np
 import pandas as pd
 
 from twasflow.data.chromosomes import CHROMOSOMES
+from twasflow.data.guides import Guides, make_guides
 from twasflow.data.tissues import tissue_key
 from twasflow.harmonise.gene_names import join_renamed, refuse_unjoined, unify_genes
-from twasflow.harmonise.moving import Guides, make_guides
 from twasflow.qc import QcRow
-
-__all__ = ["GENE_COLUMNS", "Joined", "join_models", "unify_genes"]
 
 GENE_COLUMNS = ["gene", "symbol", "chrom", "start", "stop", "tss", "gene_type"]
 _PLACES = ["start", "stop", "tss"]
@@ -30,7 +28,8 @@ class Joined:
     """All positions are on the genotypes' build.
 
     In `models`, `placed_by` says where start and stop are from: "genes", "panel", or "weights"
-    where the gene's position is unknown and they are the span of the model's weights.
+    where the gene's position is unknown and they are the span of the model's weights. `file` and
+    `file_row` say which table a model is from, and where in it.
     """
 
     models: pd.DataFrame
@@ -44,6 +43,9 @@ def join_models(
 ) -> Joined:
     """`tables` are the aligned panels' models, whose order is kept, and `guides` theirs."""
     models = unify_genes(pd.concat(tables, ignore_index=True), annotation)
+    sizes = list(map(len, tables))
+    models["file"] = np.repeat(np.arange(len(tables)), sizes)
+    models["file_row"] = models.groupby("file").cumcount()
     refuse_unjoined(models, annotation is not None)
     for column in ("tissue", "modality"):
         spelt = {tissue_key(name): name for name in sorted(set(models[column]), reverse=True)}

@@ -38,6 +38,7 @@ class Models:
     gene_coding: np.ndarray
     gene_starts: np.ndarray
     gene_stops: np.ndarray
+    gene_tss: np.ndarray
     # Each model's row of `weights`, which stay in the panels' order.
     weight_rows: np.ndarray
     weights: sparse.csr_array
@@ -134,4 +135,5 @@ class WindowBuilder:
             gene_coding=models.gene_coding[chosen[firsts]],
             gene_starts=models.gene_starts[chosen[firsts]],
             gene_stops=models.gene_stops[chosen[firsts]],
+            gene_tss=models.gene_tss[chosen[firsts]],
         )

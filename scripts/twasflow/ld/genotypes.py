@@ -1,7 +1,7 @@
 """LD from people's genotypes."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +12,8 @@ from twasflow.ld.factor import compact, cross_products, filled, from_genotypes, 
 from twasflow.ld.source import Nearby
 
 _NEARBY_PEOPLE = 2000
+# Neighbouring genes share their variants, which are read and held in runs of this many.
+_RUN, _RUNS_HELD = 128, 256
 _GENOTYPES_PER_READ = 20_000_000
 
 
@@ -51,6 +53,7 @@ class GenotypeLd:
 
     def __init__(self, genotypes: Genotypes, means: np.ndarray) -> None:
         self._genotypes, self._means, self.n_people = genotypes, means, genotypes.n_people
+        self._run = lru_cache(_RUNS_HELD)(self._read_run)
 
     @staticmethod
     def open(manifest: str | Path, variants: str | Path) -> "GenotypeLd":
@@ -77,7 +80,20 @@ class GenotypeLd:
 
         return covariance(parts, self._means[rows])
 
+    def factor(self, rows: np.ndarray) -> tuple[np.ndarray, int]:
+        runs = np.split(rows, np.flatnonzero(np.diff(rows // _RUN)) + 1)
+        sample = np.vstack([self._run(own[0] // _RUN)[own % _RUN] for own in runs])
+        return sample.T, sample.shape[1]
+
+    def _read_run(self, number: int) -> np.ndarray:
+        return self._sample(np.arange(number * _RUN, min((number + 1) * _RUN, len(self._means))))
+
     def nearby(self, rows: np.ndarray) -> Nearby:
+        sample = self._sample(rows)
+        return lambda some, others: sample[some] @ sample[others].T
+
+    def _sample(self, rows: np.ndarray) -> np.ndarray:
+        """Variants by some of the people, centred and of unit length."""
         people = slice(None, None, -(-self.n_people // _NEARBY_PEOPLE))
         sample = np.vstack(
             [
@@ -87,4 +103,4 @@ class GenotypeLd:
         )
         sample -= sample.mean(axis=1, keepdims=True)
         sample /= np.maximum(np.linalg.norm(sample, axis=1, keepdims=True), 1e-6)
-        return lambda some, others: sample[some] @ sample[others].T
+        return sample

@@ -23,6 +23,9 @@ class LdSource(Protocol):
     def correlation(self, rows: np.ndarray) -> np.ndarray:
         """The plain matrix, in single precision."""
 
+    def factor(self, rows: np.ndarray) -> tuple[np.ndarray, int]:
+        """Any F with unit columns and R = F'F, and how many people it is from. Quick for a gene."""
+
     def nearby(self, rows: np.ndarray) -> Nearby:
         """Rough correlations, for choosing among more variants than one matrix may hold."""
 

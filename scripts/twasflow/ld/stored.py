@@ -42,5 +42,8 @@ class StoredLd:
     def correlation(self, rows: np.ndarray) -> np.ndarray:
         return self._source.correlation(rows)
 
+    def factor(self, rows: np.ndarray) -> tuple[np.ndarray, int]:
+        return self._source.factor(rows)
+
     def nearby(self, rows: np.ndarray) -> Nearby:
         return self._source.nearby(rows)

@@ -7,6 +7,7 @@ from twasflow.ld.source import LdSource, Nearby
 
 # Unweighted variants are thinned until a window's LD factor has no more entries than this.
 LD_ENTRIES = 4000**2
+_LIKELY_EQTL = 0.005
 
 
 def most_variants(n_weighted: np.ndarray | int, n_people: int) -> np.ndarray:
@@ -18,6 +19,8 @@ def most_variants(n_weighted: np.ndarray | int, n_people: int) -> np.ndarray:
 def thinned(window: Window, source: LdSource) -> Window:
     must_keep = np.zeros(len(window.variants), dtype=bool)
     must_keep[window.weighted] = must_keep[np.argmax(window.in_block)] = True
+    for fit in window.eqtls:
+        must_keep[fit.eqtls.variant[fit.eqtls.chance.max(axis=0) >= _LIKELY_EQTL]] = True
     limit = int(most_variants(must_keep.sum(), source.n_people))
     if len(window.variants) <= limit:
         return window

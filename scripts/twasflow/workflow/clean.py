@@ -27,6 +27,9 @@ def unused_entries(plan: Plan) -> list[Path]:
             if _is_current(pattern, analysis, stamps):
                 found = getattr(at, name)
                 paths += [found] if isinstance(found, str) else found
+        for donors in plan.donors_of(analysis.design):
+            if all(os.path.exists(stamps.part(donors.key, part)) for part in donors.source.parts):
+                paths.append(plan.paths.where(**donors.keys).manifest)
         used |= {Path(path).absolute().relative_to(cache).parts[:2] for path in paths}
     folders = {pattern.partition("/")[0] for pattern in FILES.values()}
     entries = [entry for folder in sorted(folders) for entry in sorted((cache / folder).glob("*"))]

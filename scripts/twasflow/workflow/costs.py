@@ -100,6 +100,26 @@ class Costs:
         size += _unpacked([source.weights]) - megabytes(source.weights)
         return Cost(BASE_MB + 300 + 5 * size, _BASE_MINUTES + 0.05 * size)
 
+    def align_panel(self, wildcards: Any, input: Any) -> Cost:
+        """A QTL study's tests are streamed, and only its variants are held."""
+        kind, held = self._plan.panels[wildcards.panel].kind, 6 * megabytes(*input)
+        size = 0 if kind == "weights" else 4 * self._stamps.panel_state(wildcards.panel).size / 1e6
+        held += min(2 * size, 2500)
+        return Cost(BASE_MB + 300 + held, _BASE_MINUTES + 0.002 * held + 0.003 * size)
+
+    def fit_eqtls(self, wildcards: Any, input: Any) -> Cost:
+        """The z-scores or levels are read as they are needed."""
+        held = megabytes(input.variants, *input.panel_weights) + 30 * megabytes(*input.panel_models)
+        work = megabytes(*input.panel_values, *input.panel_weights)
+        fitting = self._plan.fittings[wildcards.fitting]
+        slow = 20 if self._plan.panels[fitting.panels[0]].kind == "expression" else 0.1
+        return Cost(BASE_MB + 800 + 2 * held, 2 * _BASE_MINUTES + slow * work / fitting.n_packs)
+
+    def windows(self, wildcards: Any, input: Any) -> Cost:
+        """Also the tables of weights. Neither reads the panels' z-scores or levels."""
+        size = megabytes(*input) - megabytes(*input.panel_values)
+        return Cost(BASE_MB + 800 + 3 * size, _BASE_MINUTES + 0.02 * size)
+
     def sumstats(self, wildcards: Any, input: Any) -> Cost:
         """The GWAS is streamed past the reference's variants."""
         gwas = _unpacked(self._stamps.study_files(wildcards.study))

@@ -1,13 +1,14 @@
 """The things that a configuration needs computed, each under its key."""
 
 import os
-from dataclasses import asdict, dataclass, is_dataclass, replace
+from dataclasses import asdict, dataclass, field, is_dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from twasflow.io.blocks import count_blocks, published_blocks
 from twasflow.io.genotypes import genotype_files
+from twasflow.io.patterns import pattern_files
 from twasflow.methods.protocol import LearningMethod, find_method
 from twasflow.settings import (
     GenotypeSource,
@@ -23,6 +24,9 @@ from twasflow.workflow.paths import Paths
 # A job's start-up should not cost more than its work.
 _LEAST_BLOCKS_PER_JOB = 60
 _GENOTYPE_BYTES_PER_JOB = 100_000_000
+# Each is some minutes of fine-mapping or training.
+_PANEL_BYTES_PER_JOB = {"weights": 100_000_000, "eqtls": 300_000_000, "expression": 5_000_000}
+_TISSUES_PER_JOB = 4
 _GENOTYPE_BYTES_PER_KINSHIP_JOB, _MOST_KINSHIP_JOBS = 1_000_000_000, 256
 
 
@@ -44,6 +48,19 @@ class GenotypeSet:
 
 
 @dataclass(frozen=True)
+class Fitting:
+    """The fine-mapping of a panel's eQTLs, with its files together, in packs of genes."""
+
+    key: str
+    panels: list[str]
+    n_packs: int
+
+    @property
+    def keys(self) -> dict[str, Any]:
+        return {"fitting": self.key, "panel": self.panels, "gene_pack": range(self.n_packs)}
+
+
+@dataclass(frozen=True)
 class Design:
     """Genotypes, blocks and panels: all that windows and LD depend on."""
 
@@ -53,11 +70,12 @@ class Design:
     panels: list[str]
     n_blocks: int
     n_packs: int
+    fittings: list[Fitting] = field(default_factory=list)
 
     @property
     def keys(self) -> dict[str, Any]:
         own = {"design": self.key, "panel": self.panels, "pack": range(self.n_packs)}
-        return self.genotypes.keys | own
+        return self.genotypes.keys | own | {"fitting": [each.key for each in self.fittings]}
 
 
 @dataclass(frozen=True)
@@ -115,12 +133,19 @@ class Plan:
         self.paths, self.outdir_key = Paths(settings.cachedir), key("tables", settings.outdir)
         self.genotypes: dict[str, GenotypeSet] = {}
         self.panels: dict[str, PanelFile] = {}
+        self.fittings: dict[str, Fitting] = {}
         self.designs: dict[str, Design] = {}
         self.studies: dict[str, Study] = {}
         self.structures: dict[str, CohortStructure] = {}
         self._panel_keys = {
             name: [self._add_panel(file) for file in files]
             for name, files in settings.panels.items()
+        }
+        eqtls_needed = any(find_method(name).needs_eqtls for name in settings.methods)
+        self._fittings = {
+            name: self._add_fitting(name)
+            for name, files in settings.panels.items()
+            if eqtls_needed or files[0].kind != "weights"
         }
         used = dict.fromkeys(trait.genotypes for trait in settings.traits.values())
         self._layouts = {name: self._add_genotypes(settings.genotypes[name]) for name in used}
@@ -132,12 +157,38 @@ class Plan:
         self.panels[name] = file
         return name
 
+    def _add_fitting(self, panel: str) -> Fitting:
+        settings, files = self.settings, self.settings.panels[panel]
+        work = sum(os.path.getsize(path) for file in files for path in pattern_files(file.weights))
+        n_packs = max(work // _PANEL_BYTES_PER_JOB[files[0].kind], len(files) // _TISSUES_PER_JOB)
+        n_packs = max(min(n_packs, settings.jobs_per_step or n_packs), 1)
+        name = key(panel, self._panel_keys[panel], settings.genes, n_packs)
+        return self.fittings.setdefault(name, Fitting(name, self._panel_keys[panel], n_packs))
+
+    def donors(self, panel: str, genotypes: str) -> GenotypeSet | None:
+        """The donors of a panel's file, where it is used on these genotypes."""
+        file, build = self.panels[panel], self.genotypes[genotypes].source.build
+        return self._genotype_set(file.donor_source(build)) if file.donors else None
+
+    def donors_of(self, design: Design) -> list[GenotypeSet]:
+        found = (self.donors(each.panels[0], design.genotypes.key) for each in design.fittings)
+        return [donors for donors in found if donors]
+
+    def eqtl_fits(self, genotypes: str, fittings: list[Fitting], paths: Paths) -> list[str]:
+        found = (paths.where(genotypes=genotypes, **each.keys).eqtl_fits for each in fittings)
+        return [path for packs in found for path in packs]
+
+    def _genotype_set(self, source: GenotypeSource) -> GenotypeSet:
+        bare = replace(source, blocks="", phenotypes=None)
+        name = key(source.name, bare, self.settings.chromosomes)
+        if name not in self.genotypes:
+            files = [file for part in source.parts.values() for file in genotype_files(part)]
+            self.genotypes[name] = GenotypeSet(name, bare, files)
+        return self.genotypes[name]
+
     def _add_genotypes(self, source: GenotypeSource) -> Design:
         """Returns the design that has no panels yet."""
-        settings, bare = self.settings, replace(source, blocks="", phenotypes=None)
-        files = [file for part in source.parts.values() for file in genotype_files(part)]
-        genotypes = GenotypeSet(key(source.name, bare, settings.chromosomes), bare, files)
-        self.genotypes[genotypes.key] = genotypes
+        settings, genotypes = self.settings, self._genotype_set(source)
         n_blocks = n_packs = count_blocks(source.blocks, source.build, settings.chromosomes)
         if settings.jobs_per_step:
             worthwhile = (
@@ -155,8 +206,12 @@ class Plan:
         genotypes, source = layout.genotypes, trait.source
         panels = [file for name in sorted(trait.panels) for file in self._panel_keys[name]]
         shared = (genotypes.key, layout.n_packs)
-        design_key = key(trait.genotypes, *shared, layout.blocks, panels, settings.genes)
-        design = self.designs.setdefault(design_key, replace(layout, key=design_key, panels=panels))
+        fittings = [self._fittings[name] for name in sorted(trait.panels) if name in self._fittings]
+        design_key = key(trait.genotypes, *shared, layout.blocks, panels, settings.genes, fittings)
+        design = replace(layout, key=design_key, panels=panels, fittings=fittings)
+        design = self.designs.setdefault(design_key, design)
+        # Adds their genotypes to the plan.
+        self.donors_of(design)
         label = source.phenotype if isinstance(source, PhenotypeSource) else trait.name
         structure = None
         if isinstance(source, PhenotypeSource):
@@ -225,6 +280,7 @@ class Plan:
         analysis = self.traits[trait]
         at = (paths or self.paths).where(**self.keys_for({"trait": trait}))
         files = at.named("models", "block_table", "variants", "tissues", "manifest", "windows")
+        files |= at.named("gene_table", "heavy", "panel_values")
         files |= at.named("z", "twas", "frames")
         if analysis.study.is_cohort:
             files |= at.named("null_scores", "fitted_scores")
@@ -268,13 +324,19 @@ class Plan:
         return binary_sources([each for each in sources if isinstance(each, PhenotypeSource)])
 
     @cached_property
-    def weight_tables(self) -> dict[str, tuple[GenotypeSet, list[str]]]:
-        """By its name in the results: the genotypes and panel files of each table of weights."""
-        return {
-            str(Path(file_name(analysis.trait.genotypes), file_name(panel))): (
-                analysis.design.genotypes,
-                self._panel_keys[panel],
-            )
-            for analysis in self.traits.values()
-            for panel in analysis.trait.panels
-        }
+    def weight_tables(self) -> dict[str, tuple[GenotypeSet, list[str], list[Fitting]]]:
+        """By its path in the results: the genotypes, panel files and training of each table."""
+        tables = {}
+        for analysis in self.traits.values():
+            genotypes, on = analysis.design.genotypes, file_name(analysis.trait.genotypes)
+            for panel in analysis.trait.panels:
+                is_trained = self.settings.panels[panel][0].kind != "weights"
+                own = (
+                    genotypes,
+                    self._panel_keys[panel],
+                    [self._fittings[panel]] if is_trained else [],
+                )
+                tables[f"weights/{on}/{file_name(panel)}"] = own
+                if is_trained and tables.setdefault(f"trained/{file_name(panel)}", own) != own:
+                    tables[f"trained/{file_name(panel)}.{on}"] = own
+        return tables

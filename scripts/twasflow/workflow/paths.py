@@ -23,11 +23,17 @@ FILES = {
     "panel": "panels/{panel}.npz",
     "panel_models": "aligned/{genotypes}.{panel}/models.parquet",
     "panel_weights": "aligned/{genotypes}.{panel}/weights.npz",
+    "panel_values": "aligned/{genotypes}.{panel}/values.npy",
     "panel_qc": "aligned/{genotypes}.{panel}/qc.json",
+    # All the files of a panel, fine-mapped on a set of genotypes.
+    "eqtl_fits": "eqtls/{genotypes}.{fitting}/{gene_pack}.rec",
     # Genotypes, blocks and panels together.
     "models": "designs/{design}/models.parquet",
     "block_table": "designs/{design}/blocks.parquet",
     "tissues": "designs/{design}/tissues.json",
+    "gene_table": "designs/{design}/genes.parquet",
+    "heavy": "designs/{design}/heavy.parquet",
+    "design_qc": "designs/{design}/qc.json",
     "design_checksums": "designs/{design}/checksums.json",
     "packs": "designs/{design}/packs",
     "windows": "designs/{design}/windows/{pack}.rec",

@@ -44,8 +44,8 @@ class Stamps:
 
     def _panel_state(self, panel: str) -> FileState:
         source = self._plan.panels[panel]
-        weights = panel_files(source.weights, self._plan.settings.chromosomes)
-        return file_state(weights + given(source.gene_map, source.liftover))
+        weights = panel_files(source, self._plan.settings.chromosomes)
+        return file_state(weights + given(source.gene_map, source.liftover, source.covariates))
 
     def design_files(self, design: str) -> list[str]:
         """Without downloaded blocks, which their checksum fixes."""
@@ -72,6 +72,10 @@ class Stamps:
     def _design(self, design: str) -> str:
         return self._stamp(f"design.{design}", file_state(self.design_files(design)).identity)
 
+    def genes(self) -> list[str]:
+        genes = self._plan.settings.genes
+        return [self._stamp(key("genes", genes), file_state([genes]).identity)] if genes else []
+
     def study(self, study: str) -> str:
         return self._stamp(f"study.{study}", file_state(self.study_files(study)).identity)
 
@@ -88,9 +92,11 @@ class Stamps:
 
     def of_trait(self, trait: str) -> list[str]:
         analysis = self._plan.traits[trait]
-        design, genotypes = analysis.design, analysis.design.genotypes
+        design = analysis.design
+        sets = [design.genotypes, *self._plan.donors_of(design)]
         return [
-            *(self.part(genotypes.key, part) for part in genotypes.source.parts),
+            *(self.part(each.key, part) for each in sets for part in each.source.parts),
+            *(self.genes() if design.fittings else []),
             *map(self.panel, design.panels),
             self.design(design.key),
             self.study(analysis.study.key),

@@ -18,6 +18,7 @@ from twasflow.io.patterns import is_pattern, pattern_files, tissue_files
 from twasflow.io.text import column_key, suggest
 from twasflow.methods.protocol import find_method
 from twasflow.settings import (
+    PANEL_KINDS,
     STANDARD_METHODS,
     FocusSettings,
     GenotypeSource,
@@ -34,7 +35,12 @@ Built = TypeVar("Built")
 
 _BUILDS = {"GRCh37": "GRCh37", "GRCh38": "GRCh38", "hg19": "GRCh37", "hg38": "GRCh38"}
 # What the output folder holds beside the traits' folders.
-RESERVED_NAMES = ("weights", "logs", "benchmarks", "summary.tsv", "index.html")
+RESERVED_NAMES = ("weights", "trained", "logs", "benchmarks", "summary.tsv", "index.html")
+_PANEL_KEYS = (
+    dict.fromkeys(("weights_dir", "scale", "method"), ("weights",))
+    | dict.fromkeys(("columns", "n"), ("weights", "eqtls"))
+    | dict.fromkeys(("genotypes", "covariates", "build"), ("expression",))
+)
 _MAX_NAME_BYTES = 100
 _MAX_PROBLEMS = 20
 _MAX_PCS = 50
@@ -103,6 +109,18 @@ def _check_trait_name(name: str) -> None:
         )
     if name.casefold() in RESERVED_NAMES:
         raise InputError(f"the output folder already uses the name {name!r}. Rename the trait.")
+
+
+def _panel_kind(entry: Entry) -> str:
+    kinds = [kind for kind in PANEL_KINDS if kind in entry]
+    if len(kinds) != 1:
+        raise InputError("give one of `weights`, `eqtls` and `expression`.")
+    for key, its_kinds in _PANEL_KEYS.items():
+        if key in entry and kinds[0] not in its_kinds:
+            raise InputError(f"`{key}` does not apply to a panel of `{kinds[0]}`. Remove it.")
+    if kinds[0] == "expression" and "genotypes" not in entry:
+        raise InputError("`genotypes` is missing. Add those of the donors.")
+    return kinds[0]
 
 
 class _Builder:
@@ -230,18 +248,22 @@ class _Builder:
         )
 
     def _panel(self, name: str, entry: Entry) -> list[PanelFile]:
-        files: Mapping[Any, str]
-        if "{tissue}" not in entry["weights"]:
-            path = _absolute(entry["weights"], self.workdir)
-            if is_pattern(path):
-                pattern_files(path)
-            else:
-                self._file(path, "weights")
-            files = {entry.get("tissue"): path}
-        elif "tissue" in entry:
-            raise InputError("{tissue} in `weights` names the tissues. Remove it or `tissue`.")
+        kind = _panel_kind(entry)
+        path = _absolute(entry[kind], self.workdir)
+        files: Mapping[Any, str] = {entry.get("tissue"): path}
+        if "{tissue}" in path:
+            if "tissue" in entry:
+                raise InputError(
+                    f"{{tissue}} in `{kind}` names the tissues. Remove it or `tissue`."
+                )
+            files = tissue_files(path)
+        elif is_pattern(path) and kind != "expression":
+            pattern_files(path)
         else:
-            files = tissue_files(_absolute(entry["weights"], self.workdir))
+            self._file(path, kind)
+        donors = {}
+        if kind == "expression":
+            donors = genotype_parts(_absolute(entry["genotypes"], self.workdir), self.chromosomes)
         first = self._listed.setdefault(os.path.realpath(next(iter(files.values()))), name)
         return [
             PanelFile(
@@ -258,6 +280,11 @@ class _Builder:
                 n=entry.get("n"),
                 min_tested=entry["min_tested"],
                 listed_before=None if first == name or tissue else first,
+                kind=kind,
+                donors=donors,
+                build=_BUILDS.get(entry.get("build", "")),
+                covariates=entry.get("covariates")
+                and self._file(entry["covariates"].replace("{tissue}", tissue or ""), "covariates"),
             )
             for tissue, weights in files.items()
         ]

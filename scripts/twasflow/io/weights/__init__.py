@@ -8,11 +8,10 @@ from twasflow.io.weights.pos import is_pos, read_pos
 from twasflow.settings import PanelFile
 
 
-def panel_files(source: PanelFile | str, chromosomes: Sequence[str]) -> list[str]:
+def panel_files(source: PanelFile, chromosomes: Sequence[str]) -> list[str]:
     """Every file that importing the panel reads."""
-    source = PanelFile("", source) if isinstance(source, str) else source
     path = source.weights
-    if is_pattern(path):
+    if is_pattern(path) or source.kind != "weights":
         return list(pattern_files(path))
     header = text_header(path, source.columns.values())
     if header is None or not is_pos(path, header):

@@ -1,42 +1,79 @@
-"""An imported panel as one file, which later steps read."""
+"""An imported panel, and the same on a set of genotypes, as files that later steps read."""
 
 import json
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 
-from twasflow.data.panel import Model, Panel
-from twasflow.io.store import atomic
+from twasflow.data.guides import Guides
+from twasflow.data.panel import AlignedPanel, Model, Panel
+from twasflow.data.qtl import Donors
+from twasflow.io.store import atomic, naming_damage, read_array
 from twasflow.qc import QcRow
+
+_WEIGHTS = ("indptr", "variant", "weight")
+
+
+def _as_bytes(table: pa.Table) -> np.ndarray:
+    stream = pa.BufferOutputStream()
+    with pa.ipc.new_stream(stream, table.schema) as writer:
+        writer.write_table(table)
+    return np.frombuffer(stream.getvalue(), np.uint8)
+
+
+def _as_table(data: np.ndarray) -> pa.Table:
+    return pa.ipc.open_stream(pa.py_buffer(data)).read_all()
+
+
+def _save(path: str | Path, panel: Panel | AlignedPanel, arrays: dict[str, Any]) -> None:
+    with atomic(path) as partial, partial.open("wb") as stream:
+        np.savez(stream, **{name: getattr(panel, name) for name in _WEIGHTS}, **arrays)
 
 
 def write_panel(path: str | Path, panel: Panel) -> None:
-    variants = pa.BufferOutputStream()
-    with pa.ipc.new_stream(variants, panel.variants.schema) as writer:
-        writer.write_table(panel.variants)
-    records = json.dumps([list(map(vars, panel.models)), list(map(vars, panel.qc))])
-    with atomic(path) as partial, partial.open("wb") as stream:
-        np.savez(
-            stream,
-            records=np.frombuffer(records.encode(), np.uint8),
-            variants=np.frombuffer(variants.getvalue(), np.uint8),
-            indptr=panel.indptr,
-            variant=panel.variant,
-            weight=panel.weight,
-            z=panel.z,
-        )
+    text = json.dumps([list(map(vars, panel.models)), list(map(vars, panel.qc))])
+    records = np.frombuffer(text.encode(), np.uint8)
+    _save(path, panel, {"records": records, "variants": _as_bytes(panel.variants), "z": panel.z})
 
 
 def load_panel(path: str | Path) -> Panel:
-    with np.load(path) as stored:
+    with naming_damage(path), np.load(path) as stored:
         models, qc = json.loads(stored["records"].tobytes())
         return Panel(
             [Model(**model) for model in models],
-            pa.ipc.open_stream(pa.py_buffer(stored["variants"])).read_all(),
-            stored["indptr"],
-            stored["variant"],
-            stored["weight"],
-            [QcRow(**row) for row in qc],
-            stored["z"],
+            _as_table(stored["variants"]),
+            **{name: stored[name] for name in (*_WEIGHTS, "z")},
+            qc=[QcRow(**row) for row in qc],
+        )
+
+
+def write_aligned(models: str, weights: str, panel: AlignedPanel) -> None:
+    """Without its values, which go in a file that can be read in part."""
+    with atomic(models) as partial:
+        pq.write_table(panel.models, partial)
+    parts = {"guides": panel.guides} | ({"donors": panel.donors} if panel.donors else {})
+    arrays = {f"{key}.{name}": v for key, part in parts.items() for name, v in vars(part).items()}
+    _save(weights, panel, arrays | {"heavy": _as_bytes(panel.heavy)})
+
+
+def read_aligned(models: str, weights: str, values: str) -> AlignedPanel:
+    with naming_damage(models), pq.ParquetFile(models) as file:
+        table = file.read(use_threads=False)
+    with naming_damage(weights), np.load(weights) as stored:
+
+        def fields(key: str) -> dict[str, np.ndarray]:
+            return {
+                name.split(".")[1]: stored[name] for name in stored if name.startswith(f"{key}.")
+            }
+
+        return AlignedPanel(
+            table,
+            **{name: stored[name] for name in _WEIGHTS},
+            values=read_array(values),
+            guides=Guides(**fields("guides")),
+            heavy=_as_table(stored["heavy"]),
+            donors=Donors(**donors) if (donors := fields("donors")) else None,
         )

@@ -60,7 +60,9 @@ def _are_genes(ids: set[str], modality: str) -> bool:
 
 def assign_genes(models: list[Model], source: PanelFile) -> None:
     for model in models:
-        model.gene = unversioned(model.gene)
+        # GTEx ends an intron's id with its gene.
+        within = _INTRON_OR_APTAMER.search(model.gene) and model.gene.rpartition(":")[2]
+        model.gene = unversioned(within if within and is_ensembl(within) else model.gene)
     if source.gene_map is None:
         ids = {model.gene for model in models}
         if ids and not _are_genes(ids, source.modality):

@@ -6,6 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from twasflow.data.locus import Locus
+from twasflow.data.tissues import tissue_key
 from twasflow.data.window import Window
 from twasflow.methods.fdr import p_value
 from twasflow.methods.focus.choice import choose_models
@@ -57,9 +58,14 @@ class Focus(Method):
         chosen = np.flatnonzero(window.home)[columns]
         genes = np.unique(window.genes[chosen], return_inverse=True)[1]
         if options["models"] == "best":
-            wanted = (options.get("tissue") or "").casefold()
-            preferred = np.array([name.casefold() == wanted for name, _ in locus.tissues])
-            best = choose_models(genes, preferred[window.tissues[chosen]], window.accuracy[chosen])
+            wanted = tissue_key(options.get("tissue") or "")
+            preferred = np.array([tissue_key(name) == wanted for name, _ in locus.tissues])
+            best = choose_models(
+                genes,
+                preferred[window.tissues[chosen]],
+                window.accuracy[chosen],
+                window.heritability[chosen],
+            )
             columns, chosen, genes = columns[best], chosen[best], genes[best]
         factor = predictions.factor[:, columns]
         # W'R1.

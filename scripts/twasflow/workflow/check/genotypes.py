@@ -46,6 +46,8 @@ class Survey:
     known: KnownVariants | None
     frequencies: Frequencies
     extent: Extent
+    # With KNOWN_COLUMNS.
+    variants: pa.Table | None = None
 
     @property
     def chromosomes(self) -> list[str]:
@@ -148,7 +150,14 @@ def survey_genotypes(
         return Survey(source.build, people, None, Frequencies(np.empty(0), np.empty(0)), extent)
     variants = sort_distinct(pa.concat_tables(tables))
     frequencies = Frequencies(variants["frequency"].to_numpy(), variants["minor_count"].to_numpy())
-    survey = Survey(source.build, people, KnownVariants(variants), frequencies, extent)
+    survey = Survey(
+        source.build,
+        people,
+        KnownVariants(variants),
+        frequencies,
+        extent,
+        variants.select(KNOWN_COLUMNS),
+    )
     scope = "" if extent is Extent.ALL else "a sample of "
     report.note(f"{scope}{len(variants):,} variants on chromosome {', '.join(survey.chromosomes)}")
     absent = [chrom for chrom in chromosomes if chrom not in survey.chromosomes]

@@ -1,23 +1,28 @@
 """Each panel, or a sample of a large one, tried on the genotypes and beside the others."""
 
 import os
+import tempfile
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
-from twasflow.data.panel import Panel
+from twasflow.data.panel import AlignedPanel, Panel
 from twasflow.data.tissues import check_tissue
-from twasflow.harmonise.alignment import AlignedPanel, align_weights, labelled
+from twasflow.harmonise.alignment import align_weights
 from twasflow.harmonise.genes import join_models
 from twasflow.io.chain import read_chain
 from twasflow.io.genes import read_genes
+from twasflow.io.qtl.eqtls import read_tests
+from twasflow.io.qtl.expression import check_donors
 from twasflow.io.weights import panel_files
 from twasflow.io.weights.read import read_panel
+from twasflow.qtl.studies import Target, align_eqtls, align_expression, prepare_expression
 from twasflow.settings import PanelFile, Settings, Trait
-from twasflow.workflow.check.genotypes import Extent, Survey
+from twasflow.workflow.check.genotypes import Extent, Survey, survey_genotypes
 from twasflow.workflow.check.report import CheckReport
 from twasflow.workflow.check.sampling import compare_with_genotypes, confirmed
 
@@ -42,6 +47,7 @@ def check_panels(
 ) -> list[Tried]:
     # One whole file is enough to confirm a fault that a panel's many tissues share.
     faulty: set[str] = set()
+    donors: dict[str, Survey] = {}
     results, budget = [], 0 if report.quick else _WHOLE_BYTES
     for file in files:
         report.section(f"Panel {file.panel}: {file.weights}")
@@ -54,7 +60,12 @@ def check_panels(
                 budget -= cost * tried.whole
             if not tried.whole:
                 report.sampled(f"the panel {file.panel}")
-            fine = _check_file(tried, survey, list(chromosomes), report, file.panel not in faulty)
+            if file.kind == "weights":
+                fine = _check_file(
+                    tried, survey, list(chromosomes), report, file.panel not in faulty
+                )
+            else:
+                fine = _check_study(tried, survey, chromosomes, report, donors)
         if not fine:
             faulty.add(file.panel)
         results.append(tried)
@@ -84,9 +95,7 @@ def _check_file(
     sd = np.nan_to_num(np.sqrt(2 * frequency * (1 - frequency)), nan=0.5)
 
     def align(limit: int | None) -> list[str]:
-        found = align_weights(
-            read(limit), known, sd, surveyed, file.weights, lift, survey.build, file.min_tested
-        )
+        found = align_weights(read(limit), known, sd, surveyed, file, lift, survey.build)
         tried.aligned = [found]
         return found.notes
 
@@ -94,6 +103,53 @@ def _check_file(
     for found in tried.aligned:
         report.findings(row for row in found.qc if row.unit != "variants")
     return fine
+
+
+def _check_study(
+    tried: Tried,
+    survey: Survey,
+    chromosomes: Sequence[str],
+    report: CheckReport,
+    donors: dict[str, Survey],
+) -> bool:
+    """`donors` holds the surveys of the panels' own genotypes, as they are made."""
+    file, known = tried.file, survey.known
+    tried.tissues = {file.tissue} if file.tissue else None
+    if file.kind == "expression":
+        tried.tissues = {file.tissue or file.listed_before or file.panel}
+        if file.panel not in donors:
+            donors[file.panel] = survey_genotypes(
+                file.donor_source(survey.build), chromosomes, report
+            )
+        own = donors[file.panel]
+        if own.people is None or not tried.whole:
+            if own.people is not None:
+                check_donors(file.weights, own.people)
+            return True
+        if known is None or own.variants is None or {own.extent, survey.extent} != {Extent.ALL}:
+            report.sampled(f"the panel {file.panel}")
+            report.findings(prepare_expression(file, own.people)[0].qc)
+            return True
+        found = align_expression(
+            file, own.people, own.variants, Target(known, survey.build, list(chromosomes))
+        )
+    elif tried.whole and known is not None and survey.extent is Extent.ALL:
+        found = align_eqtls(file, Target(known, survey.build, list(chromosomes)))
+    else:
+        # The start of a file may lie on any chromosome, so it is not compared with the genotypes.
+        with tempfile.TemporaryFile() as spill:
+            tests = read_tests(file, spill, sample=not tried.whole)
+        report.sampled(f"the panel {file.panel}")
+        report.note(f"layout: {tests.layout}")
+        return True
+    tried.aligned, tried.tissues = [found], set(found.models["tissue"].to_pylist())
+    most = pc.max(found.models["n"]).as_py()
+    report.note(
+        *found.notes, f"up to {most:,.0f} donors" if most else "no number of donors: give `n:`"
+    )
+    report.note("its eQTLs are fine-mapped, and its weights trained, in the run")
+    report.findings(found.qc)
+    return True
 
 
 def _describe(panel: Panel, file: PanelFile, tissues: list[str]) -> list[str]:
@@ -124,7 +180,7 @@ def check_together(
         if all(one.aligned for one in own) and (len(panels) < 3 or all(o.whole for o in own)):
             with report.collecting():
                 joined = join_models(
-                    [labelled(one.aligned[0].models, one.file).to_pandas() for one in own],
+                    [one.aligned[0].models.to_pandas() for one in own],
                     [one.aligned[0].guides for one in own],
                     _annotation(settings.genes) if settings.genes else None,
                 )

@@ -1,52 +1,74 @@
-"""Put an imported panel's weights on the variants of one reference or cohort."""
+"""Put one file of a panel on the variants of a reference or cohort."""
 
 import logging
+import os
+from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
 import pyarrow.parquet as pq
 
-from twasflow.harmonise.alignment import align_weights, labelled
+from twasflow.data.qtl import MARGINAL
+from twasflow.harmonise.alignment import align_weights
 from twasflow.harmonise.known_variants import KNOWN_COLUMNS, KnownVariants
 from twasflow.io.chain import read_chain
+from twasflow.io.genotypes import Genotypes
 from twasflow.io.store import atomic, write_qc
-from twasflow.io.weights.cache import load_panel
+from twasflow.io.weights.cache import load_panel, write_aligned
 from twasflow.settings import PanelFile
 
 
 def run(
     *,
     source: PanelFile,
-    panel: str,
     variants: str,
     build: str,
     chromosomes: list[str],
     models: str,
     weights: str,
+    model_values: str,
     qc: str,
+    **by_kind: str,
 ) -> None:
+    """`by_kind` has the imported `panel` of weights, or the `donors` and their `donor_variants`."""
     with pq.ParquetFile(variants) as file:
         known = KnownVariants(file.iter_batches(columns=KNOWN_COLUMNS, use_threads=False))
         sd = file.read(["sd"], use_threads=False)["sd"].to_numpy()
-    lift = read_chain(source.liftover) if source.liftover else None
-    aligned = align_weights(
-        load_panel(panel), known, sd, chromosomes, source.weights, lift, build, source.min_tested
-    )
+    with atomic(model_values) as partial:
+        if source.kind == "weights":
+            lift = read_chain(source.liftover) if source.liftover else None
+            panel = load_panel(by_kind["panel"])
+            aligned = align_weights(panel, known, sd, chromosomes, source, lift, build)
+        else:
+            from twasflow.qtl.studies import Target, align_eqtls, align_expression
+
+            target = Target(known, build, chromosomes)
+            if source.kind == "eqtls":
+                aligned = align_eqtls(source, target, False, str(partial.parent), _on_disk(partial))
+            else:
+                listed = pq.ParquetFile(by_kind["donor_variants"]).read(
+                    KNOWN_COLUMNS, use_threads=False
+                )
+                aligned = align_expression(
+                    source, Genotypes(by_kind["donors"]).people, listed, target
+                )
+        if isinstance(aligned.values, np.memmap):
+            aligned.values.flush()
+        else:
+            np.save(partial, aligned.values)
     for note in aligned.notes:
         logging.info("%s: %s", source.weights, note)
-
-    table = labelled(aligned.models, source)
-    with atomic(models) as partial:
-        pq.write_table(table, partial)
-    with atomic(weights) as partial, partial.open("wb") as stream:
-        np.savez(
-            stream,
-            indptr=aligned.indptr,
-            variant=aligned.variant,
-            weight=aligned.weight,
-            z_indptr=aligned.marginals.indptr,
-            z_variant=aligned.marginals.variant,
-            z=aligned.marginals.z,
-            guide_site=aligned.guides.site,
-            guide_shift=aligned.guides.shift,
-        )
+    write_aligned(models, weights, aligned)
     write_qc(qc, aligned.qc)
+
+
+def _on_disk(path: Path) -> Callable[[int], np.ndarray]:
+    def allocate(count: int) -> np.ndarray:
+        mapped = np.lib.format.open_memmap(path, "w+", MARGINAL, (count,))
+        # Writing through a map to a full disk would kill the job with no message.
+        if hasattr(os, "posix_fallocate"):
+            with path.open("r+b") as stream:
+                os.posix_fallocate(stream.fileno(), 0, path.stat().st_size)
+        return mapped
+
+    return allocate

@@ -1,20 +1,24 @@
 """List the variants and weights of each model, as aligned to the genotypes."""
 
 import gzip
+from collections.abc import Iterable
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from twasflow.data.panel import csr_slices
+from twasflow.data.panel import AlignedPanel, csr_slices
+from twasflow.data.qtl import FittedTrait
+from twasflow.harmonise.trained import with_trained
 from twasflow.harmonise.variant_ids import offsets_and_bytes, text_array
 from twasflow.io.results import spreadsheet_safe
-from twasflow.io.store import atomic
+from twasflow.io.store import atomic, read_records
+from twasflow.io.weights.cache import read_aligned
 
 _MODEL_COLUMNS = ["panel", "tissue", "modality", "model"]
 _VARIANT_COLUMNS = ["id", "chrom", "pos", "effect_allele", "other_allele"]
-COLUMNS = [*_MODEL_COLUMNS, "variant", *_VARIANT_COLUMNS[1:], "weight", "standardised_weight"]
+_TRAINED_COLUMNS = ["gene", "symbol", "model", "tissue", "method", "r2", "hsq", "n"]
 _DIGITS = 10
 
 
@@ -27,7 +31,10 @@ def _joined(table: pa.Table, columns: list[str]) -> pa.Array:
     """Each row's cells with tabs between them."""
     cells = []
     for name in columns:
-        column = text_array(table[name]).fill_null("NA")
+        column = table[name]
+        if pa.types.is_floating(column.type):
+            column = pc.round(column, 4)
+        column = text_array(column).fill_null("NA")
         special = pc.match_substring_regex(column, r'^\W|["\t\r\n]')
         safe = pa.array(map(_cell, column.filter(special).to_pylist()), pa.string())
         cells.append(pc.replace_with_mask(column, special, safe))
@@ -39,29 +46,44 @@ def _numbers(values: np.ndarray) -> pa.Array:
     return pa.array(np.round(values * scale) / scale).cast(pa.string())
 
 
-def run(*, models: list[str], weights: list[str], variants: str, output: str) -> None:
+def run(
+    *,
+    panel_models: list[str],
+    panel_weights: list[str],
+    panel_values: list[str],
+    fits: list[str],
+    variants: str,
+    trained: bool,
+    output: str,
+) -> None:
+    """With `trained`, the table is one that `weights:` reads."""
+    files: Iterable[AlignedPanel] = map(read_aligned, panel_models, panel_weights, panel_values)
+    if fits:
+        found = [fit for path in fits for fit in read_records(path, FittedTrait)]
+        files = with_trained(list(files), found)
     with pq.ParquetFile(variants) as file:
         batches = file.iter_batches(columns=_VARIANT_COLUMNS, use_threads=False)
         described = pa.concat_arrays([_joined(batch, _VARIANT_COLUMNS) for batch in batches])
         sd = file.read(["sd"], use_threads=False)["sd"].to_numpy()
+    of_model = _TRAINED_COLUMNS if trained else _MODEL_COLUMNS
+    header = [*of_model, "variant", *_VARIANT_COLUMNS[1:], "weight"]
     with (
         atomic(output) as partial,
         partial.open("wb") as raw,
         # No name and no time stamp, so that the same results are the same bytes.
         gzip.GzipFile("", "wb", compresslevel=1, fileobj=raw, mtime=0) as stream,
     ):
-        stream.write("\t".join(COLUMNS).encode() + b"\n")
-        for model_file, weight_file in zip(models, weights, strict=True):
-            labels = _joined(pq.read_table(model_file, columns=_MODEL_COLUMNS), _MODEL_COLUMNS)
-            with np.load(weight_file) as stored:
-                indptr, variant, weight = stored["indptr"], stored["variant"], stored["weight"]
-            for some, owner, entries in csr_slices(indptr):
-                rows = variant[entries]
-                lines = pc.binary_join_element_wise(
+        stream.write("\t".join(header + ["standardised_weight"] * (not trained)).encode() + b"\n")
+        for panel in files:
+            labels = _joined(panel.models, of_model)
+            for some, owner, entries in csr_slices(panel.indptr):
+                rows, weight = panel.variant[entries], panel.weight[entries]
+                cells = [
                     labels[some].take(owner),
                     described.take(rows),
-                    _numbers(weight[entries] / sd[rows]),
-                    pc.binary_join_element_wise(_numbers(weight[entries]), "", "\n"),
-                    "\t",
+                    _numbers(weight / sd[rows]),
+                ]
+                line = pc.binary_join_element_wise(
+                    *cells, *[_numbers(weight)] * (not trained), "\t"
                 )
-                stream.write(offsets_and_bytes(lines)[1])
+                stream.write(offsets_and_bytes(pc.binary_join_element_wise(line, "", "\n"))[1])

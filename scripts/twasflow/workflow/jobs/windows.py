@@ -4,14 +4,15 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
+from twasflow.data.qtl import FittedTrait
 from twasflow.harmonise.design import VARIANT_COLUMNS, lay_out
 from twasflow.harmonise.packs import balance, window_cost
 from twasflow.io.blocks import read_blocks
 from twasflow.io.genes import read_genes
 from twasflow.io.results import write_frame
-from twasflow.io.store import read_json, write_json, write_records
+from twasflow.io.store import read_json, read_records, write_json, write_qc, write_records
+from twasflow.io.weights.cache import read_aligned
 
 
 def run(
@@ -21,20 +22,25 @@ def run(
     manifest: str,
     panel_models: list[str],
     panel_weights: list[str],
+    panel_values: list[str],
+    fits: list[str],
     build: str,
     chromosomes: list[str],
     n_packs: int,
     models: str,
     block_table: str,
     tissues: str,
+    gene_table: str,
+    heavy: str,
+    design_qc: str,
     packs: str,
     genes: str | None = None,
 ) -> None:
     known = pd.read_parquet(variants, columns=VARIANT_COLUMNS)
     design = lay_out(
         known,
-        pd.concat(map(pd.read_parquet, panel_models), ignore_index=True),
-        [_read_weights(path, len(known)) for path in panel_weights],
+        list(map(read_aligned, panel_models, panel_weights, panel_values)),
+        [fit for path in fits for fit in read_records(path, FittedTrait)],
         read_blocks(blocks, chromosomes),
         read_genes(genes) if genes else None,
         build,
@@ -50,10 +56,6 @@ def run(
     write_frame(block_table, table)
     write_frame(models, design.models)
     write_json(tissues, design.tissues)
-
-
-def _read_weights(path: str, n_variants: int) -> sparse.csr_array:
-    with np.load(path) as arrays:
-        offsets = arrays["indptr"].astype(np.int32)
-        parts = (arrays["weight"], arrays["variant"], offsets)
-    return sparse.csr_array(parts, shape=(len(offsets) - 1, n_variants))
+    write_frame(gene_table, design.genes)
+    write_frame(heavy, design.heavy)
+    write_qc(design_qc, design.qc)

@@ -1,0 +1,78 @@
+"""A QTL study as it is read, and what fine-mapping and training make of each molecular trait."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from twasflow.data.eqtls import GeneEqtls
+from twasflow.qc import QcRow
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from twasflow.data.panel import Model
+
+# Weights are trained on the variants this near to a molecular trait.
+CIS_BASES = 500_000
+# A cis variant's row in the genotypes, and root n times its correlation with the trait.
+MARGINAL = np.dtype([("variant", np.int32), ("z", np.float32)])
+# A row of a file of tests. `t` is the test statistic, and `n` is NaN where unknown.
+TEST = np.dtype([("model", np.int32), ("variant", np.int32), ("t", np.float32), ("n", np.float32)])
+
+
+@dataclass(frozen=True)
+class Tests:
+    """Every cis variant's marginal test. There may be too many to hold, so they come in batches."""
+
+    models: list["Model"]
+    # With the columns that harmonise.matching takes. The alleles are "" if the file has none.
+    variants: "pa.Table"
+    batches: Callable[[], Iterator[np.ndarray]]
+    # Whether n is each test's own, not an estimate of the study's from other columns.
+    exact_n: bool
+    layout: str
+    qc: list[QcRow]
+
+
+@dataclass(frozen=True)
+class Donors:
+    """One tissue's donors, and how their genotypes relate to those that the panel is used on."""
+
+    # Their ascending columns in their genotypes.
+    people: np.ndarray
+    # People by orthonormal columns that span the covariates and the mean.
+    basis: np.ndarray
+    # For each variant that both have, by ascending `variant`: its row in the donors' genotypes,
+    # 1 if they count the same allele and else -1, and the donors' mean count.
+    variant: np.ndarray
+    own_row: np.ndarray
+    sign: np.ndarray
+    mean: np.ndarray
+
+
+@dataclass(frozen=True)
+class Trained:
+    """One weight for each of `variant`, on the standardised genotypes that the panel is used on."""
+
+    variant: np.ndarray
+    weight: np.ndarray
+    method: str
+    r2: float
+    hsq: float
+
+
+@dataclass(frozen=True)
+class FittedTrait:
+    """One molecular trait in all the tissues of a panel where it has a model."""
+
+    panel: str
+    # Rows of the panel's models, one for each tissue of `eqtls`, whose variants are the genotypes'.
+    models: np.ndarray
+    eqtls: GeneEqtls
+    # One for each of `models`, or none where the panel brings its own weights.
+    trained: list[Trained]
+    # Of the variants in strong LD with a clear eQTL: how many have the sign that LD implies.
+    signs_agree: int
+    signs_differ: int

@@ -1,0 +1,263 @@
+"""Put a QTL study's tests, or its donors' variants, on the genotypes' variants and alleles."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from twasflow.data.chromosomes import chromosome_number
+from twasflow.data.guides import Guides
+from twasflow.data.panel import (
+    NO_CHROMOSOME,
+    NO_VARIANTS,
+    OK,
+    REASONS,
+    AlignedPanel,
+    Model,
+    common_fault,
+    heavy_table,
+)
+from twasflow.data.qtl import CIS_BASES, MARGINAL, Donors, Tests
+from twasflow.data.tissues import tissue_key
+from twasflow.errors import InputError
+from twasflow.harmonise.alignment import check_testable, model_table, variant_guides, with_counts
+from twasflow.harmonise.known_variants import KnownVariants, site_keys
+from twasflow.harmonise.matching import Lift, Matches, match_variants
+from twasflow.harmonise.variant_ids import RS_LIMIT, chromosome_numbers, fold_ids, id_keys, to_numpy
+from twasflow.qc import QcRow, refuse_if_contradicted, warning
+from twasflow.settings import PanelFile
+
+# In a meta-analysis, a variant from far fewer donors would pass for a weaker eQTL, or a second.
+_LEAST_N_SHARE = 0.7
+# Only a frequency this far from a half tells which allele it is for.
+_TELLING_FREQUENCY = 0.15
+_MIRRORED = 0.75
+
+
+def match_study(
+    variants: pa.Table, known: KnownVariants, label: str, lift: Lift | None, build: str | None
+) -> Matches:
+    """As for any panel, but the effect allele is held against the genotypes' frequencies."""
+    if pc.any(pc.not_equal(variants["effect_allele"], "")).as_py():
+        matches = match_variants(variants, known, label, lift, build)
+    else:
+        matches = _match_without_alleles(variants, known, label)
+    found = matches.row >= 0
+    own = (to_numpy(variants["frequency"]).astype(float)[found] - 0.5) * matches.sign[found]
+    theirs = known.frequency[matches.row[found]].astype(float) - 0.5
+    telling = (abs(own) > _TELLING_FREQUENCY) & (abs(theirs) > _TELLING_FREQUENCY)
+    refuse_if_contradicted(
+        label,
+        "the effect allele looks swapped: its frequency mirrors the genotypes'",
+        int(np.count_nonzero(telling & (own * theirs < 0))),
+        int(np.count_nonzero(telling)),
+        "Check which allele the effects and frequencies are for. In a table, name it in the "
+        "panel's `columns:`.",
+        _MIRRORED,
+    )
+    return matches
+
+
+def _match_without_alleles(variants: pa.Table, known: KnownVariants, label: str) -> Matches:
+    """By id, else by position, where that names one variant. Signs are held against LD later."""
+    row = np.full(len(variants), -1, np.int32)
+    rows, keys = id_keys(fold_ids(variants["variant"]), names=known.has_names)
+    sites = site_keys(*(to_numpy(variants[name]) for name in ("chrom", "pos")))
+    sites[rows[keys < RS_LIMIT]] *= not known.has_rsid.any()
+    asked, found = known.by_id(keys)
+    for at, there in (known.by_site(sites), (rows[asked], found)):
+        single = np.bincount(at, minlength=len(row))[at] == 1
+        row[at[single]] = there[single]
+    kept = int(np.count_nonzero(row >= 0))
+    if kept < 0.2 * min(len(row), known.count):
+        raise InputError(
+            f"{label}: it names no alleles, and only {kept:,} of its {len(row):,} variants are the "
+            "genotypes'. Add the columns effect_allele and other_allele, from the ALT and REF of "
+            "the genotypes that it was made from."
+        )
+    text = (
+        "it names no alleles, so each effect is taken to be for the genotypes' ALT allele. Add the "
+        "columns effect_allele and other_allele to be sure of the directions."
+    )
+    lost = QcRow(label, "in_genotypes", kept, len(row) - kept, "not in the genotypes", "variants")
+    qc, fate = [lost, warning(label, text)], np.where(row < 0, 0, -1)
+    return Matches(row, np.ones(len(row), np.int8), qc, [], "", fate, [lost.reason], None)
+
+
+def align_tests(
+    tests: Tests,
+    known: KnownVariants,
+    source: PanelFile,
+    chromosomes: list[str],
+    build: str | None,
+    lift: Lift | None = None,
+    allocate: Callable[[int], np.ndarray] = lambda count: np.empty(count, MARGINAL),
+) -> AlignedPanel:
+    """`allocate` gives room for so many MARGINALs, which may be on disk."""
+    label, count = source.weights, len(tests.models)
+    matches = match_study(tests.variants, known, label, lift, build)
+    own_chrom = to_numpy(tests.variants["chrom"])
+    chrom, sizes = np.zeros((2, count), np.int64)
+    most, total, given = np.zeros((3, count))
+    for rows in tests.batches():
+        owner, has_n = rows["model"], rows["n"] > 0
+        chrom[owner] = own_chrom[rows["variant"]]
+        np.add.at(sizes, owner, (matches.row[rows["variant"]] >= 0).astype(np.int64))
+        if tests.exact_n:
+            np.fmax.at(most, owner, rows["n"].astype(float))
+        else:
+            np.add.at(total, owner[has_n], rows["n"][has_n].astype(float))
+            np.add.at(given, owner[has_n], 1.0)
+    implied = np.where(given > 0, np.round(total / np.maximum(given, 1)), np.nan)
+    n = np.where(most > 0, most, source.n or implied)
+
+    first = np.cumsum(sizes) - sizes
+    stop, values, thin = first.copy(), allocate(int(sizes.sum())), 0
+    for rows in tests.batches():
+        rows = rows[matches.row[rows["variant"]] >= 0]
+        few = (rows["n"] < _LEAST_N_SHARE * n[rows["model"]]) & tests.exact_n
+        rows, thin = rows[~few], thin + int(few.sum())
+        rows = rows[np.argsort(rows["model"], kind="stable")]
+        owner, t = rows["model"], rows["t"] * matches.sign[rows["variant"]]
+        own_n = np.where((rows["n"] > 0) & tests.exact_n, rows["n"], n[owner])
+        owners, starts, lengths = np.unique(owner, return_index=True, return_counts=True)
+        places = np.repeat(stop[owners] - starts, lengths) + np.arange(len(rows))
+        values["variant"][places] = matches.row[rows["variant"]]
+        values["z"][places] = np.where(own_n > 0, t * np.sqrt(n[owner] / (own_n + t**2)), t)
+        stop[owners] += lengths
+
+    span, best, conflicts = np.full((2, count), np.nan), np.full(count, -1), 0
+    for at in np.flatnonzero(stop > first):
+        own, conflicting = _cis(values[first[at] : stop[at]], known.site)
+        stop[at] = first[at] + len(own)
+        values[first[at] : stop[at]] = own
+        conflicts += conflicting
+        best[at] = own["variant"][abs(own["z"]).argmax()]
+        sites = known.site[own["variant"][[0, -1]]]
+        chrom[at], span[:, at] = sites[0] >> 32, sites & 0xFFFFFFFF
+    fix = "If it holds several tissues or traits of a gene, name that column in `columns:`."
+    claim = "a gene has two different tests of one variant"
+    refuse_if_contradicted(label, claim, conflicts, len(values), fix, 0.2)
+
+    models = [
+        replace(m, n=size if size > 0 else None)
+        for m, size in zip(tests.models, n.tolist(), strict=True)
+    ]
+    guides = variant_guides(tests.variants, matches, known)
+    reason = f"tested in under {_LEAST_N_SHARE:.0%} of its gene's donors"
+    qc = [*tests.qc, *matches.qc, QcRow(label, "low_n", len(values) - thin, thin, reason, "rows")]
+    ranges = np.array([best, first, stop])
+    found = _untrained(models, source, chrom, span, ranges, guides, known, chromosomes)
+    notes = [*found.notes, f"layout: {tests.layout}", *matches.notes]
+    return replace(found, values=values, qc=qc + found.qc, notes=notes)
+
+
+def align_donors(
+    models: list[Model],
+    levels: np.ndarray,
+    people: np.ndarray,
+    basis: np.ndarray,
+    variants: pa.Table,
+    source: PanelFile,
+    known: KnownVariants,
+    chromosomes: list[str],
+    build: str | None,
+    lift: Lift | None = None,
+) -> AlignedPanel:
+    """`variants` are those of the donors' genotypes, with KNOWN_COLUMNS."""
+    variants = variants.rename_columns({"id": "variant"})
+    at = variants.schema.get_field_index("chrom")
+    variants = variants.set_column(at, "chrom", [chromosome_numbers(variants["chrom"])])
+    label = f"The donors' genotypes of the panel {source.panel}"
+    matches = match_study(variants, known, label, lift, build)
+    rows, own = np.unique(matches.row, return_index=True)
+    rows, own = rows[rows >= 0], own[rows >= 0]
+    means = 2 * to_numpy(variants["frequency"])[own].astype(np.float32)
+    donors = Donors(people, basis, rows, own.astype(np.int32), matches.sign[own], means)
+
+    guides = variant_guides(variants, matches, known)
+    chrom = np.array([model.chrom for model in models])
+    sites = site_keys(chrom, np.array([max(model.stop or 1, 1) for model in models]))
+    sites += np.nan_to_num(guides.shifts(sites)).astype(np.int64)
+    near = np.diff(np.searchsorted(known.site[rows], sites[:, None] + [-CIS_BASES, CIS_BASES]))[
+        :, 0
+    ]
+    first = np.arange(len(models)) * len(people)
+    ranges = np.array([np.full(len(models), -1), first, first + len(people) * (near > 0)])
+    models = [replace(model, n=len(people)) for model in models]
+    span = np.full((2, len(models)), np.nan)
+    found = _untrained(models, source, chrom, span, ranges, guides, known, chromosomes)
+    qc, notes = matches.qc + found.qc, found.notes + matches.notes
+    return replace(found, values=levels.ravel(), donors=donors, qc=qc, notes=notes)
+
+
+def _cis(own: np.ndarray, sites: np.ndarray) -> tuple[np.ndarray, int]:
+    """In order and once each, on the chromosome that has most. Also counts repeats that differ."""
+    conflicts = 0
+    if not (np.diff(own["variant"]) > 0).all():
+        own = own[np.lexsort((-abs(own["z"]), own["variant"]))]
+        again = np.diff(own["variant"]) == 0
+        conflicts = int(np.count_nonzero(again & (abs(np.diff(own["z"])) > 0.01)))
+        own = own[np.append(True, ~again)]
+    if sites[own["variant"][0]] >> 32 != sites[own["variant"][-1]] >> 32:
+        chrom = sites[own["variant"]] >> 32
+        own = own[chrom == np.bincount(chrom).argmax()]
+    return own, conflicts
+
+
+def _untrained(
+    models: list[Model],
+    source: PanelFile,
+    chrom: np.ndarray,
+    span: np.ndarray,
+    ranges: np.ndarray,
+    guides: Guides,
+    known: KnownVariants,
+    chromosomes: list[str],
+) -> AlignedPanel:
+    """The traits of the chosen tissue and chromosomes, without their values.
+
+    `ranges` has the columns best_eqtl_row, first and stop_at as its rows.
+    """
+    label, wanted = source.weights, tissue_key(source.tissue or "")
+    status = np.array([model.status for model in models], object)
+    if fault := common_fault(status.tolist()):
+        raise InputError(f"{label}: {fault}")
+    empty = (status == OK) & (ranges[1] == ranges[2])
+    status[empty] = np.where(known.per_chromosome[chrom[empty].clip(0)], NO_VARIANTS, NO_CHROMOSOME)
+    listed = np.isin(chrom, [chromosome_number(name) for name in chromosomes])
+    tissues = [tissue_key(model.tissue or "") for model in models]
+    if wanted and len(set(tissues)) > 1:
+        listed &= np.array(tissues) == wanted
+    if not (status[listed] == OK).any():
+        raise InputError(
+            f"{label}: none of its genes has a variant of the genotypes on the chosen chromosomes. "
+            "Check `chromosomes`, the panel's `tissue`, and that both share rsIDs or a build."
+        )
+    judged = status[listed & (status != NO_CHROMOSOME)]
+    note = check_testable(judged, np.ones(len(judged)), label, source.min_tested)
+    left, reason = int(listed.sum()), "not in the chosen tissue and chromosomes"
+    qc = [QcRow(label, "chosen", left, len(listed) - left, reason, "models")]
+    for name, count in sorted(Counter(status[listed & (status != OK)]).items()):
+        left -= count
+        qc.append(QcRow(label, "models", left, count, REASONS[name], "models"))
+    for model in models:
+        model.tissue = source.tissue or model.tissue or source.listed_before or source.panel
+    table = model_table(models, source, chrom.clip(0), span, span * np.nan, guides)
+    table = with_counts(table, status.tolist(), 0 * chrom, np.ones(len(chrom)), *ranges)
+    none, indptr = np.empty(0, np.int32), np.zeros(listed.sum() + 1, np.int64)
+    return AlignedPanel(
+        table.filter(listed),
+        indptr,
+        none,
+        np.empty(0),
+        none,
+        guides,
+        heavy_table(none, none),
+        None,
+        qc,
+        [note],
+    )

@@ -1,0 +1,1 @@
+"""QTL studies: every cis variant's test, or the donors' molecular traits."""

@@ -1,0 +1,55 @@
+"""Fine-map the eQTLs of one pack of a panel's genes, and train their weights if it has none."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pyarrow.parquet as pq
+
+from twasflow.harmonise.known_variants import site_keys
+from twasflow.harmonise.variant_ids import chromosome_numbers
+from twasflow.io.genes import read_genes
+from twasflow.io.genotypes import Genotypes
+from twasflow.io.store import write_records
+from twasflow.io.weights.cache import read_aligned
+from twasflow.ld.factor import filled
+from twasflow.ld.source import open_source
+from twasflow.qtl.panel import fit_panel
+from twasflow.qtl.summary import Reference
+
+
+def open_reference(manifest: str, variants: str) -> Reference:
+    table = pq.ParquetFile(variants).read(["chrom", "pos", "sd"], use_threads=False)
+    sites = site_keys(chromosome_numbers(table["chrom"]), table["pos"].to_numpy())
+    return Reference(sites, table["sd"].to_numpy(), open_source(manifest, variants).factor)
+
+
+def donor_reader(manifest: str) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
+    genotypes = Genotypes(manifest)
+
+    def read(rows: np.ndarray, means: np.ndarray) -> np.ndarray:
+        # On another build, the donors' variants may be in another order.
+        order = np.argsort(rows)
+        return filled(genotypes.read(rows[order])[np.argsort(order)], means)
+
+    return read
+
+
+def run(
+    *,
+    manifest: str,
+    variants: str,
+    panel_models: list[str],
+    panel_weights: list[str],
+    panel_values: list[str],
+    pack: int,
+    n_packs: int,
+    fits: str,
+    genes: str | None = None,
+    donors: str | None = None,
+) -> None:
+    files = map(read_aligned, panel_models, panel_weights, panel_values)
+    annotation = read_genes(genes) if genes else None
+    read = donor_reader(donors) if donors else None
+    write_records(
+        fits, fit_panel(files, annotation, open_reference(manifest, variants), read, pack, n_packs)
+    )

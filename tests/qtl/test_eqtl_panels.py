@@ -1,0 +1,259 @@
+"""Panels of every cis variant's test, in each layout, from the file to the windows' eQTLs."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+from in_memory import InMemory
+from qtl_files import GENES, WIDTH, Study
+from twasflow.errors import InputError
+from twasflow.harmonise.known_variants import KnownVariants
+from twasflow.qtl.studies import Target, align_eqtls
+from twasflow.settings import PanelFile
+from weight_files import write_rdat
+
+PLAIN = ["gene", "variant", "effect_allele", "other_allele"]
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    return Study(tmp_path_factory.mktemp("study"))
+
+
+@pytest.fixture(scope="module")
+def tests(study):
+    table = study.tests()
+    spelt = table[["chrom", "pos", "other_allele", "effect_allele"]].astype(str)
+    minor = np.minimum(table["frequency"], 1 - table["frequency"])
+    more = {"z": table["beta"] / table["se"], "maf": minor, "ma_count": (600 * minor).round()}
+    return table.assign(
+        spelt="chr" + spelt.agg("_".join, axis=1), distance=table["pos"] - table["tss"], **more
+    )
+
+
+def renamed(table, **names):
+    return pd.DataFrame({new: table.get(old, old) for new, old in names.items()})
+
+
+def catalogue(t):
+    table = renamed(
+        t,
+        molecular_trait_id="gene",
+        chromosome="chrom",
+        position="pos",
+        ref="other_allele",
+        alt="effect_allele",
+        variant="spelt",
+        pvalue="p",
+        beta="beta",
+        se="se",
+        gene_id="gene",
+        rsid="variant",
+    )
+    table = table.assign(ac=(600 * t["frequency"]).round(), an=600, r2=0.99)
+    # A variant with two rsIDs has two rows.
+    return pd.concat([table, table[:9].assign(rsid="rs999")]).sort_values("position")
+
+
+def gtex(t):
+    table = renamed(
+        t,
+        gene_id="gene",
+        variant_id="spelt",
+        tss_distance="distance",
+        ma_count="ma_count",
+        maf="maf",
+        pval_nominal="p",
+        slope="beta",
+        slope_se="se",
+    )
+    return table.assign(variant_id=table["variant_id"] + "_b37", gene_id=table["gene_id"] + ".7")
+
+
+def tensorqtl(t):
+    return renamed(
+        t,
+        phenotype_id="gene",
+        variant_id="variant",
+        start_distance="distance",
+        af="frequency",
+        ma_count="ma_count",
+        pval_nominal="p",
+        slope="beta",
+        slope_se="se",
+    )
+
+
+def qtltools(t):
+    return renamed(
+        t.assign(r2=t["r"] ** 2),
+        phe_id="gene",
+        phe_chr="chrom",
+        phe_from="tss",
+        phe_to="tss",
+        phe_strd="+",
+        n_var_in_cis="30",
+        dist_phe_var="distance",
+        var_id="variant",
+        var_chr="chrom",
+        var_from="pos",
+        var_to="pos",
+        nom_pval="p",
+        r_squared="r2",
+        slope="beta",
+        best_hit="0",
+    )
+
+
+def eqtlgen(t):
+    return renamed(
+        t.sort_values("p"),
+        Pvalue="p",
+        SNP="variant",
+        SNPChr="chrom",
+        SNPPos="pos",
+        AssessedAllele="effect_allele",
+        OtherAllele="other_allele",
+        Zscore="z",
+        Gene="gene",
+        NrSamples="n",
+    )
+
+
+def align(study, folder, table, saved="tsv", **source):
+    path = folder / "tests"
+    if saved == "parquet":
+        table.astype({table.columns[0]: "category"}).to_parquet(path, index=False)
+    else:
+        table.to_csv(
+            path, sep=" " if saved == "bare" else "\t", header=saved != "bare", index=False
+        )
+    variants = study.variants.assign(frequency=study.genotypes.mean(axis=1) / 2)
+    target = Target(KnownVariants(pa.Table.from_pandas(variants)), "GRCh37", ["22"])
+    return align_eqtls(PanelFile("own", str(path), kind="eqtls", **source), target)
+
+
+def z_scores(aligned):
+    z = np.full(WIDTH * len(GENES), np.nan)
+    for first, stop in zip(
+        aligned.models["first"].to_numpy(), aligned.models["stop_at"].to_numpy(), strict=True
+    ):
+        assert (np.diff(aligned.values["variant"][first:stop]) > 0).all()
+        z[aligned.values["variant"][first:stop]] = aligned.values["z"][first:stop]
+    return z
+
+
+@pytest.mark.parametrize(
+    ("layout", "saved"),
+    [
+        (lambda t: t[[*PLAIN, "z", "n"]], "tsv"),
+        (lambda t: t[[*PLAIN, "beta", "se", "n", "chrom", "pos"]], "parquet"),
+        (lambda t: t[[*PLAIN, "beta", "p", "n"]], "tsv"),
+        *((layout, "tsv") for layout in (catalogue, gtex, qtltools, eqtlgen)),
+        (tensorqtl, "parquet"),
+        (qtltools, "bare"),
+    ],
+)
+def test_every_layout_gives_the_same_z_scores(study, tests, tmp_path, monkeypatch, layout, saved):
+    monkeypatch.setattr("twasflow.io.batches.BATCH_CHARACTERS", 9000)
+    found = align(study, tmp_path, layout(tests), saved)
+    np.testing.assert_allclose(z_scores(found), tests["r"] * 300**0.5, rtol=0.006, atol=1e-4)
+    assert sorted(found.models["gene"].to_pylist()) == GENES
+    np.testing.assert_allclose(found.models["n"].to_numpy(), 300, atol=1)
+    if layout in (gtex, qtltools):
+        assert found.models["tss"].to_pylist() == study.starts.tolist()
+
+
+def test_alleles_are_turned_and_a_variant_of_few_donors_is_left_out(study, tests, tmp_path):
+    table = tests[[*PLAIN, "z", "n"]].copy()
+    table.loc[::2, PLAIN[2:]] = table.loc[::2, PLAIN[:1:-1]].to_numpy()
+    table.loc[::2, "z"] *= -1
+    table.loc[5, "n"] = 100
+    expected = (tests["r"] * 300**0.5).mask(tests.index == 5)
+    np.testing.assert_allclose(z_scores(align(study, tmp_path, table)), expected, rtol=0.004)
+
+
+def test_introns_belong_to_the_gene_that_their_id_ends_in(study, tests, tmp_path):
+    table = tensorqtl(tests.assign(gene="chr22:1:9:clu_4:" + tests["gene"] + ".2"))
+    assert align(study, tmp_path, table, modality="splicing").models["gene"].to_pylist() == GENES
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda t: eqtlgen(t[t["p"] < 0.05]), "only significant pairs.*all-pairs"),
+        (lambda t: gtex(t).assign(pval_beta=0.1), "only significant or fine-mapped"),
+        (lambda t: catalogue(t).rename(columns={"ref": "alt", "alt": "ref"}), "looks swapped"),
+        (lambda t: catalogue(t.assign(se=t["se"] ** 2)), "does not fit the p-value"),
+        (lambda t: t[[*PLAIN[:3], "z"]], "no column other_allele"),
+        (lambda t: t[PLAIN].assign(z=np.where(t.index % 4, np.nan, 1)), "only 60 of its 240 rows"),
+        (
+            lambda t: pd.concat([eqtlgen(t), eqtlgen(t.assign(z=t["z"] / 2, p=None))]),
+            "two different",
+        ),
+    ],
+)
+def test_a_file_that_would_mislead_is_refused(study, tests, tmp_path, spoil, message):
+    with pytest.raises(InputError, match=message):
+        align(study, tmp_path, spoil(tests))
+
+
+def eqtls_of(run):
+    """Each gene's chance of an eQTL at each variant, in its first tissue."""
+    chances = np.zeros((len(GENES), len(run.variants)))
+    for window in map(run.design.window, [0, 1]):
+        for fit in window.eqtls:
+            genes = set(run.design.models["gene"][window.models[fit.models]])
+            assert len(genes) == 1
+            assert len(fit.eqtls.chance) == len(fit.models) + 1
+            np.add.at(
+                chances[GENES.index(genes.pop())],
+                window.variants[fit.eqtls.variant],
+                fit.eqtls.chance[0],
+            )
+    return chances
+
+
+def test_eqtls_give_weights_to_the_genes_that_have_one(study, tests):
+    table = tests[[*PLAIN, "z", "n"]]
+    pd.concat([table.assign(tissue="A"), table[60:].assign(tissue="B")]).to_csv(
+        study.folder / "e.csv", index=False
+    )
+    run = InMemory(study.folder, study.config(own={"eqtls": "e.csv"}))
+    twas = run.twas("t").query("tissue == 'A'").set_index("gene").loc[GENES]
+    assert twas["status"].tolist() == ["ok"] * 6 + ["no_eqtl"] * 2
+    assert twas["z"].iloc[0] > 6
+    assert run.design.models["r2"].dropna().between(0.15, 0.4).all()
+    assert (eqtls_of(run)[:6].argmax(axis=1) // 3 == study.causal // 3).all()
+
+
+def test_signs_that_contradict_ld_are_refused(study, tests):
+    table = pd.concat([tests.assign(gene=tests["gene"] + copy) for copy in "123"])[
+        [*PLAIN, "z", "n"]
+    ]
+    table.assign(z=table["z"] * np.where(table.index % 3, 1, -1)).to_csv(
+        study.folder / "s.csv", index=False
+    )
+    with pytest.raises(InputError, match="swapped for some variants"):
+        InMemory(study.folder, study.config(own={"eqtls": "s.csv"}))
+
+
+@pytest.mark.parametrize("with_z", [True, False])
+def test_a_panel_of_weights_keeps_them_and_gains_eqtls(study, tests, with_z):
+    lines = ["WGT ID CHR P0 P1 N"]
+    for gene, rows in tests[: 6 * WIDTH].groupby("gene"):
+        methods = {"lasso": np.arange(WIDTH) == 13} | ({"top1": rows["z"]} if with_z else {})
+        write_rdat(study.folder / "f" / f"{gene}.RDat", rows, methods, {"lasso": (0.2, 1e-9)})
+        lines.append(f"f/{gene}.RDat {gene} 22 {rows['tss'].min()} {rows['tss'].min()} 300")
+    (study.folder / "f.pos").write_text("\n".join(lines))
+    (study.folder / "g.csv").write_text(
+        "gene_id,gene_name,chrom,start,stop,gene_type\nENSG9,NEAR,22,2500000,2600000,lncRNA\n"
+    )
+    config = study.config(own={"weights": "f.pos"}) | {"genes": "g.csv"}
+    run = InMemory(study.folder, config, eqtls=True)
+    assert run.design.models["n_variants"].tolist() == [1] * 6
+    assert (eqtls_of(run)[:6].argmax(axis=1) // 3 == study.causal // 3).all()
+    window = run.design.window(0)
+    assert (window.gene_tss % 10**9).tolist() == study.starts[:4].tolist()
+    assert (window.other_genes.coding.tolist(), len(run.design.genes)) == ([0], 7)
