@@ -7,6 +7,7 @@ from scipy.special import expit, logit
 from benchmarks import cohort_blocks as blocks
 from mfabio_reference import enumerated_pips, gibbs, independent_draws, latent_liability_effect
 from twasflow.cohort.probit import Outcome
+from twasflow.methods.evidence import evidence_of
 from twasflow.methods.fdr import q_from_pips
 from twasflow.methods.mfabio import Hierarchy, fine_map
 from twasflow.methods.single_effects import Engine
@@ -75,7 +76,7 @@ def test_two_signals_near_detection_are_weighed_as_by_enumeration(seed):
     """Here the ridge rivals the pairs, and a sampler passes between the two too seldom."""
     rng = np.random.default_rng(seed)
     block = small_block(2_000, rng)
-    evidence = fitted(block, trait(block, [0, 4], 6, EVEN, rng)).evidence(block.window.home)
+    evidence = evidence_of(fitted(block, trait(block, [0, 4], 6, EVEN, rng)), block.window.home)
     ours = fine_map(evidence, block.window.genes).posterior.pip
     np.testing.assert_allclose(ours, enumerated_pips(evidence, block.window.genes), atol=0.06)
 
@@ -83,7 +84,7 @@ def test_two_signals_near_detection_are_weighed_as_by_enumeration(seed):
 def test_two_effects_that_mask_each_other_are_found():
     rng = np.random.default_rng(2)
     block = small_block(1_000, rng)
-    evidence = fitted(block, trait(block, [0, 4], 12, EVEN, rng)).evidence(block.window.home)
+    evidence = evidence_of(fitted(block, trait(block, [0, 4], 12, EVEN, rng)), block.window.home)
     ours = fine_map(evidence, block.window.genes).posterior.pip
     assert ours[4] > 0.4
     np.testing.assert_allclose(ours, enumerated_pips(evidence, block.window.genes), atol=0.1)
@@ -115,7 +116,7 @@ def block():
 def test_the_bound_never_falls(block, seed):
     rng = np.random.default_rng(seed)
     people = trait(block, rng.choice(12, 3).tolist(), 5, (EVEN, RARE)[seed % 2], rng)
-    evidence = fitted(block, people).evidence(block.window.home)
+    evidence = evidence_of(fitted(block, people), block.window.home)
     genes = np.unique(block.window.genes[evidence.models], return_inverse=True)[1]
     prior = Hierarchy(genes)
     engine = Engine(
