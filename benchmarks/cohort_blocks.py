@@ -1,6 +1,7 @@
 """One simulated block of a cohort, taken through the cohort steps without the workflow."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 from scipy.special import ndtri
@@ -28,6 +29,8 @@ class HeldGenotypes:
     """Variants by people, read as a cohort's files are."""
 
     values: np.ndarray
+    # For scratch files. None is the system's.
+    folder: Path | None = None
 
     @property
     def n_people(self) -> int:

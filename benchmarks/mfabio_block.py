@@ -1,9 +1,10 @@
 """CPU time and memory for one block of a biobank, beside the mFABIO authors' R package.
 
-python -m benchmarks.mfabio_block [--people 84300 337198] [--peer R_LIBRARY_FOLDER]
+python -m benchmarks.mfabio_block [--people 84300 337198] [--formats bed bgen] [--peer R_LIBRARY]
 
 Each step runs on one core in a process of its own, twice. The second run is the work per block.
-What the first takes beyond that is paid once per job. The peer runs at the last size only.
+What the first takes beyond that is paid once per job. With --once, for a dense window, only
+the job is timed. The peer runs at the last size only.
 """
 
 import argparse
@@ -16,8 +17,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from bgen import BgenWriter
 
 from benchmarks import cohort_blocks as blocks
+from twasflow.cohort.structure import Structure
 from twasflow.data.locus import WindowScores
 from twasflow.io.store import read_records, write_json, write_records
 from twasflow.methods.posterior import EffectsBlock
@@ -29,18 +32,22 @@ ONE_CORE = {**os.environ, "OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
 CAUSAL_Z = 10
 # Each trait's share of cases and number of covariates. The peer takes no covariates.
 TRAITS = {"plain": (0.5, 0), "covariates": (0.5, 12), "rare": (1 / 51, 12)}
+RUNS = 2
 PER_BLOCK = ("scores", "linearise", "fit")
 
 # The peak is read from /proc: getrusage would count the parent's memory from before the exec.
 TIMED_STEP = """
-import sys, time
+import shutil, sys, time
 from twasflow.workflow.jobs.__main__ import main
-ends = []
-for _ in range(2):
-    assert main(*sys.argv[1:]) == 0, open(sys.argv[2]).read()
+ends = [0]
+runs, stored_ld, *step = sys.argv[1:]
+for _ in range(int(runs)):
+    if step[0] == "ld":
+        shutil.rmtree(stored_ld, ignore_errors=True)
+    assert main(*step) == 0, open(step[1]).read()
     ends.append(time.process_time())
 peak = next(line for line in open("/proc/self/status") if line.startswith("VmHWM"))
-print(ends[0], ends[1] - ends[0], peak.split()[1])
+print(ends[1], ends[-1] - ends[-2], peak.split()[1])
 """
 TIMED_PRODUCT = """
 import sys, time, numpy
@@ -81,12 +88,29 @@ def run_step(folder: Path, step: str, files: str, **values: object) -> Cost:
     """`files` are the step's arguments that name a file, each as argument=file or one word."""
     names = [word.split("=") for word in files.split()]
     arguments = as_json({name[0]: str(folder / name[-1]) for name in names} | values)
-    cold, warm, peak = measured(sys.executable, "-c", TIMED_STEP, step, folder / "log", arguments)
+    timing = TIMED_STEP, RUNS, folder / "manifest.ld"
+    cold, warm, peak = measured(sys.executable, "-c", *timing, step, folder / "log", arguments)
     return Cost(cold, warm, peak / 1024)
 
 
-def prepare_cohort(folder: Path, sample: Sample, weights: np.ndarray) -> dict[str, Cost]:
-    source = GenotypeSource("cohort", {"all": str(sample.prefix)}, "GRCh37", "EUR")
+def write_dosages(
+    path: Path, sample: Sample, variants: pd.DataFrame, rng: np.random.Generator
+) -> None:
+    """As UK Biobank's BGEN: 8 bits and zlib, with a tenth of the calls in some doubt."""
+    chances = np.empty((sample.people, 3))
+    with BgenWriter(path, sample.people, sample.ids, compression="zlib") as writer:
+        for row, variant in enumerate(variants.itertuples()):
+            dosages = sample.read(np.array([row]))[0].astype(float)
+            doubtful = rng.integers(sample.people, size=sample.people // 10)
+            dosages[doubtful] = np.abs(dosages[doubtful] - rng.random(len(doubtful)) ** 4)
+            chances[:, 0], chances[:, 2] = (1 - dosages).clip(0), (dosages - 1).clip(0)
+            chances[:, 1] = 1 - np.abs(dosages - 1)
+            alleles = [variant.other_allele, variant.effect_allele]
+            writer.add_variant(variant.id, variant.id, variant.chrom, variant.pos, alleles, chances)
+
+
+def prepare_cohort(folder: Path, genotypes: Path, weights: np.ndarray) -> dict[str, Cost]:
+    source = GenotypeSource("cohort", {"all": str(genotypes)}, "GRCh37", "EUR")
     costs = {
         "scan": run_step(
             folder, "scan_genotypes", "output=s.json", source=source, part="all", chromosomes=["22"]
@@ -107,10 +131,10 @@ def analyse_trait(folder: Path, source: PhenotypeSource) -> dict[str, Cost]:
     mfabio = {"method": "mfabio", "options": {}, "fine_map_mhc": False, "in_sample": True}
     write_json(folder / "tissues", [[f"t{n}", "expression"] for n in range(blocks.TISSUES)])
     steps = {
-        "null_model": ("manifest outcome null qc", {"source": source}),
+        "null_model": ("manifest structure outcome null qc", {"source": source}),
         "scores": ("manifest variants null scores", {"pack": 0, "n_packs": 1}),
         "gwas": (
-            "variants outcome z information gwas qc",
+            "variants outcome null z information gwas qc",
             {"scores": [f"{folder}/scores"], "label": "y"},
         ),
         "linearise": (linearised, {}),
@@ -136,11 +160,13 @@ def write_trait(
     return PhenotypeSource(str(path), "y", names)
 
 
-def run_peer(library: str, folder: Path, sample: Sample, per_allele: np.ndarray) -> list[float]:
+def run_peer(
+    library: str, folder: Path, sample: Sample, per_allele: np.ndarray, trait: PhenotypeSource
+) -> list[float]:
     pairs = range(per_allele.shape[1])
     names = [f"t{pair % blocks.TISSUES}-g{pair // blocks.TISSUES}" for pair in pairs]
     pd.DataFrame(per_allele, columns=names).to_csv(folder / "weights.tsv", sep="\t", index=False)
-    np.savetxt(folder / "y.txt", pd.read_csv(folder / "plain.tsv", sep="\t")["y"], fmt="%d")
+    np.savetxt(folder / "y.txt", pd.read_csv(trait.path, sep="\t")["y"], fmt="%d")
     with open(folder / "calls.int8", "wb") as calls:
         for row in range(len(per_allele)):
             calls.write(sample.read(np.array([row])).tobytes())
@@ -156,38 +182,47 @@ def show(title: str, costs: dict[str, Cost]) -> None:
         )
 
 
-def measure(folder: Path, n_people: int, n_variants: int, n_pairs: int, peer: str | None) -> None:
+def measure(folder: Path, n_people: int, options: argparse.Namespace) -> None:
     rng = np.random.default_rng(1)
-    population = blocks.population(n_variants, rng)
-    weights = blocks.random_weights(n_variants, n_pairs, rng)
+    population = blocks.population(options.variants, rng)
+    weights = blocks.random_weights(options.variants, options.pairs, rng)
     sample = Sample(folder / "cohort", n_people)
     write_sample(sample, population, rng)
-    cohort = prepare_cohort(folder, sample, weights)
-    show(f"\n{n_people:,} people, {n_variants:,} variants, {n_pairs} pairs", cohort)
-    per_allele = weights / pd.read_parquet(folder / "variants")["sd"].to_numpy()[:, None]
+    per_allele = (
+        weights
+        / np.array([sample.read(np.array([row])).std() for row in range(len(weights))])[:, None]
+    )
     eqtls = np.flatnonzero(weights[:, 0])
     expression = blocks.standardise(per_allele[eqtls, 0] @ sample.read(eqtls))
-    further = {}
-    for name in TRAITS:
-        source = write_trait(folder / f"{name}.tsv", sample, expression, name, rng)
-        costs = analyse_trait(folder, source)
-        (scores,) = read_records(folder / "fitted_scores", WindowScores)
-        (effects,) = read_records(folder / "effects", EffectsBlock)
-        ld = "its own" if scores.ld else "the stored"
-        show(f"{name}: on {ld} LD, the causal gene's PIP is {effects.gene_pip[0]:.3f}", costs)
-        further[name] = sum(costs[step].warm for step in PER_BLOCK)
-    (product,) = measured(sys.executable, "-c", TIMED_PRODUCT, n_people, n_variants)
+    traits = {
+        name: write_trait(folder / f"{name}.tsv", sample, expression, name, rng) for name in TRAITS
+    }
+    write_records(folder / "structure", [Structure.none(n_people)])
+    times = {}
+    for kind in options.formats:
+        if kind == "bgen":
+            write_dosages(folder / "cohort.bgen", sample, population.founders.variants, rng)
+        cohort = prepare_cohort(folder, folder / f"cohort.{kind}", weights)
+        show(f"\n{kind}: {n_people:,} people, {len(weights):,} variants", cohort)
+        for name in options.traits:
+            costs = analyse_trait(folder, traits[name])
+            (scores,) = read_records(folder / "fitted_scores", WindowScores)
+            (effects,) = read_records(folder / "effects", EffectsBlock)
+            ld = "its own" if scores.ld else "the stored"
+            show(f"{name}: on {ld} LD, the causal gene's PIP is {effects.gene_pip[0]:.3f}", costs)
+            further = sum(costs[step].warm for step in PER_BLOCK)
+            times[f"{kind}, {name}"] = further + cohort["scan"].warm + cohort["ld"].warm, further
+    (product,) = measured(sys.executable, "-c", TIMED_PRODUCT, n_people, len(weights))
     print(f"one float32 X'X takes {product:.2f} s")
-    if peer:
-        peer_seconds, peak = run_peer(peer, folder, sample, per_allele)
+    if peer := options.peer and n_people == options.people[-1]:
+        peer_seconds, peak = run_peer(options.peer, folder, sample, per_allele, traits["plain"])
         print(f"the R package takes {peer_seconds:.1f} s and {peak / 1024:.0f} MB")
-    for name, seconds in further.items():
-        first = seconds + cohort["scan"].warm + cohort["ld"].warm
+    for name, (first, further) in times.items():
         line = (
-            f"{name:12}first {first:.2f} s, further {seconds:.2f} s = {seconds / product:.2f} X'X"
+            f"{name:18}first {first:.2f} s, further {further:.2f} s = {further / product:.2f} X'X"
         )
         if peer:
-            line += f"; {peer_seconds / first:.0f} and {peer_seconds / seconds:.0f} times the peer"
+            line += f"; {peer_seconds / first:.0f} and {peer_seconds / further:.0f} times the peer"
         print(line)
 
 
@@ -196,9 +231,12 @@ if __name__ == "__main__":
     parser.add_argument("--people", type=int, nargs="+", default=[84_300, 337_198])
     parser.add_argument("--variants", type=int, default=1430)
     parser.add_argument("--pairs", type=int, default=83)
+    parser.add_argument("--formats", nargs="+", choices=["bed", "bgen"], default=["bed", "bgen"])
+    parser.add_argument("--traits", nargs="+", choices=TRAITS, default=list(TRAITS))
+    parser.add_argument("--once", action="store_true")
     parser.add_argument("--peer", help="the R library folder where mFABIO is installed")
-    options = parser.parse_args()
-    for size in options.people:
+    arguments = parser.parse_args()
+    RUNS -= arguments.once
+    for size in arguments.people:
         with tempfile.TemporaryDirectory() as scratch:
-            library = options.peer if size == options.people[-1] else None
-            measure(Path(scratch), size, options.variants, options.pairs, library)
+            measure(Path(scratch), size, arguments)

@@ -6,13 +6,15 @@ from pathlib import Path
 import numpy as np
 import pgenlib
 import pytest
-from bgen import BgenWriter
+from bgen import BgenReader, BgenWriter
 from numpy.testing import assert_allclose, assert_array_equal
 
 import genotype_files as files
 from genotype_files import Calls, random_calls, scan
 from twasflow.errors import InputError
 from twasflow.io.genotypes import Genotypes, genotype_files
+from twasflow.io.genotypes.bgen import BgenCalls
+from twasflow.io.genotypes.records import CallFile
 
 DOSAGE_WRITERS = {
     "pgen": files.write_pgen,
@@ -182,6 +184,18 @@ def test_haploid_men_count_twice_in_bgen(ploidy, prefix, tmp_path):
         writer.add_variant("rs1", "rs1", "X", 9, ["A", "G"], chances, np.array(ploidy, np.uint8))
     expected = [2, 0.4, 2 / ploidy[2], 0, np.nan]
     assert_holds(scan(tmp_path, prefix, ["X"]), np.array([expected]), 1e-6)
+
+
+@pytest.mark.parametrize("index", [True, False])
+def test_bgen_by_offset_is_the_librarys_own_reading(index, prefix):
+    """Access by offset is not among the library's public interfaces."""
+    path = files.write_bgen(prefix, random_calls(), index=index)
+    with BgenReader(path) as reader:
+        offsets, expected = zip(*((v.fileoffset, v.alt_dosage) for v in reader), strict=True)
+    found = np.empty((12, 41), np.float32)
+    calls = BgenCalls(CallFile(path, 41), np.arange(41))
+    calls.read_into(np.array(offsets[::-1]), np.ones(12, int), found)
+    assert_array_equal(found, expected[::-1])
 
 
 def test_plink_text_may_have_spaces_and_windows_line_ends(prefix, tmp_path):

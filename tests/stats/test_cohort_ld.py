@@ -12,7 +12,7 @@ from twasflow.cohort.probit import fit_null
 from twasflow.ld import calls as call_ld
 from twasflow.ld import factor as ld
 from twasflow.ld import thinning
-from twasflow.ld.genotypes import GenotypeLd
+from twasflow.ld.genotypes import GenotypeLd, WindowGenotypes
 
 
 def random_calls(n_variants, n_people, rng):
@@ -47,6 +47,20 @@ def test_a_windows_factor_gives_the_correlations(n_people, dosages):
     found = blocks.make_block(calls, np.ones((len(calls), 1))).ld
     np.testing.assert_allclose(found.factor.T @ found.factor, np.corrcoef(dense), atol=2e-4)
     np.testing.assert_allclose(found.factor @ found.factor.T, np.diag(found.eigenvalues), atol=1e-5)
+
+
+def test_dosages_held_on_disk_give_the_same_and_leave_no_file(tmp_path, monkeypatch):
+    values = np.random.default_rng(5).uniform(0, 2, (150, 5_000)).astype("f")
+    values[3, :9] = np.nan
+    genotypes, rows = blocks.HeldGenotypes(values, tmp_path), np.arange(150)
+    source = GenotypeLd(genotypes, np.nanmean(values, axis=1))
+    in_memory, groups = source.correlation(rows), list(WindowGenotypes(genotypes, rows))
+    monkeypatch.setattr("twasflow.ld.genotypes.MOST_BYTES_HELD", 0)
+    np.testing.assert_array_equal(source.correlation(rows), in_memory)
+    on_disk = WindowGenotypes(genotypes, rows)
+    assert not isinstance(on_disk.held[0], np.ndarray)
+    np.testing.assert_array_equal(np.vstack(list(on_disk)), np.vstack(groups))
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize("case_share", [None, 0.02])

@@ -54,3 +54,22 @@ def test_a_window_with_nothing_to_test_passes_through():
     block = blocks.make_block(rng.binomial(2, 0.01, (5, 1_000)).astype(np.int8), np.eye(5, 2))
     _, window = blocks.linearised(block, blocks.draw_outcome(np.zeros(1_000), 1 / 51, rng))
     assert not len(blocks.fit_mfabio(window).models)
+
+
+@pytest.mark.parametrize("dosages", [False, True])
+def test_a_sample_gives_a_biobanks_information_at_the_fitted_effects(dosages, monkeypatch):
+    rng = np.random.default_rng(6)
+    block = blocks.simulate_block(150_000, 40, 9, rng)
+    if dosages:
+        values = 0.9 * block.genotypes.values + rng.random((40, 150_000), np.float32) / 5
+        block = blocks.make_block(values.astype("f"), block.window.weights(block.window.home))
+    predictor = blocks.effect_for(10, 150_000, 1 / 51) * block.expression([0])[0]
+    people = blocks.draw_outcome(predictor, 1 / 51, rng)
+    exact = blocks.linearised(block, people, leniency=0)[1]
+    monkeypatch.delattr("twasflow.cohort.linearisation._own_ld")
+    quick = blocks.linearised(block, people)[1]
+    ours, stored, truth = (ld.factor.T @ ld.factor for ld in (quick.ld, block.ld, exact.ld))
+    assert np.abs(ours - truth).max() < np.abs(stored - truth).max() / 5
+    np.testing.assert_allclose(
+        blocks.fit_mfabio(quick).pip, blocks.fit_mfabio(exact).pip, atol=0.01
+    )

@@ -4,13 +4,15 @@ The cohort's stored LD stands in for the trait's own X'WX wherever the two are c
 trait with large effects is linearised again at its fitted predictor.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from twasflow.cohort import tilt
 from twasflow.cohort.probit import NullModel, Outcome, Scorer, fit_null, probit_log_likelihood
 from twasflow.ld.factor import Ld, cross_products, filled, from_covariance, people_chunks
+from twasflow.ld.genotypes import WindowGenotypes
 from twasflow.methods.candidates import VARIANCE_WEIGHTS
 from twasflow.methods.evidence import Likelihood
 from twasflow.methods.single_effects import Effect, Engine
@@ -56,8 +58,7 @@ class CohortWindow:
     # Variants by models, on standardised genotypes.
     weights: np.ndarray
     # In groups of variants, read only if iterated over. Most windows never need them.
-    genotypes: Iterable[np.ndarray]
-    suit_kernels: bool
+    genotypes: WindowGenotypes
 
     def groups(self) -> Iterator[tuple[slice, np.ndarray]]:
         start = 0
@@ -81,7 +82,7 @@ def linearise(
     if excess >= leniency:
         first = replace(scores, ld=_own_ld(window, null, scores.information))
         fit = _sparse_fit(window, first)
-    elif typical * fit.strength >= _EFFECTS_MISFIT * leniency:
+    elif typical * fit.strength >= allowed * leniency:
         first = _anchored(window, null, scores, fit)
     return first, _at_fit(window, null, people, first, fit, leniency) if again else first
 
@@ -145,13 +146,17 @@ def _misfit(window: CohortWindow, null: NullModel, scores: Linearised) -> tuple[
 
 
 def _own_ld(window: CohortWindow, null: NullModel, information: np.ndarray) -> Ld:
-    if window.suit_kernels:
+    if window.genotypes.suit_kernels:
         from twasflow.ld import calls as call_ld
 
         covariance = call_ld.information(window.genotypes, window.means, null)
     else:
-        parts = list(window.genotypes)
+        parts = window.genotypes.held
         covariance = cross_products(parts, window.means, null.root_weights, null.basis)
+    return _factored(covariance, information)
+
+
+def _factored(covariance: np.ndarray, information: np.ndarray) -> Ld:
     empty = information <= 0
     covariance[empty] = covariance[:, empty] = 0
     covariance[empty, empty] = 1
@@ -161,17 +166,24 @@ def _own_ld(window: CohortWindow, null: NullModel, information: np.ndarray) -> L
 
 def _predictor(window: CohortWindow, per_allele: np.ndarray, n_people: int) -> np.ndarray:
     predictor = np.full(n_people, -per_allele @ window.means)
-    for rows, part in window.groups():
-        used = np.flatnonzero(per_allele[rows])
-        effects, means = per_allele[rows][used].astype(np.float32), window.means[rows][used]
-        for people in people_chunks(n_people if len(used) else 0):
-            predictor[people] += effects @ filled(part[used, people], means)
+    for used, part in window.genotypes.some(per_allele != 0):
+        effects, means = per_allele[used].astype(np.float32), window.means[used]
+        for people in people_chunks(n_people):
+            predictor[people] += effects @ filled(part[:, people], means)
     return predictor
 
 
-def _rescore(window: CohortWindow, null: NullModel, tested: np.ndarray) -> Linearised:
-    scorer = Scorer(null)
-    parts = [scorer.score(part, window.means[rows]) for rows, part in window.groups()]
+def _rescore(
+    window: CohortWindow,
+    null: NullModel,
+    tested: np.ndarray,
+    also: Callable[[np.ndarray], None] = lambda part: None,
+) -> Linearised:
+    """`also` sees each group of genotypes, which spares it a pass of its own."""
+    scorer, parts = Scorer(null), []
+    for rows, part in window.groups():
+        parts.append(scorer.score(part, window.means[rows]))
+        also(part)
     score, information = np.hstack([[part.score, part.information] for part in parts])
     root = np.sqrt(np.where(tested & (information > 0), information, np.nan))
     return Linearised(score / root, information, None)
@@ -218,6 +230,42 @@ def _advance(
     return share, best
 
 
+class _Round:
+    """The scores at one fitted predictor, and on demand their own LD.
+
+    With a `sample`, the covariates are left out of the information, as the stored LD left them.
+    """
+
+    def __init__(
+        self, window: CohortWindow, null: NullModel, tested: np.ndarray, sample: tilt.Sample | None
+    ) -> None:
+        self._window, self._null, self._tested, self._sample = window, null, tested, sample
+        self._sampled: list[np.ndarray] = []
+        if sample is None:
+            self.left = _rescore(window, null, tested)
+        else:
+            intercept = null.root_weights[:, None] / np.float32(np.sqrt(sample.total_weight))
+            self.left = _rescore(
+                window,
+                replace(null, basis=intercept),
+                tested,
+                lambda part: self._sampled.append(sample.of(part)),
+            )
+
+    def with_own_ld(self, allowed: float) -> Linearised:
+        """From the sample, if the diagonal shows a misfit under `allowed`; else from everyone."""
+        window, left = self._window, self.left
+        if self._sample is not None:
+            covariance = tilt.tilted_information(
+                window.ld, window.means, window.sds, self._sample, np.vstack(self._sampled)
+            )
+            shift = (np.diag(covariance) / left.information - 1)[~np.isnan(left.z)]
+            if np.sqrt(np.mean(shift**2)) < allowed:
+                return replace(left, ld=_factored(covariance, left.information))
+            left = _rescore(window, self._null, self._tested)
+        return replace(left, ld=_own_ld(window, self._null, left.information))
+
+
 def _at_fit(
     window: CohortWindow,
     null: NullModel,
@@ -230,6 +278,7 @@ def _at_fit(
     tested, bend = ~np.isnan(current.z), _bend(null, fit)
     near_enough = max(_SETTLED, _CURVATURE_MISFIT * leniency / max(bend, 1e-9))
     per_allele, offset = np.zeros(len(tested)), np.zeros(len(people.rows))
+    sampled = current.ld is None and len(people.rows) >= tilt.LEAST_PEOPLE
     for done in range(_MAX_ROUNDS):
         change = _predictor(window, fit.per_allele, people.n_people)[people.rows] - offset
         # A signal at the edge of detection can come and go for ever with whole steps.
@@ -240,20 +289,23 @@ def _at_fit(
             break
         offset = offset + share * change
         per_allele = per_allele + share * (fit.per_allele - per_allele)
-        left = replace(_rescore(window, null, tested), ld=current.ld)
+        weights = np.square(null.root_weights[people.rows], dtype=float)
+        sample = tilt.draw_sample(people.rows, offset, weights) if sampled else None
+        scored = _Round(window, null, tested, sample)
+        left, allowed = replace(scored.left, ld=current.ld), _EFFECTS_MISFIT * leniency / _RIVALS
         if np.isnan(left.z).all():
             break
         misfit = _misfit(window, null, left)[0] * fit.reach
         # The diagonal hides a large effect of a rare haplotype. Slow progress gives it away.
         fresh = misfit >= _SEARCH_MISFIT * leniency or done >= _ROUGH_ROUNDS
         if fresh:
-            left = replace(left, ld=_own_ld(window, null, left.information))
+            left = scored.with_own_ld(allowed)
         current = _restored(window, left, per_allele)
         fit = _sparse_fit(window, current)
         step = fit.per_allele - per_allele
         moved = (current.ld or window.ld).factor @ (step * np.sqrt(current.information))
         if np.linalg.norm(moved) < near_enough:
             if not fresh and (left.ld or misfit >= _EFFECTS_MISFIT * leniency):
-                left = replace(left, ld=_own_ld(window, null, left.information))
+                left = scored.with_own_ld(allowed)
             return _restored(window, left, per_allele)
     return replace(current, converged=False)

@@ -6,7 +6,7 @@ A missing call is neither. `planes` is chunks by people by the two planes by wor
 import numpy as np
 
 from twasflow.compiled import compiled
-from twasflow.ld.call_kernels import _ones as ones
+from twasflow.ld.call_kernels import ones
 
 
 @compiled

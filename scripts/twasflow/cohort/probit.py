@@ -5,7 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import erfcx, log_ndtr, ndtri
 
-from twasflow.ld.factor import aligned_stack, filled, people_chunks, suits_kernels
+from twasflow.ld.factor import (
+    DOSAGE_STEPS,
+    LEAST_PEOPLE_FOR_KERNELS,
+    aligned_stack,
+    filled,
+    people_chunks,
+)
 
 _MAX_ITERATIONS = 100
 
@@ -67,7 +73,8 @@ def _fit_probit(
         pull = _mills(agreement)
         gradient = (signs * pull) @ design
         # Newton's steps, as Fisher scoring can cycle where a few outcomes are very unlikely.
-        curvature = (design.T * (pull * (pull + agreement))) @ design
+        weighted = design * np.sqrt(np.maximum(pull * (pull + agreement), 0))[:, None]
+        curvature = weighted.T @ weighted
         step = np.linalg.lstsq(curvature, gradient, rcond=1e-13)[0]
         # The gain left, not the step: a covariate level with no cases has no finite coefficient.
         if gradient @ step < 1e-9:
@@ -131,7 +138,7 @@ class Scorer:
     def _add_up(self, genotypes: np.ndarray, means: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         # A whole-number centre keeps float32 from cancelling at alleles that are nearly fixed.
         centres = np.rint(means).astype(np.float32)
-        compiled = suits_kernels(genotypes.dtype, genotypes.shape[1])
+        compiled = genotypes.shape[1] >= LEAST_PEOPLE_FOR_KERNELS
         return (self._compiled_sums if compiled else self._sums)(genotypes, means, centres)
 
     def _sums(
@@ -155,5 +162,6 @@ class Scorer:
         squares = np.zeros(len(means))
         products = np.zeros((len(means) + -len(means) % TILE, len(self._targets)))
         fills = (means - centres).astype(np.float32)
-        weighted_sums(calls, centres, fills, self._weights, self._targets, squares, products)
+        step = np.float32(1 / DOSAGE_STEPS if calls.dtype == np.uint16 else 1)
+        weighted_sums(calls, step, centres, fills, self._weights, self._targets, squares, products)
         return squares, products[: len(means)]

@@ -1,4 +1,4 @@
-"""Compiled loops over hard calls. Importing numba takes time, so only large cohorts do it."""
+"""Compiled loops over genotypes. Importing numba takes time, so only large cohorts do it."""
 
 from typing import Any
 
@@ -21,7 +21,7 @@ def _population_count(typing_context: Any, word: Any) -> Any:
     return numba.int64(word), lambda context, builder, signature, args: builder.ctpop(args[0])
 
 
-_ones: Any = intrinsic(_population_count)
+ones: Any = intrinsic(_population_count)
 
 
 @compiled
@@ -52,10 +52,10 @@ def ternary_products(
                 s0 = s1 = s2 = s3 = 0
                 for w in range(len(n)):
                     b0, b1, b2, b3 = n[w] & n0[w], n[w] & n1[w], n[w] & n2[w], n[w] & n3[w]
-                    s0 += weight[w] * (_ones(b0) - 2 * _ones(b0 & (p[w] ^ p0[w])))
-                    s1 += weight[w] * (_ones(b1) - 2 * _ones(b1 & (p[w] ^ p1[w])))
-                    s2 += weight[w] * (_ones(b2) - 2 * _ones(b2 & (p[w] ^ p2[w])))
-                    s3 += weight[w] * (_ones(b3) - 2 * _ones(b3 & (p[w] ^ p3[w])))
+                    s0 += weight[w] * (ones(b0) - 2 * ones(b0 & (p[w] ^ p0[w])))
+                    s1 += weight[w] * (ones(b1) - 2 * ones(b1 & (p[w] ^ p1[w])))
+                    s2 += weight[w] * (ones(b2) - 2 * ones(b2 & (p[w] ^ p2[w])))
+                    s3 += weight[w] * (ones(b3) - 2 * ones(b3 & (p[w] ^ p3[w])))
                 products[i, j] += s0
                 products[i, j + 1] += s1
                 products[i, j + 2] += s2
@@ -68,6 +68,7 @@ def ternary_products(
 @compiled
 def weighted_sums(
     calls: np.ndarray,
+    step: np.float32,
     centres: np.ndarray,
     fills: np.ndarray,
     weights: np.ndarray,
@@ -77,8 +78,8 @@ def weighted_sums(
 ) -> None:
     """Add the centred calls' weighted squares, and their products with the rows of `targets`.
 
-    A missing call counts as its variant's entry in `fills`. `targets` has an even number of
-    rows, and `products` has whole tiles.
+    `step` makes a value a count of alleles. A missing call counts as its variant's entry in
+    `fills`. `targets` has an even number of rows, and `products` has whole tiles.
     """
     spare = np.zeros(TILE * _PEOPLE_PER_SLICE + 16, np.float32)
     # On whole cache lines, as `targets` is.
@@ -92,7 +93,9 @@ def weighted_sums(
                 own, centred = calls[row, people], values[row - i]
                 centre, fill, square = centres[row], fills[row], np.float32(0)
                 for p in range(len(own)):
-                    value = fill if own[p] < 0 else np.float32(own[p]) - centre
+                    count = np.float32(own[p]) * step
+                    # Each type's code for a missing call falls outside this range.
+                    value = count - centre if abs(count - np.float32(1)) < np.float32(2) else fill
                     centred[p] = value
                     square += value * value * weight[p]
                 squares[row] += square

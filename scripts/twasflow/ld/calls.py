@@ -21,7 +21,16 @@ def _bits(mask: np.ndarray) -> np.ndarray:
 def covariance(
     parts: Iterable[np.ndarray], means: np.ndarray, word_weights: np.ndarray | None = None
 ) -> np.ndarray:
-    """X'WX about the mean, exactly. Each run of 64 people shares a whole-number weight.
+    """X'WX about the mean, exactly. Each run of 64 people shares a whole-number weight."""
+    total, sums, products = weighted_products(parts, means, word_weights)
+    products -= np.outer(sums / total, sums)
+    return products
+
+
+def weighted_products(
+    parts: Iterable[np.ndarray], means: np.ndarray, word_weights: np.ndarray | None
+) -> tuple[float, np.ndarray, np.ndarray]:
+    """The total weight, and the weighted sums and products of the calls less one.
 
     A variant less one is a row of -1, 0 and 1, plus its mean less one times its row of gaps.
     """
@@ -45,9 +54,7 @@ def covariance(
     gap_rows, fills = slice(count, count + len(rows)), means[rows] - 1
     products[1 + rows] += products[gap_rows] * fills[:, None]
     products[:, 1 + rows] += products[:, gap_rows] * fills
-    sums, centred = products[0, 1:count], products[1:count, 1:count]
-    centred -= np.outer(sums / products[0, 0], sums)
-    return centred
+    return products[0, 0], products[0, 1:count], products[1:count, 1:count]
 
 
 def information(parts: Iterable[np.ndarray], means: np.ndarray, null: NullModel) -> np.ndarray:

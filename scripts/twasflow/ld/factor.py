@@ -1,6 +1,7 @@
 """Products of genotypes, and the LD factor of a small sample."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -11,14 +12,17 @@ _CACHE_LINE = 64
 # Dosages are held in 16 bits, at PLINK 2's own resolution.
 DOSAGE_STEPS = 16384
 # With fewer people than this, loading a compiled kernel takes longer than it saves.
-_LEAST_PEOPLE_FOR_KERNELS = 10_000
+LEAST_PEOPLE_FOR_KERNELS = 10_000
 
 
 def compact(genotypes: np.ndarray) -> np.ndarray:
     """Hard calls stay int8 (negative is missing). Dosages become uint16 (65535 is missing)."""
     if genotypes.dtype == np.int8:
         return genotypes
-    return np.nan_to_num(np.rint(genotypes * DOSAGE_STEPS), nan=65535).astype(np.uint16)
+    steps = np.empty(genotypes.shape, np.uint16)
+    for row, dosages in zip(steps, genotypes, strict=True):
+        row[:] = np.fmin(dosages * DOSAGE_STEPS + 0.5, 65535)
+    return steps
 
 
 def filled(genotypes: np.ndarray, means: np.ndarray, dtype: type = np.float32) -> np.ndarray:
@@ -42,7 +46,7 @@ def people_chunks(n_people: int) -> Iterator[slice]:
 
 
 def suits_kernels(dtype: np.dtype, n_people: int) -> bool:
-    return dtype == np.int8 and n_people >= _LEAST_PEOPLE_FOR_KERNELS
+    return dtype == np.int8 and n_people >= LEAST_PEOPLE_FOR_KERNELS
 
 
 def aligned_stack(parts: list[np.ndarray], row_multiple: int) -> np.ndarray:
@@ -58,14 +62,15 @@ def aligned_stack(parts: list[np.ndarray], row_multiple: int) -> np.ndarray:
 
 
 def cross_products(
-    parts: list[np.ndarray],
+    parts: Sequence[Any],
     means: np.ndarray,
     root_weights: np.ndarray | None = None,
     basis: np.ndarray | None = None,
 ) -> np.ndarray:
     """X'WX with the orthonormal columns of `basis` (by default the mean) projected out.
 
-    `parts` holds the variants in groups of rows. Only a slice of the people is ever in floats.
+    `parts` holds the variants in groups of rows, as arrays or on disk. Only a slice of the people
+    is ever in floats.
     """
     n_people = parts[0].shape[1]
     if basis is None:

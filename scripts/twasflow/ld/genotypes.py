@@ -1,8 +1,12 @@
 """LD from people's genotypes."""
 
-from collections.abc import Iterator
+import os
+import tempfile
+import weakref
+from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 
@@ -15,6 +19,7 @@ _NEARBY_PEOPLE = 2000
 # Neighbouring genes share their variants, which are read and held in runs of this many.
 _RUN, _RUNS_HELD = 128, 256
 _GENOTYPES_PER_READ = 20_000_000
+MOST_BYTES_HELD = 200_000_000
 
 
 def groups_of(count: int, n_people: int) -> Iterator[slice]:
@@ -29,10 +34,32 @@ def stream(genotypes: Genotypes, groups: list[np.ndarray]) -> Iterator[np.ndarra
     return (genotypes.read(group, buffer) for group in groups)
 
 
+class _OnDisk:
+    """A group of variants in a scratch file, read as `group[:, people]`."""
+
+    def __init__(self, file: IO[bytes], values: np.ndarray) -> None:
+        self._file, self._start = file, file.seek(0, os.SEEK_END)
+        self.shape, self._dtype = values.shape, values.dtype
+        file.write(values.data)
+        file.flush()
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, index: tuple[slice, slice]) -> np.ndarray:
+        first, stop, _ = index[1].indices(self.shape[1])
+        values = np.empty((len(self), stop - first), self._dtype)
+        for row, target in enumerate(values):
+            place = self._start + (row * self.shape[1] + first) * values.itemsize
+            os.preadv(self._file.fileno(), [target], place)
+        return values
+
+
 class WindowGenotypes:
     """Some variants' genotypes in groups, to be gone through any number of times.
 
-    A large cohort's hard calls are read anew each time. Dosages are slow to read, and are held.
+    A large cohort's hard calls are read anew each time. Dosages are slow to read, and are held:
+    past a limit in a file of the cache that has no name, and so is gone when the job ends.
     """
 
     def __init__(self, genotypes: Genotypes, rows: np.ndarray) -> None:
@@ -41,11 +68,32 @@ class WindowGenotypes:
         self.suit_kernels = suits_kernels(genotypes.dtype, genotypes.n_people)
 
     @cached_property
-    def _held(self) -> list[np.ndarray]:
-        return [compact(self._genotypes.read(group)) for group in self._groups]
+    def held(self) -> Sequence[np.ndarray | _OnDisk]:
+        genotypes = self._genotypes
+        if genotypes.dtype == np.int8:
+            return [genotypes.read(group) for group in self._groups]
+        parts = map(compact, stream(genotypes, self._groups))
+        if 2 * sum(map(len, self._groups)) * genotypes.n_people <= MOST_BYTES_HELD:
+            return list(parts)
+        file = tempfile.TemporaryFile(dir=genotypes.folder)  # noqa: SIM115
+        weakref.finalize(self, file.close)
+        return [_OnDisk(file, part) for part in parts]
 
     def __iter__(self) -> Iterator[np.ndarray]:
-        return stream(self._genotypes, self._groups) if self.suit_kernels else iter(self._held)
+        if self.suit_kernels:
+            return stream(self._genotypes, self._groups)
+        return (part[:, :] for part in self.held)
+
+    def some(self, chosen: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """The places and the genotypes of the variants in a mask, in groups."""
+        start = 0
+        for number, group in enumerate(self._groups):
+            own = np.flatnonzero(chosen[start : start + len(group)])
+            if len(own) and self.suit_kernels:
+                yield start + own, self._genotypes.read(group[own])
+            elif len(own):
+                yield start + own, self.held[number][:, :][own]
+            start += len(group)
 
 
 class GenotypeLd:
@@ -75,7 +123,7 @@ class GenotypeLd:
     def _covariance(self, rows: np.ndarray) -> np.ndarray:
         parts = WindowGenotypes(self._genotypes, rows)
         if not parts.suit_kernels:
-            return cross_products(list(parts), self._means[rows])
+            return cross_products(parts.held, self._means[rows])
         from twasflow.ld.calls import covariance
 
         return covariance(parts, self._means[rows])

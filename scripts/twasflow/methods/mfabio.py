@@ -67,6 +67,11 @@ class Hierarchy:
         )
 
     def _next_choice(self, others: Sequence[Effect]) -> np.ndarray:
+        if len(others) == 1:  # Most updates, and far quicker than the general sum.
+            pairs, tissues = others[0].probability, self._tissues
+            gene = np.bincount(self.genes, pairs) * np.log(2 * tissues / (tissues + 1))
+            block = self._log_rate - np.log(len(tissues) + 1)
+            return pairs * np.log(2) + (gene - np.log(tissues))[self.genes] + block
         pair, gene, block = self._expected_logs(others, cumulative=False)
         return pair + gene[self.genes] + block
 

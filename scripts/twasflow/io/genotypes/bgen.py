@@ -104,7 +104,8 @@ class _VariantsByOffset:
 
     def __init__(self, path: str) -> None:
         self._reader = BgenReader(path)
-        # Only pickling gives out the open stream that BgenVar's constructor takes.
+        # The public reader[i] first lists the whole file, in every job. Only pickling gives out the
+        # stream that BgenVar's constructor takes, so pyproject.toml bounds the library's version.
         with warnings.catch_warnings(action="ignore"):
             self._stream, _, *self._layout = next(self._reader).__reduce__()[1]
 

@@ -51,9 +51,9 @@ class Genotypes:
     """Opens files as they are needed. One object serves one thread."""
 
     def __init__(self, manifest_path: str | Path) -> None:
-        self._folder = Path(manifest_path).parent
+        self.folder = Path(manifest_path).parent
         self._manifest = read_json(manifest_path)
-        self._locators = np.load(self._folder / self._manifest["locators"], mmap_mode="r")
+        self._locators = np.load(self.folder / self._manifest["locators"], mmap_mode="r")
         self._open: tuple[int, CallReader] | None = None
         self.n_people: int = self._manifest["n_people"]
         self.n_variants = len(self._locators)
@@ -61,7 +61,7 @@ class Genotypes:
 
     @cached_property
     def people(self) -> list[str]:
-        return read_json(self._folder / self._manifest["people"]).split("\n")
+        return read_json(self.folder / self._manifest["people"]).split("\n")
 
     def read(self, variants: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
         """Copies of each variant's effect allele, variants by people.
@@ -84,9 +84,9 @@ class Genotypes:
         # Jobs go through the genome in order, so one open file is enough.
         if self._open is None or self._open[0] != number:
             part = self._manifest["parts"][number]
-            offsets = part["allele_offsets"] and str(self._folder / part["allele_offsets"])
-            file = CallFile(str(self._folder / part["path"]), part["n_people"], offsets)
-            columns = np.load(self._folder / part["columns"])
+            offsets = part["allele_offsets"] and str(self.folder / part["allele_offsets"])
+            file = CallFile(str(self.folder / part["path"]), part["n_people"], offsets)
+            columns = np.load(self.folder / part["columns"])
             in_order = columns[0] >= 0 and (np.diff(columns) > 0).all()
             self._open = number, (open_calls if in_order else _Reordered)(file, columns)
         return self._open[1]

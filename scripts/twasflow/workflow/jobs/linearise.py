@@ -50,7 +50,7 @@ def linearise_window(
 ) -> list[WindowScores]:
     parts = WindowGenotypes(genotypes, window.variants)
     weights = window.weights(np.ones(len(window.models), dtype=bool))
-    cohort = CohortWindow(stored, window.means, window.sds, weights, parts, parts.suit_kernels)
+    cohort = CohortWindow(stored, window.means, window.sds, weights, parts)
     results = linearise(cohort, null, people, Linearised(z, information, None), leniency)
     return [
         WindowScores(each.z, np.sqrt(each.information) / window.sds, each.ld, each.converged)
