@@ -97,8 +97,8 @@ def compare(block: blocks.Block, people: Outcome) -> Comparison:
     quick, exact = blocks.linearised(block, people), blocks.linearised(block, people, leniency=0)
     pairs = zip(_results(*quick), _results(*exact), strict=True)
     *pips, z = (np.nanmax(np.abs(ours - truth)) for ours, truth in pairs)
-    last = quick[1].scores
-    return Comparison(np.array(pips), z, not last.factor.size, last.converged)
+    last = quick[1]
+    return Comparison(np.array(pips), z, last.ld is block.ld, last.converged)
 
 
 def main(people: list[int], repeats: int, seed: int) -> None:

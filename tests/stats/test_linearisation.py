@@ -53,7 +53,7 @@ def test_a_window_with_nothing_to_test_passes_through():
     rng = np.random.default_rng(5)
     block = blocks.make_block(rng.binomial(2, 0.01, (5, 1_000)).astype(np.int8), np.eye(5, 2))
     _, window = blocks.linearised(block, blocks.draw_outcome(np.zeros(1_000), 1 / 51, rng))
-    assert not len(blocks.fit_mfabio(window).models)
+    assert blocks.fit_mfabio(window) is None
 
 
 @pytest.mark.parametrize("dosages", [False, True])
