@@ -1,3 +1,5 @@
+import gzip
+
 import pandas as pd
 import pytest
 
@@ -21,11 +23,17 @@ def test_mfabio_runs_on_the_binary_trait_alone(demo_run):
     assert not (demo_run / "results" / "cholesterol" / "mfabio.genes.tsv").exists()
 
 
+def unpacked(path):
+    content = path.read_bytes()
+    return gzip.decompress(content) if content[:2] == b"\x1f\x8b" else content
+
+
 def test_no_person_is_named_in_the_results(demo_run):
     people = (demo_run / "data" / "biobank.fam").read_bytes().split()[1::6]
     stem = people[0].rstrip(b"0123456789")
     assert all(person.startswith(stem) for person in people)
     written = [path for path in (demo_run / "results").rglob("*") if path.is_file()]
     assert len(written) > 20
-    named = [path for path in written if stem + b"1" in path.read_bytes()]
+    assert any(path.suffix == ".gz" for path in written)
+    named = [path for path in written if stem + b"1" in unpacked(path)]
     assert not named

@@ -1,7 +1,5 @@
 """UCSC chain files, as a function that lifts whole arrays of positions."""
 
-import gzip
-import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +8,7 @@ import pyarrow as pa
 
 from twasflow.errors import InputError
 from twasflow.harmonise.variant_ids import chromosome_numbers
+from twasflow.io.text import open_text
 
 
 @dataclass(frozen=True)
@@ -52,9 +51,8 @@ def _stretches(header: list[str], numbers: list[str]) -> np.ndarray:
 
 def read_chain(path: str | Path) -> Chain:
     chains: list[tuple[list[str], list[str]]] = []
-    opener = gzip.open if str(path).lower().endswith(".gz") else open
     try:
-        with opener(path, "rt", encoding="utf-8-sig") as stream:
+        with open_text(path) as stream:
             for line in stream:
                 if line.startswith("chain"):
                     chains.append((line.split(), []))
@@ -63,7 +61,7 @@ def read_chain(path: str | Path) -> Chain:
         stretches = np.concatenate([_stretches(*chain) for chain in chains])
         if not len(stretches):
             raise ValueError("no chain starts on a chromosome")
-    except (ValueError, IndexError, OverflowError, EOFError, OSError, zlib.error) as error:
+    except (ValueError, IndexError, OverflowError, InputError) as error:
         raise InputError(
             f"{path}: not a whole chain file. Give `liftover:` a UCSC chain "
             "such as hg38ToHg19.over.chain.gz."

@@ -64,6 +64,12 @@ class _BoundedLines(io.RawIOBase):
         return len(data)
 
 
+def bounded_lines(
+    path: str | Path, stream: io.BufferedIOBase, longest: int = MAX_LINE_LENGTH
+) -> BinaryIO:
+    return io.BufferedReader(_BoundedLines(path, stream, longest), _BUFFER_BYTES)
+
+
 @contextmanager
 def open_bytes(path: str | Path, longest_line: int = MAX_LINE_LENGTH) -> Iterator[BinaryIO]:
     """Open lines of bytes, gzipped or not. Whatever stops them being read is an InputError."""
@@ -77,7 +83,7 @@ def open_bytes(path: str | Path, longest_line: int = MAX_LINE_LENGTH) -> Iterato
                     raise EOFError
                 raw.seek(0)
             binary = gzip.GzipFile(fileobj=raw) if start[:2] == b"\x1f\x8b" else raw
-            yield io.BufferedReader(_BoundedLines(path, binary, longest_line), _BUFFER_BYTES)
+            yield bounded_lines(path, binary, longest_line)
     except (EOFError, zlib.error, gzip.BadGzipFile):
         raise InputError(
             f"{path}: the gzip file is truncated or damaged. Download or copy it again."
@@ -178,7 +184,7 @@ def _try_separator(
 ) -> tuple[tuple[bool, float, int], Header]:
     """The header that this separator implies, and how well it explains the sample."""
     try:
-        rows = [next(split_lines([line], separator)) for _, line in sample]
+        rows = [next(split_lines([line], separator)) or [""] for _, line in sample]
     except csv.Error:
         return (False, 0, -1), Header([], separator, sample[0][0])
     hits = [len(known.intersection(map(column_key, set(row)))) for row in rows]
@@ -240,6 +246,8 @@ def fit_rows(
 
     try:
         for cells in split_lines(numbered(), header.separator):
+            if not cells:  # Only blanks of a rarer kind.
+                continue
             if len(cells) != width:
                 if cells[0].startswith("#") or ["", *cells] == header.names:
                     continue

@@ -89,6 +89,8 @@ HEADERS = {
     "SSGAC": "MarkerName=rs CHR=chr POS=pos A1=ea A2=oa EAF=f Beta=b SE=se Pval=p",
     "GWAS-VCF": "#CHROM=chr POS=pos ID=rs REF=oa ALT=ea QUAL=x FILTER=x INFO=x FORMAT=format "
     "trait=sample",
+    "twasflow's own GWAS": "rsid=rs effect_allele=ea other_allele=oa beta=b standard_error=se "
+    "log_odds_ratio=b' log_odds_ratio_standard_error=x",
     "GEMMA": "chr=chr rs=rs ps=pos n_miss=few allele1=ea allele0=oa af=f beta=b se=se logl_H1=b' "
     "l_remle=x p_wald=p",
     "MTAG": "SNP=rs CHR=chr BP=pos A1=ea A2=oa Z=0.7z N=n FRQ=f mtag_beta=b mtag_se=se mtag_z=z "

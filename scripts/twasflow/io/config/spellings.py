@@ -14,6 +14,7 @@ from twasflow.io.text import open_text
 Place = tuple[Hashable, ...]
 _MERGE = "tag:yaml.org,2002:merge"
 _MAX_DEPTH = 6
+_MAX_CHARACTERS = 10_000_000
 
 
 @dataclass(frozen=True)
@@ -21,18 +22,24 @@ class Spellings:
     keys: dict[Place, str] = field(default_factory=dict)
     # Keyed by the loaded value too, since the command line may have replaced it.
     values: dict[tuple[Place, Hashable], str] = field(default_factory=dict)
+    # Each file's content.
+    documents: list[Any] = field(default_factory=list)
 
 
 def read_spellings(paths: Sequence[Path]) -> Spellings:
-    """Note how the files spell each key and value, and refuse a key given twice in one mapping."""
+    """Load the files, note how they spell each key and value, and refuse a key given twice."""
     spellings = Spellings()
     for path in paths:
         with open_text(path) as stream:
-            text = stream.read()
+            text = stream.read(_MAX_CHARACTERS + 1)
+        if len(text) > _MAX_CHARACTERS:
+            raise InputError(f"{path} is no config: it has over {_MAX_CHARACTERS:,} characters.")
         try:
             # JSON may be indented with tabs, which YAML refuses.
             loader = yaml.SafeLoader(text.replace("\t", " ") if text[:1] == "{" else text)
-            _walk(path, loader, loader.get_single_node(), (), spellings)
+            node = loader.get_single_node()
+            _walk(path, loader, node, (), spellings)
+            spellings.documents.append(node and loader.construct_document(node))
         except (yaml.YAMLError, ValueError, RecursionError) as error:
             # PyYAML's own message quotes the file, which may be a list of people given by mistake.
             mark = getattr(error, "problem_mark", None)
@@ -44,7 +51,9 @@ def read_spellings(paths: Sequence[Path]) -> Spellings:
 
 def _walk(path: Path, loader: Any, node: Any, place: Place, spellings: Spellings) -> None:
     if len(place) > _MAX_DEPTH:
-        return
+        raise InputError(
+            f"{path}: line {node.start_mark.line + 1} is nested too deeply to be a setting."
+        )
     if isinstance(node, yaml.ScalarNode):
         spellings.values[place, loader.construct_object(node)] = node.value
     elif isinstance(node, yaml.SequenceNode):

@@ -1,5 +1,6 @@
 """BGEN, with its optional .bgi index and .sample file."""
 
+import io
 import sqlite3
 import warnings
 from collections.abc import Iterator
@@ -18,13 +19,22 @@ from twasflow.io.genotypes.records import (
     Site,
     refuse_too_many_variants,
 )
+from twasflow.io.text import open_bytes
 
 
 @contextmanager
 def _as_input_error(path: str) -> Iterator[None]:
     try:
         yield
-    except (ValueError, IndexError, RuntimeError, StopIteration, sqlite3.Error) as error:
+    # A damaged length makes the library ask for gigabytes.
+    except (
+        ValueError,
+        IndexError,
+        RuntimeError,
+        StopIteration,
+        MemoryError,
+        sqlite3.Error,
+    ) as error:
         raise InputError(
             f"{path} or its index is damaged or cut short ({error}). Copy it again."
         ) from None
@@ -38,8 +48,9 @@ def read_roster(files: Fileset) -> Roster:
             inside = reader.samples
     if files.people is None:
         return Roster(inside)
-    lines = Path(files.people).read_text("utf-8-sig", "replace").splitlines()
-    rows = [cells[:2] for line in lines if (cells := line.split())]
+    with open_bytes(files.people) as stream:
+        lines = io.TextIOWrapper(stream, "utf-8-sig", "replace")
+        rows = [cells[:2] for line in lines if (cells := line.split())]
     if len(rows) != header.n_people + 2:
         raise InputError(
             f"{files.people} must have two header lines and the {header.n_people:,} people of "

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from twasflow.errors import InputError
 from twasflow.io.genotypes.files import Fileset
 from twasflow.io.genotypes.records import Roster, refuse_too_many_variants
+from twasflow.io.text import bounded_lines
 
 _BIM_COLUMNS = {
     5: ["CHROM", "ID", "POS", "ALT", "REF"],
@@ -55,6 +56,12 @@ def read_sites(files: Fileset, n_people: int) -> Iterator[pa.Table]:
             sites["pos"] = sites["pos"].cast(pa.float64()).cast(pa.int64())
         except pa.ArrowInvalid:
             raise InputError(f"{path} has a position that is not a whole number.") from None
+        # pgenlib would crash on the further allele.
+        if files.genotypes.endswith(".bed") and pc.match_substring(sites["alt"], ",").true_count:
+            raise InputError(
+                f"{path} has a variant with several alleles in one cell, which a .bed cannot "
+                "hold. Remove such variants with plink2 --max-alleles 2, or use a .pgen."
+            )
         seen += len(rows)
         yield pa.table(sites)
     if seen != expected:
@@ -94,7 +101,8 @@ def _rows(path: str) -> Iterator[tuple[list[str] | None, pa.Array]]:
     """The header, if any, and batches of rows split at runs of blanks, as PLINK splits them."""
     header = None
     try:
-        with io.TextIOWrapper(pa.input_stream(path), "utf-8-sig", "replace") as stream:
+        with pa.input_stream(path) as raw:
+            stream = io.TextIOWrapper(bounded_lines(path, raw), "utf-8-sig", "replace")
             while text := stream.read(_CHUNK_CHARACTERS) + stream.readline():
                 lines = pc.ascii_trim_whitespace(pc.split_pattern(pa.array([text]), "\n").values)
                 is_comment = pc.starts_with(lines, "#")

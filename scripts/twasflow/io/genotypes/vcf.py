@@ -29,7 +29,7 @@ _FIRST_LINES, _STRIDE = 500, 20
 def _as_input_error(path: str) -> Iterator[None]:
     try:
         yield
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, NotImplementedError) as error:
         # The error's own text could quote a person's genotype.
         raise InputError(
             f"{path} is cut short, damaged or not a VCF or BCF file ({type(error).__name__}). "

@@ -144,6 +144,11 @@ LAYOUTS = (
         explains="*",
         overlaid=True,
     ),
+    Layout(
+        "twasflow's own GWAS",
+        "effectallele beta standarderror logoddsratio logoddsratiostandarderror",
+        explains="logoddsratio",
+    ),
     Layout("GWAS-SSF", "chromosome basepairlocation effectallele otherallele"),
     Layout(
         "MTAG",
