@@ -10,7 +10,7 @@ COMPILE := $(BIN)/python -W ignore -m compileall -qq -j0 -x '/tests/'
 PIN := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 \
 	--no-header --no-annotate
 
-.PHONY: install install-dev demo lint test test-slurm calibration known-genes benchmark pins
+.PHONY: install install-dev demo lint test test-slurm calibration known-genes fuzz benchmark pins
 
 install: .venv/.installed
 	@$(COMPILE) scripts
@@ -34,6 +34,9 @@ test-slurm: install-dev
 
 calibration: install
 	$(BIN)/python -m benchmarks.calibration $(ARGS)
+
+fuzz: install-dev
+	$(BIN)/python tests/fuzzing.py $(ARGS)
 
 known-genes: install
 	$(BIN)/python -m benchmarks.known_genes $(ARGS)

@@ -1,4 +1,6 @@
+import base64
 import gzip
+import re
 
 import pandas as pd
 import pytest
@@ -25,7 +27,11 @@ def test_mfabio_runs_on_the_binary_trait_alone(demo_run):
 
 def unpacked(path):
     content = path.read_bytes()
-    return gzip.decompress(content) if content[:2] == b"\x1f\x8b" else content
+    if content[:2] == b"\x1f\x8b":
+        return gzip.decompress(content)
+    # A report holds its figures and tables gzipped, in base 64.
+    packed = re.findall(rb"H4sIAAAAAA[A-Za-z0-9+/=]+", content)
+    return b"".join([content, *(gzip.decompress(base64.b64decode(text)) for text in packed)])
 
 
 def test_no_person_is_named_in_the_results(demo_run):

@@ -1,6 +1,5 @@
 """What the Snakefile does before the job graph is built: find and read the config."""
 
-import json
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -40,17 +39,10 @@ def default_config() -> str:
 
 def read_config(paths: Sequence[Path], directory: Path) -> Settings:
     """Merge the config files as Snakemake does. Their relative paths start at `directory`."""
-    import yaml
     from snakemake.utils import update_config
 
-    # Names the line of a fault in the YAML.
-    read_spellings(paths)
     config: dict = {}
-    for path in paths:
-        try:
-            content = json.loads(path.read_bytes())
-        except ValueError:
-            content = yaml.safe_load(path.read_bytes())
+    for path, content in zip(paths, read_spellings(paths).documents, strict=True):
         if not isinstance(content, dict):
             raise InputError(f"{path} is no config: it must have keys, such as `traits:`.")
         update_config(config, content)

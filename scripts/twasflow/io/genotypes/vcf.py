@@ -56,7 +56,8 @@ def read_sites(files: Fileset) -> Iterator[Site]:
             refuse_too_many_variants(record + 1, files.genotypes)
             cells = [cell.decode() for cell in line.split(b"\t", 8)[:8]]
             chrom, pos, name, ref, alt, _, _, info = cells
-            yield Site(record, chrom, int(pos), name, ref, alt, info)
+            # Either bound counts as no position.
+            yield Site(record, chrom, min(max(int(pos), 0), 2**31), name, ref, alt, info)
 
 
 class VcfCalls:

@@ -83,7 +83,7 @@ def open_database(path: str) -> Iterator[Database]:
         uri = f"{file.as_uri()}?mode=ro&immutable=1"
         with closing(sqlite3.connect(uri, uri=True)) as connection:
             yield Database(path, connection)
-    except sqlite3.Error as error:
+    except (sqlite3.Error, UnicodeDecodeError) as error:
         raise InputError(
             f"{path}: the database is truncated or damaged ({error}). Download or copy it again."
         ) from None
