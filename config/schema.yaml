@@ -22,14 +22,24 @@ properties:
     description: A GTF, or a table with gene_id and gene_name, that joins symbols and Ensembl ids.
     type: string
   references:
-    description: Genotypes that give LD for summary statistics, by name.
+    description: Genotypes or matrices that give LD for summary statistics, by name.
     type: object
     default: {}
     additionalProperties:
       type: object
       additionalProperties: false
-      required: [genotypes, build, blocks]
+      required: [build, blocks]
       properties:
+        ld:
+          description: A folder of LD matrices from PolyFun, cTWAS or PRS-CS, in place of genotypes.
+          type: string
+        n:
+          description: The number of people that the LD matrices are from.
+          type: integer
+          minimum: 80
+        frequencies:
+          description: The trait whose GWAS gives allele frequencies, where the LD files have none.
+          type: string
         genotypes: &genotypes
           description: A PLINK 1 or 2 prefix, or a VCF, BCF or BGEN file. It may hold {chrom}.
           type: string

@@ -42,3 +42,32 @@ rule variants:
         settings=lambda w: settings(source=plan.genotypes[w.genotypes].source),
     shell:
         step("variants")
+
+
+rule list_matrices:
+    """List the variants of a reference that has LD matrices in place of genotypes."""
+    input:
+        lambda w: stamps.part(w.genotypes, "all"),
+    output:
+        **paths.named("manifest", "variants", qc="genotypes_qc"),
+    log:
+        LOGS + "/list_matrices/{genotypes}.log",
+    benchmark:
+        BENCHMARKS + "/list_matrices/{genotypes}.tsv"
+    wildcard_constraints:
+        genotypes="|".join(k for k, own in plan.genotypes.items() if own.source.matrices) or "none",
+    resources:
+        mem_mb=memory(costs.list_matrices),
+        runtime=minutes(costs.list_matrices),
+    params:
+        files=files,
+        settings=lambda w: settings(
+            source=plan.genotypes[w.genotypes].source,
+            gwas=plan.genotypes[w.genotypes].gwas,
+            chromosomes=CHROMOSOMES,
+        ),
+    shell:
+        step("list_matrices")
+
+
+ruleorder: list_matrices > variants

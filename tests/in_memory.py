@@ -16,6 +16,7 @@ from twasflow.io.config.read import load_settings
 from twasflow.io.genes import read_genes
 from twasflow.io.genotypes import Genotypes
 from twasflow.io.genotypes.index import index_genotypes
+from twasflow.io.matrices.reference import index_reference
 from twasflow.io.results import write_result
 from twasflow.io.sumstats.matched import match_sumstats
 from twasflow.io.sumstats.read import iter_sumstats
@@ -25,6 +26,7 @@ from twasflow.methods.protocol import find_method
 from twasflow.qtl.panel import fit_panel
 from twasflow.qtl.studies import Target, align_eqtls, align_expression
 from twasflow.tables.genome import analyse
+from twasflow.workflow.graph import Plan
 from twasflow.workflow.jobs.fit_eqtls import donor_reader, open_reference
 from workflow_runs import read_result
 
@@ -38,7 +40,14 @@ class InMemory:
         eqtls = "joint" in self.settings.methods if eqtls is None else eqtls
         (reference,) = self.settings.genotypes.values()
         self._build, chromosomes = reference.build, self.settings.chromosomes
-        manifest, listed = index_genotypes(reference, chromosomes, folder / "index")
+        if reference.matrices:
+            manifest, listed = (
+                str(folder / name) for name in ("manifest.json", "variants.parquet")
+            )
+            (gwas,) = (own.gwas for own in Plan(self.settings).genotypes.values())
+            index_reference(reference, gwas, chromosomes, manifest, listed)
+        else:
+            manifest, listed = index_genotypes(reference, chromosomes, folder / "index")
         self.variants = pd.read_parquet(listed)
         self._known = KnownVariants(pq.ParquetFile(listed).iter_batches(columns=KNOWN_COLUMNS))
         source = open_source(manifest, listed)

@@ -24,6 +24,11 @@ class GenotypeSource:
     min_maf: float = 0.0
     min_info: float = 0.0
     phenotypes: str | None = None
+    # Whether the one part is a folder of LD matrices. If so, they are from `n` people, and
+    # `frequencies` names the trait whose GWAS gives those, should the files have none.
+    matrices: bool = False
+    n: int = 0
+    frequencies: str | None = None
     id_column: str | None = None
 
 

@@ -87,7 +87,7 @@ def test_a_dense_window_keeps_its_weighted_variants_and_a_tag_for_the_rest(monke
     block = blocks.simulate_block(3_000, 900, 12, rng)
     monkeypatch.setattr("twasflow.ld.thinning.LD_ENTRIES", 500**2)
     source = GenotypeLd(block.genotypes, block.window.means)
-    whole, thinned = block.window, thinning.thinned(block.window, source)
+    whole, thinned = block.window, thinning.thinned(block.window, source, 3_000)
     assert 250 < len(thinned.variants) <= 500
     np.testing.assert_array_equal(thinned.variants[thinned.weighted], whole.weighted)
     tagging = (np.corrcoef(block.genotypes.values)[thinned.variants] ** 2).max(axis=0)

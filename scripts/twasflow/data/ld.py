@@ -23,6 +23,8 @@ def from_covariance(covariance: np.ndarray, precision: type = np.float64) -> Ld:
     spread = np.sqrt(np.maximum(np.diag(covariance), np.finfo(float).tiny))
     correlation = (covariance / np.outer(spread, spread)).astype(precision, copy=False)
     eigenvalues, vectors = linalg.eigh(correlation.T, driver="evd", overwrite_a=True)
-    kept = eigenvalues > SMALLEST_EIGENVALUE
+    # A rounded matrix's errors spread its zero eigenvalues as far above zero as below. A few
+    # entries that contradict the rest give only a few negative ones, which are passed over.
+    kept = eigenvalues > max(SMALLEST_EIGENVALUE, -eigenvalues[len(eigenvalues) // 50])
     factor = (vectors[:, kept] * np.sqrt(eigenvalues[kept])).T
     return Ld(np.ascontiguousarray(factor, dtype=np.float32), eigenvalues[kept].astype(float))

@@ -138,7 +138,8 @@ class _Aligner:
         weight = np.where(abs(low) > abs(high), low, high)
         nonzero = weight != 0
 
-        found = row >= 0
+        # A weight per allele is of no use on a variant whose spread is unknown.
+        found = (row >= 0) & ~(self._per_allele[models][owner] & np.isnan(self._sd[row]))
         site, sd = np.zeros(len(row), np.int64), np.zeros(len(row))
         site[found], sd[found] = self._site[row[found]], self._sd[row[found]]
         chrom = self.chrom[models]
@@ -290,6 +291,13 @@ def align_weights(
     """`sd` is the standard deviation of each known variant."""
     label, min_tested = source.weights, source.min_tested
     matches = match_variants(panel.variants, known, label, lift, build)
+    unscaled = np.isnan(sd[matches.row[matches.row >= 0]])
+    if 2 * unscaled.sum() > len(unscaled) and any(model.per_allele for model in panel.models):
+        raise InputError(
+            f"{label}: its weights are per allele, which needs allele frequencies, but most of its "
+            "variants have none in the LD files or in the GWAS. Name a trait whose GWAS has "
+            "frequencies under the reference's `frequencies:`."
+        )
     found = _Aligner(panel, matches, known.site, sd)
     statuses = _statuses(panel, found, known)
     if fault := common_fault(statuses):

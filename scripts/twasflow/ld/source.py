@@ -7,6 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from twasflow.data.ld import Ld
+from twasflow.io.store import read_json
 
 # The correlations of two ranges of some variants.
 Nearby = Callable[[slice, slice], np.ndarray]
@@ -32,6 +33,16 @@ class LdSource(Protocol):
 
 def open_source(manifest: str | Path, variants: str | Path) -> LdSource:
     """From the two files that describe a reference or cohort in the cache."""
+    if "matrices" in read_json(manifest):
+        from twasflow.ld.matrices import MatrixLd
+
+        return MatrixLd(manifest)
     from twasflow.ld.genotypes import GenotypeLd
 
     return GenotypeLd.open(manifest, variants)
+
+
+def rank_bound(manifest: str | Path) -> int:
+    """What bounds the work on many variants. Few people's genotypes do, but a matrix does not."""
+    described = read_json(manifest)
+    return 1_000_000 if "matrices" in described else described["n_people"]

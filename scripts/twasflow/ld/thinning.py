@@ -10,18 +10,18 @@ LD_ENTRIES = 4000**2
 _LIKELY_EQTL = 0.005
 
 
-def most_variants(n_weighted: np.ndarray | int, n_people: int) -> np.ndarray:
+def most_variants(n_weighted: np.ndarray | int, rank_bound: int) -> np.ndarray:
     """Weighted variants never take all the room: the others are what a gene competes against."""
-    limit = max(int(LD_ENTRIES**0.5), LD_ENTRIES // n_people)
+    limit = max(int(LD_ENTRIES**0.5), LD_ENTRIES // rank_bound)
     return np.maximum(limit, n_weighted + limit // 4)
 
 
-def thinned(window: Window, source: LdSource) -> Window:
+def thinned(window: Window, source: LdSource, rank_bound: int) -> Window:
     must_keep = np.zeros(len(window.variants), dtype=bool)
     must_keep[window.weighted] = must_keep[np.argmax(window.in_block)] = True
     for fit in window.eqtls:
         must_keep[fit.eqtls.variant[fit.eqtls.chance.max(axis=0) >= _LIKELY_EQTL]] = True
-    limit = int(most_variants(must_keep.sum(), source.n_people))
+    limit = int(most_variants(must_keep.sum(), rank_bound))
     if len(window.variants) <= limit:
         return window
     return window.with_variants(thin(source.nearby(window.variants), must_keep, limit))

@@ -14,6 +14,7 @@ import numpy as np
 from twasflow.data.window import Window
 from twasflow.errors import InputError
 from twasflow.io.store import read_json, read_records
+from twasflow.ld.source import rank_bound
 from twasflow.ld.thinning import most_variants
 from twasflow.workflow.graph import Plan
 from twasflow.workflow.resources import Cost, megabytes
@@ -26,6 +27,7 @@ _FLOPS_PER_MINUTE = 2e11
 _GENOTYPES_PER_MINUTE = 1.5e9
 _PAIRS_PER_MINUTE = 1.5e8
 _LISTINGS = (".bim", ".pvar", ".zst", ".bgi")
+_MATRICES = (".npz", ".npz2", ".rds", ".hdf5")
 _COMPRESSED = (".gz", ".bgz", ".zst", ".zip", ".bz2", ".xz")
 
 
@@ -42,6 +44,8 @@ def _sample(manifest: str) -> _Sample:
         found = read_json(manifest)
     except (OSError, InputError):
         return _Sample()
+    if "matrices" in found:
+        return _Sample(rank_bound(manifest), found["n_variants"], 0)
     return _Sample(found["n_people"], found["n_variants"], 2 if found["dosages"] else 1)
 
 
@@ -69,6 +73,9 @@ def _streamed(window_bytes: np.ndarray, flops: np.ndarray, genotypes: float = 0)
 
 
 def _from_genotypes(variants: np.ndarray, sample: _Sample, passes: int) -> Cost:
+    if not sample.bytes_per_genotype:
+        # Matrices: a window may take several, each of which takes up to a minute to read.
+        return _streamed(40 * variants**2 + 2.5e9, 20 * variants**3 + 3 * _FLOPS_PER_MINUTE)
     rank, genotypes = np.minimum(variants, sample.people), variants * sample.people
     held = genotypes * sample.bytes_per_genotype + 32 * rank**2 + 32 * rank * variants
     flops = passes * (genotypes * rank + 10 * rank**3)
@@ -93,6 +100,12 @@ class Costs:
     def variants(self, wildcards: Any, input: Any) -> Cost:
         size = megabytes(*(Path(part).with_suffix(".parquet") for part in input.parts))
         return Cost(BASE_MB + 300 + 8 * size, _BASE_MINUTES + 0.05 * size)
+
+    def list_matrices(self, wildcards: Any, input: Any) -> Cost:
+        """One chromosome's lists are held at a time, and then the variants of all."""
+        files = self._plan.genotypes[wildcards.genotypes].files
+        size = _unpacked([path for path in files if not path.lower().endswith(_MATRICES)])
+        return Cost(BASE_MB + 800 + 1.5 * size, _BASE_MINUTES + 0.02 * size)
 
     def import_panel(self, wildcards: Any, input: Any) -> Cost:
         source = self._plan.panels[wildcards.panel]

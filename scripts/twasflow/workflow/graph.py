@@ -8,6 +8,7 @@ from typing import Any
 
 from twasflow.io.blocks import count_blocks, published_blocks
 from twasflow.io.genotypes import genotype_files
+from twasflow.io.matrices import find_matrices, has_frequencies, matrix_paths
 from twasflow.io.patterns import pattern_files
 from twasflow.methods.protocol import LearningMethod, find_method
 from twasflow.settings import (
@@ -16,6 +17,7 @@ from twasflow.settings import (
     PhenotypeSource,
     Settings,
     StructureSettings,
+    SumstatsSource,
     Trait,
 )
 from twasflow.workflow.keys import digest, file_name, key
@@ -36,6 +38,8 @@ class GenotypeSet:
     # Without blocks and phenotypes, which its scan does not depend on.
     source: GenotypeSource
     files: list[str]
+    # What gives frequencies to LD matrices that have none.
+    gwas: SumstatsSource | None = None
 
     @cached_property
     def size(self) -> int:
@@ -188,7 +192,8 @@ class Plan:
 
     def _add_genotypes(self, source: GenotypeSource) -> Design:
         """Returns the design that has no panels yet."""
-        settings, genotypes = self.settings, self._genotype_set(source)
+        settings = self.settings
+        genotypes = self._matrices(source) if source.matrices else self._genotype_set(source)
         n_blocks = n_packs = count_blocks(source.blocks, source.build, settings.chromosomes)
         if settings.jobs_per_step:
             worthwhile = (
@@ -200,6 +205,16 @@ class Plan:
         if published_blocks(blocks, source.build):
             blocks = self.paths.where(name=blocks.upper(), build=source.build).published_blocks
         return Design("", genotypes, blocks, [], n_blocks, n_packs)
+
+    def _matrices(self, source: GenotypeSource) -> GenotypeSet:
+        chromosomes, traits = self.settings.chromosomes, self.settings.traits
+        found = find_matrices(source.parts["all"], chromosomes)
+        gwas: Any = None
+        if not has_frequencies(found) and source.frequencies in traits:
+            gwas = traits[source.frequencies].source
+        bare = replace(source, blocks="", frequencies=None)
+        name = key(source.name, bare, chromosomes, gwas)
+        return self.genotypes.setdefault(name, GenotypeSet(name, bare, matrix_paths(found), gwas))
 
     def _add_trait(self, trait: Trait) -> Analysis:
         settings, layout = self.settings, self._layouts[trait.genotypes]

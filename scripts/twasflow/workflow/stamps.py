@@ -39,7 +39,10 @@ class Stamps:
         self.design = cache(self._design)
 
     def _part_files(self, genotypes: str, part: str) -> list[str]:
-        source = self._plan.genotypes[genotypes].source
+        own = self._plan.genotypes[genotypes]
+        source = own.source
+        if source.matrices:
+            return own.files + (given(own.gwas.path, own.gwas.liftover) if own.gwas else [])
         return [*genotype_files(source.parts[part]), *source.samples, *source.exclude]
 
     def _panel_state(self, panel: str) -> FileState:

@@ -14,6 +14,7 @@ from twasflow.io.config.patterns import genotype_parts, numbered
 from twasflow.io.config.schema import validate
 from twasflow.io.config.spellings import read_spellings
 from twasflow.io.config.trait_sheet import COHORT_KEYS, SUMSTATS_KEYS, read_trait_sheet
+from twasflow.io.matrices import find_matrices
 from twasflow.io.patterns import is_pattern, pattern_files, tissue_files
 from twasflow.io.text import column_key, suggest
 from twasflow.methods.protocol import find_method
@@ -234,6 +235,12 @@ class _Builder:
 
     def _genotypes(self, name: str, entry: Entry) -> GenotypeSource:
         build = _BUILDS[entry["build"]]
+        if ("ld" in entry) == ("genotypes" in entry):
+            raise InputError("give either `genotypes` or `ld`.")
+        if "ld" in entry:
+            return self._matrices(name, entry, build)
+        if foreign := [key for key in ("n", "frequencies") if key in entry]:
+            raise InputError(f"`{foreign[0]}` applies only with `ld`. Remove it.")
         return GenotypeSource(
             name=name,
             parts=genotype_parts(_absolute(entry["genotypes"], self.workdir), self.chromosomes),
@@ -245,6 +252,34 @@ class _Builder:
             min_info=entry["min_info"],
             phenotypes=self._optional_file(entry, "phenotypes"),
             id_column=entry.get("id_column"),
+        )
+
+    def _matrices(self, name: str, entry: Entry, build: str) -> GenotypeSource:
+        if foreign := [key for key in ("samples", "exclude") if entry[key]]:
+            raise InputError(f"`{foreign[0]}` needs genotypes: LD matrices hold no people.")
+        if "n" not in entry:
+            raise InputError("`n` is missing. Give the number of people that the LD is from.")
+        folder, traits = _absolute(entry["ld"], self.workdir), self.config["traits"]
+        find_matrices(folder, self.chromosomes)
+        users = [
+            trait
+            for trait, own in traits.items()
+            if "sumstats" in own and own.get("reference", name).casefold() == name.casefold()
+        ]
+        frequencies = next(iter(users), None)
+        if "frequencies" in entry:
+            frequencies = _chosen(
+                entry["frequencies"], dict.fromkeys(users), "trait of this reference"
+            )
+        return GenotypeSource(
+            name=name,
+            parts={"all": folder},
+            build=build,
+            blocks=self._blocks(entry["blocks"], build),
+            min_maf=entry["min_maf"],
+            matrices=True,
+            n=entry["n"],
+            frequencies=frequencies,
         )
 
     def _panel(self, name: str, entry: Entry) -> list[PanelFile]:

@@ -53,6 +53,8 @@ _ALLELES_FIX = "Name the effect_allele, other_allele and frequency under the tra
 class MatchedSumstats:
     # For the genotypes' effect alleles, and NaN where the GWAS has nothing usable.
     z: np.ndarray
+    # The GWAS's frequency of one allele or the other.
+    frequency: np.ndarray
     summary: GwasSummary
     qc: list[QcRow]
     notes: list[str]
@@ -151,6 +153,8 @@ def match_sumstats(
     kept = sized[~frequency.far]
     z = np.full(known.count, np.nan)
     z[rows.row[kept]] = signed[kept]
+    own_frequency = np.full(known.count, np.nan, np.float32)
+    own_frequency[rows.row[kept]] = rows.numbers["frequency"][kept]
 
     losses = (repeats.n_identical, repeats.n_conflicting, low.sum(), frequency.far.sum())
     filters, left = [replace(entry, input=label) for entry in rows.matches.qc], len(signed)
@@ -172,6 +176,7 @@ def match_sumstats(
     n = _median(rows.numbers["n"][kept], source.n or effective)
     return MatchedSumstats(
         z,
+        own_frequency,
         GwasSummary(n, effective, lost),
         rows.file.qc + filters + _coverage(z, known, label) + findings + lost_hit_rows(lost, label),
         [*rows.matches.notes, frequency.note],

@@ -1,4 +1,4 @@
-"""One model's .wgt.RDat. The only module that uses pyreadr, which is under the AGPL."""
+"""R's files, above all a model's .wgt.RDat. Only this module uses pyreadr, which is AGPL."""
 
 import warnings
 from dataclasses import dataclass
@@ -106,3 +106,11 @@ def read_rdat(path: str, method: str | None) -> FusionModel:
     used = (weight != 0) | ~np.isnan(z)
     r2 = float(rsq[best]) if np.isfinite(rsq[best]) else None
     return FusionModel(methods[best], r2, hsq, n, snps[used], weight[used], z[used])
+
+
+def read_rds_matrix(path: str) -> np.ndarray:
+    """The one matrix of an .RDS file. Raises ValueError if it holds none."""
+    try:
+        return pyreadr.read_r(path)[None].to_numpy(np.float64)
+    except (pyreadr.PyreadrError, pyreadr.LibrdataError, KeyError, TypeError) as error:
+        raise ValueError("it holds no plain numeric matrix") from error

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from twasflow.settings import GenotypeSource, PanelFile, Settings
 from twasflow.workflow.check.blocks import check_blocks
 from twasflow.workflow.check.genotypes import Extent, Survey, survey_genotypes
+from twasflow.workflow.check.matrices import survey_matrices
 from twasflow.workflow.check.panels import Tried, check_genes, check_panels, check_together
 from twasflow.workflow.check.report import CheckReport
 from twasflow.workflow.check.traits import check_trait
@@ -38,7 +39,7 @@ def check_genotypes_and_panels(
     report: CheckReport,
 ) -> tuple[Survey, list[Tried]]:
     report.section(f"{'Cohort' if source.phenotypes else 'Reference'} {source.name}")
-    survey = survey_genotypes(source, chromosomes, report)
+    survey = (survey_matrices if source.matrices else survey_genotypes)(source, chromosomes, report)
     if survey.extent is not Extent.ALL:
         report.sampled(f"the genotypes of {source.name}")
     with report.collecting():

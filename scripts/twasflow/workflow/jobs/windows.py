@@ -11,8 +11,9 @@ from twasflow.harmonise.packs import balance, window_cost
 from twasflow.io.blocks import read_blocks
 from twasflow.io.genes import read_genes
 from twasflow.io.results import write_frame
-from twasflow.io.store import read_json, read_records, write_json, write_qc, write_records
+from twasflow.io.store import read_records, write_json, write_qc, write_records
 from twasflow.io.weights.cache import read_aligned
+from twasflow.ld.source import rank_bound
 
 
 def run(
@@ -45,7 +46,7 @@ def run(
         read_genes(genes) if genes else None,
         build,
     )
-    n_people, table = read_json(manifest)["n_people"], design.blocks
+    n_people, table = rank_bound(manifest), design.blocks
     costs = [window_cost(design.window(i), name, n_people) for i, name in table["block"].items()]
     # Where each window is stored: its pack, and its place there.
     table = table.assign(has_window=np.array(costs) > 0, pack=-1, place=-1)
