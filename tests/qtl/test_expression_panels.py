@@ -37,7 +37,7 @@ def prepare(study, folder, bed, covariates=None, **saved):
 
 def test_levels_are_normal_scores_less_their_covariates(study, covariates, tmp_path):
     found = prepare(study, tmp_path, study.bed(), covariates.T.to_csv(sep="\t"))
-    scores = stats.norm.ppf(stats.rankdata(study.levels, axis=1) / 301).T
+    scores = stats.norm.ppf((stats.rankdata(study.levels, axis=1) - 0.5) / 300).T
     design = pd.get_dummies(covariates).to_numpy(float)
     expected = scores - design @ np.linalg.lstsq(design, scores)[0]
     np.testing.assert_allclose(

@@ -17,7 +17,7 @@ def normalise(levels: np.ndarray) -> None:
         part = levels[start : start + _TRAITS_AT_ONCE]
         given = np.isfinite(part)
         ranks = rankdata(np.where(given, part, np.inf), axis=1)
-        part[:] = ndtri(np.where(given, ranks / (given.sum(axis=1, keepdims=True) + 1), 0.5))
+        part[:] = ndtri(np.where(given, (ranks - 0.5) / given.sum(axis=1, keepdims=True), 0.5))
         part -= part.mean(axis=1, keepdims=True)
 
 

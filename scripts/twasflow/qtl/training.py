@@ -9,7 +9,7 @@ import numpy as np
 from twasflow.data.qtl import CIS_BASES, Donors, FittedTrait, Trained
 from twasflow.qtl.finemap import EqtlFit, fine_map_gene
 from twasflow.qtl.packs import MolecularTrait
-from twasflow.qtl.predictors import elastic_net, few_variants_for, fit_ridge
+from twasflow.qtl.predictors import Ridge, elastic_net, few_variants_for, fit_ridge
 from twasflow.qtl.prior import EqtlPrior
 from twasflow.qtl.summary import Reference, of_tissues, sparse_weights, worth_a_model
 
@@ -20,7 +20,7 @@ _LEAST_SQUARES = 4.5
 _CHUNK, _CHUNKS_HELD = 512, 48
 # A tissue with no clear eQTL still gets a model if it is heritable at p = 0.01, as in FUSION, and
 # its prediction holds up in cross-validation at p = 0.05.
-_HERITABLE, _PREDICTS_Z = 5.41, 1.645
+HERITABLE, _PREDICTS_Z = 5.41, 1.645
 # Predictions need less precision than probabilities do.
 _SETTLED_IN_FOLDS = 0.2
 
@@ -53,13 +53,13 @@ class DonorGenotypes:
 
     def _load(self, number: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         part, shared = slice(number * _CHUNK, (number + 1) * _CHUNK), self._shared
-        values = self._read(shared.own_row[part], shared.mean[part])[:, self.people]
+        values = self._read(shared.own_row[part], shared.mean[part]).take(self.people, axis=1)
         values -= values.mean(axis=1, keepdims=True)
         lengths = np.maximum(np.linalg.norm(values, axis=1), 1e-10)
         values *= (shared.sign[part] / lengths)[:, None]
         left = np.empty((len(values), len(self.tissues)), np.float32)
         for at, (tissue, columns) in enumerate(zip(self.tissues, self.columns, strict=True)):
-            own = values[:, columns]
+            own = values.take(columns, axis=1)
             squares = (own**2).sum(axis=1) - ((own @ tissue.basis.astype(np.float32)) ** 2).sum(
                 axis=1
             )
@@ -104,7 +104,7 @@ class Trait:
     def fine_map(self, **options: float) -> EqtlFit:
         genotypes, people = self.cis.genotypes, len(self._folds)
         if len(self.n) == 1:
-            own, basis = genotypes[:, self._columns[0]], self._bases[0].astype(np.float32)
+            own, basis = genotypes.take(self._columns[0], axis=1), self._bases[0].astype(np.float32)
             factor, others = (own - own @ basis @ basis.T).T / self.cis.left[0], np.inf
         else:
             # One LD serves all tissues. It is off in each by the donors and covariates left out.
@@ -115,7 +115,7 @@ class Trait:
         genotypes, found = self.cis.genotypes, np.zeros_like(self._y)
         for fold in np.unique(self._folds):
             seen = self._folds != fold
-            x, has = genotypes[:, seen], self._has[:, seen]
+            x, has = genotypes.compress(seen, axis=1), self._has[:, seen]
             n = has.sum(axis=1, keepdims=True)
             y = self._y[:, seen] - has * self._y[:, seen].sum(axis=1, keepdims=True) / n
             x -= x.mean(axis=1, keepdims=True)
@@ -128,31 +128,36 @@ class Trait:
             fit = fine_map_gene(
                 z, n[:, 0].astype(float), x.T, self._places, others, self._prior, _SETTLED_IN_FOLDS
             )
-            found[:, ~seen] = (fit.weights / spread).astype(np.float32) @ genotypes[:, ~seen]
+            found[:, ~seen] = (_single(fit.weights / spread) @ genotypes)[:, ~seen]
         return found
 
     def candidates(self, fit: EqtlFit, wanted: np.ndarray) -> dict[int, "Candidates"]:
         """The methods' accuracy in the `wanted` tissues, and in any other that is heritable."""
         found, held_out = {}, None
         for at, columns in enumerate(self._columns):
-            x, y, folds = self._standardised(at), self._y[at, columns], self._folds[columns]
-            ridge = fit_ridge(x, y, self._bases[at])
-            if not wanted[at] and ridge.evidence < _HERITABLE:
+            ridge = self.ridge(at)
+            if not wanted[at] and ridge.evidence < HERITABLE:
                 continue
+            x, y, folds = self._standardised(at), self._y[at, columns], self._folds[columns]
             held_out = self._held_out_fine_mapping() if held_out is None else held_out
             by_net = np.zeros(len(y))
             for fold in np.unique(folds):
                 seen = folds != fold
                 scale = np.float32(seen.mean() ** -0.5)
-                weights = elastic_net(x[:, seen] * scale, (y[seen] - y[seen].mean()) * scale)
-                by_net[~seen] = weights.astype(np.float32) @ x[:, ~seen]
+                weights = elastic_net(
+                    x.compress(seen, axis=1) * scale, (y[seen] - y[seen].mean()) * scale
+                )
+                by_net[~seen] = (weights.astype(np.float32) @ x)[~seen]
             guesses = held_out[at, columns], ridge.held_out(y, folds), by_net
             accuracy = np.array([_correlation(guess, y) for guess in guesses])
             found[at] = Candidates(accuracy, ridge.hsq, ridge.weights(x, y))
         return found
 
+    def ridge(self, at: int) -> Ridge:
+        return fit_ridge(self._standardised(at), self._y[at, self._columns[at]], self._bases[at])
+
     def _standardised(self, at: int) -> np.ndarray:
-        x = self.cis.genotypes[:, self._columns[at]]
+        x = self.cis.genotypes.take(self._columns[at], axis=1)
         x -= x.mean(axis=1, keepdims=True)
         x *= self._scales(at)[:, None]
         return x
@@ -183,6 +188,11 @@ class Candidates:
     accuracy: np.ndarray
     hsq: float
     ridge: np.ndarray
+
+
+def _single(weights: np.ndarray) -> np.ndarray:
+    """In single precision, without the denormal numbers that make products slow."""
+    return np.where(abs(weights) > 1e-12, weights, 0).astype(np.float32)
 
 
 def _correlation(guess: np.ndarray, y: np.ndarray) -> float:
@@ -224,7 +234,7 @@ def train(
         return None
     data, tested = opened
     fit = data.fine_map()
-    expected = ((fit.weights.astype(np.float32) @ data.cis.genotypes) ** 2).sum(axis=1)
+    expected = ((_single(fit.weights) @ data.cis.genotypes) ** 2).sum(axis=1)
     kept, trained = worth_a_model(expected, data.n), []
     for at, found in data.candidates(fit, kept.copy()).items():
         kept[at] |= found.accuracy.max() * np.sqrt(data.n[at]) > _PREDICTS_Z

@@ -1,0 +1,1 @@
+"""Training on GEUVADIS, beside PLINK 2, susieR and FUSION."""
