@@ -23,6 +23,12 @@ panels:
   #   tissue: Liver
   #   modality: splicing
   #   gene_map: weights/introns.tsv
+  # catalogue:  # a QTL study's tests of every cis variant, in place of weights
+  #   eqtls: sumstats/{tissue}.all.tsv.gz
+  # own:  # or your own donors
+  #   expression: expression/{tissue}.bed.gz
+  #   genotypes: genotypes/donors.{chrom}
+  #   covariates: covariates/{tissue}.txt
 
 # Each trait gets a folder of results. For many traits, give a sheet: `traits: traits.tsv`.
 traits:

@@ -196,3 +196,9 @@ def test_choose_models(in_tissue, accuracy, expected):
         np.array([7, 7, 7, 2]), np.array([*in_tissue, 1], dtype=bool), np.array([*accuracy, 0.9])
     )
     assert np.flatnonzero(chosen).tolist() == [*expected, 3]
+
+
+@pytest.mark.parametrize(("hsq", "best"), [([0.5, 0.2], 1), ([0.5, np.nan], 0), ([0.5, -0.1], 0)])
+def test_a_proxy_tissue_is_chosen_by_accuracy_over_heritability(hsq, best):
+    chosen = choose_models(np.zeros(2), np.zeros(2, bool), np.array([0.3, 0.18]), np.array(hsq))
+    assert np.flatnonzero(chosen).tolist() == [best]

@@ -7,7 +7,8 @@ from scipy.stats import rankdata
 
 # With fewer traits, a factor would be one trait's own eQTL.
 LEAST_TRAITS_FOR_FACTORS = 100
-_DONORS_A_FACTOR = 5
+# Each factor also takes about one part in the number of traits from every eQTL.
+_DONORS_A_FACTOR, _TRAITS_A_FACTOR = 5, 20
 _TRAITS_AT_ONCE = 5000
 
 
@@ -29,7 +30,7 @@ def hidden_factors(levels: np.ndarray) -> np.ndarray:
     values, vectors = linalg.eigh((levels.T @ levels).astype(float))
     values, vectors = values[::-1], vectors[:, ::-1]
     count = 0
-    while count < min(people, traits) // _DONORS_A_FACTOR:
+    while count < min(people // _DONORS_A_FACTOR, traits // _TRAITS_A_FACTOR):
         # The largest that the remaining variance gives as noise (Marchenko and Pastur).
         left = people - 1 - count
         edge = values[count:].sum() / left * (1 + np.sqrt(left / (traits - count))) ** 2

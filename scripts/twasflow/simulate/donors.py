@@ -1,6 +1,6 @@
 """An eQTL study: its donors' genotypes and expression, and each cis variant's marginal test."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -114,7 +114,7 @@ def _eqtl_tables(donors: Donors) -> Iterator[pa.Table]:
         yield pa.table(of_pair | of_variant | {"z": z, "n": sizes[tissues]})
 
 
-def write_donors(folder: Path, donors: Donors) -> None:
+def write_donors(folder: Path, donors: Donors, tissues: Collection[str] | None = None) -> None:
     """donors.bed and its kin, and expression/TISSUE.bed with a column for each donor."""
     sample = Sample(folder / "donors", max(donors.people.values()))
     genotypes = donors.genotypes[donors.typed, : sample.people]
@@ -124,5 +124,7 @@ def write_donors(folder: Path, donors: Donors) -> None:
     places = {"#chr": genes["chrom"], "start": genes["start"] - 1, "end": genes["start"]}
     places = pd.DataFrame(places | {"phenotype_id": genes["gene_id"]})
     for number, (tissue, people) in enumerate(donors.people.items()):
+        if tissues and tissue not in tissues:
+            continue
         levels = pd.DataFrame(observed[:, number, :people], genes.index, sample.ids[:people])
         write_table(folder / "expression" / f"{tissue}.bed", places.join(levels.round(4)))

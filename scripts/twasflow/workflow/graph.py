@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from twasflow.data.tissues import check_tissue
 from twasflow.io.blocks import count_blocks, published_blocks
 from twasflow.io.genotypes import genotype_files
 from twasflow.io.matrices import find_matrices, has_frequencies, matrix_paths
@@ -220,6 +221,10 @@ class Plan:
         settings, layout = self.settings, self._layouts[trait.genotypes]
         genotypes, source = layout.genotypes, trait.source
         panels = [file for name in sorted(trait.panels) for file in self._panel_keys[name]]
+        tissues = [self.panels[file].tissue for file in panels]
+        # Tissues that only the files name are checked once those are read.
+        if None not in tissues:
+            check_tissue(trait.tissue, list(filter(None, tissues)))
         shared = (genotypes.key, layout.n_packs)
         fittings = [self._fittings[name] for name in sorted(trait.panels) if name in self._fittings]
         design_key = key(trait.genotypes, *shared, layout.blocks, panels, settings.genes, fittings)

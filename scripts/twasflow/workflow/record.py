@@ -46,6 +46,7 @@ def trait_sources(plan: Plan, stamps: Stamps, name: str) -> list[dict[str, Any]]
     roles = {
         "trait": stamps.study_files(analysis.study.key),
         "genotypes": list(dict.fromkeys(path for part in parts for path in part)),
+        "donors": [path for donors in plan.donors_of(design) for path in donors.files],
         "blocks": [design.blocks],
         "genes": given(plan.settings.genes),
         "priors": given(analysis.trait.priors),
@@ -57,8 +58,9 @@ def trait_sources(plan: Plan, stamps: Stamps, name: str) -> list[dict[str, Any]]
         file, state = plan.panels[key], stamps.panel_state(key)
         # One digest stands for the thousands of files that a FUSION panel names.
         whole = {"n_files": state.n_files, "identity": state.identity}
-        sources.append({"role": "weights", "path": file.weights, **whole})
-        sources += [{"role": "weights", "path": p} for p in given(file.gene_map, file.liftover)]
+        sources.append({"role": file.kind, "path": file.weights, **whole})
+        beside = given(file.gene_map, file.liftover, file.covariates)
+        sources += [{"role": file.kind, "path": path} for path in beside]
     return sources
 
 

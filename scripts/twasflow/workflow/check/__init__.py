@@ -6,7 +6,13 @@ from twasflow.settings import GenotypeSource, PanelFile, Settings
 from twasflow.workflow.check.blocks import check_blocks
 from twasflow.workflow.check.genotypes import Extent, Survey, survey_genotypes
 from twasflow.workflow.check.matrices import survey_matrices
-from twasflow.workflow.check.panels import Tried, check_genes, check_panels, check_together
+from twasflow.workflow.check.panels import (
+    Tried,
+    check_coverage,
+    check_genes,
+    check_panels,
+    check_together,
+)
 from twasflow.workflow.check.report import CheckReport
 from twasflow.workflow.check.traits import check_trait
 
@@ -26,7 +32,9 @@ def check_inputs(settings: Settings, quick: bool = False) -> CheckReport:
             if not quick:
                 check_together(traits, tried, settings, report)
             for trait in traits:
-                check_trait(trait, survey, settings.chromosomes, report)
+                z = check_trait(trait, survey, settings.chromosomes, report)
+                if z is not None and not quick:
+                    check_coverage(trait, z, tried, survey, report)
     if settings.genes:
         check_genes(settings.genes, report)
     return report

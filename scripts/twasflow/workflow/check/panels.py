@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from twasflow.data.panel import AlignedPanel, Panel
 from twasflow.data.tissues import check_tissue
 from twasflow.harmonise.alignment import align_weights
+from twasflow.harmonise.coverage import LEAST_MODELS, in_regions
 from twasflow.harmonise.genes import join_models
 from twasflow.io.chain import read_chain
 from twasflow.io.genes import read_genes
@@ -20,6 +21,7 @@ from twasflow.io.qtl.eqtls import read_tests
 from twasflow.io.qtl.expression import check_donors
 from twasflow.io.weights import panel_files
 from twasflow.io.weights.read import read_panel
+from twasflow.methods.twas import MIN_COVERAGE
 from twasflow.qtl.studies import Target, align_eqtls, align_expression, prepare_expression
 from twasflow.settings import PanelFile, Settings, Trait
 from twasflow.workflow.check.genotypes import Extent, Survey, survey_genotypes
@@ -186,6 +188,30 @@ def check_together(
                 )
                 report.findings(joined.qc)
                 report.note(*(row.reason for row in joined.qc if row.step != "warning"))
+
+
+def check_coverage(
+    trait: Trait, z: np.ndarray, tried: list[Tried], survey: Survey, report: CheckReport
+) -> None:
+    """Only the run can tell what it imputes, so a GWAS that lacks most weights is a warning."""
+    assert survey.known
+    sites = survey.known.site
+    for one in (one for one in tried if one.file.panel in trait.panels):
+        for panel in one.aligned:
+            first, stop = panel.indptr[:-1], panel.indptr[1:]
+            first, stop = first[stop > first], stop[stop > first]
+            if len(first):
+                squares = panel.weight**2
+                shares = np.add.reduceat(squares * ~np.isnan(z[panel.variant]), first)
+                enough = shares >= MIN_COVERAGE * np.add.reduceat(squares, first)
+                ends = sites[panel.variant[first]], sites[panel.variant[stop - 1]]
+                enough = enough[in_regions(sites[~np.isnan(z)], *ends)]
+                if len(enough) >= LEAST_MODELS and enough.mean() < one.file.min_tested:
+                    report.warn(
+                        f"{trait.source.path} has most of the weight of only {enough.mean():.0%} "
+                        f"of the models of the panel {one.file.panel}. The run stops unless it "
+                        "can impute enough of the rest (`min_tested`)."
+                    )
 
 
 @cache

@@ -26,13 +26,16 @@ _ENOUGH_ROWS = 1000
 
 def check_trait(
     trait: Trait, survey: Survey, chromosomes: Sequence[str], report: CheckReport
-) -> None:
+) -> np.ndarray | None:
+    """Returns a GWAS's z-scores on the surveyed variants, if it was read whole."""
+    whole: list[np.ndarray] = []
     report.section(f"Trait {trait.name}: {trait.source.path}")
     with report.collecting():
         if isinstance(trait.source, SumstatsSource):
-            _check_sumstats(trait.source, survey, chromosomes, report)
+            _check_sumstats(trait.source, survey, chromosomes, report, whole)
         else:
             _check_phenotype(trait.source, survey, report)
+    return whole[-1] if whole else None
 
 
 def _check_phenotype(source: PhenotypeSource, survey: Survey, report: CheckReport) -> None:
@@ -67,7 +70,11 @@ def _read_through(source: SumstatsSource, chromosomes: Sequence[str]) -> Sumstat
 
 
 def _check_sumstats(
-    source: SumstatsSource, survey: Survey, chromosomes: Sequence[str], report: CheckReport
+    source: SumstatsSource,
+    survey: Survey,
+    chromosomes: Sequence[str],
+    report: CheckReport,
+    whole: list[np.ndarray],
 ) -> None:
     start = confirmed(
         lambda: read_sumstats(source, chromosomes, SAMPLE_ROWS),
@@ -101,6 +108,7 @@ def _check_sumstats(
             return []
         if limit is None and survey.extent is not Extent.FRAGMENT:
             report.findings(matched.qc)
+            whole.append(matched.z)
         return matched.notes
 
     def match_sample() -> list[str]:

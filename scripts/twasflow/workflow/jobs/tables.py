@@ -4,7 +4,9 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+from twasflow.data.tissues import check_tissue
 from twasflow.errors import InputError
+from twasflow.harmonise.coverage import refuse_if_untested
 from twasflow.io.results import write_frame, write_result
 from twasflow.io.store import atomic, read_array, read_json, read_qc, write_json
 from twasflow.methods.protocol import Fitted, LearningMethod, find_method
@@ -48,6 +50,9 @@ def run(
             f"Trait {trait}: no model could be tested, because its z-scores do not overlap the "
             "models' variants. Check that the GWAS covers the chosen chromosomes and the panels."
         )
+    least = {panel: files[0]["min_tested"] for panel, files in settings["panels"].items()}
+    refuse_if_untested(settings["trait"]["source"]["path"], catalogue, all_z, findings.twas, least)
+    check_tissue(settings["trait"]["tissue"], [tissue for tissue, _ in catalogue.tissues])
     fitted = {}
     for name in settings["methods"]:
         method, results = find_method(name), by_method[f"{name}_results"]
