@@ -90,5 +90,5 @@ def test_a_gwas_may_lack_whole_regions_but_not_most_models_variants(study, regio
     arguments = "cut.tsv", catalogue, np.where(kept, 1, np.nan), twas
     refuse_if_untested(*arguments, {"own": 0.5 if regional else 0})
     if not regional:
-        with pytest.raises(InputError, match=r"none of its 8 models.*`min_tested:`"):
+        with pytest.raises(InputError, match=r"none of its models.*8: .*`min_tested:`"):
             refuse_if_untested(*arguments, {"own": 0.5})
