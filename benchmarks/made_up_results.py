@@ -58,6 +58,7 @@ class MadeUp:
         self._r = self.factor[:, self.lead] @ self.factor
         self.z = peaks[:, None] * self._r + rng.normal(size=offsets.shape)
 
+        self.names = [f"rs{row}" for row in range(self.z.size)]
         count = n_blocks * n_genes
         genes = np.arange(count).repeat(tissues_per_gene)
         home = genes // n_genes
@@ -97,7 +98,9 @@ class MadeUp:
             gene_pip = pd.Series(np.where(causal, rng.uniform(0.96, 1, count)[genes], noise))
             shares = rng.dirichlet(np.full(tissues_per_gene, 0.2), count).ravel()
             own = twas.dropna(subset="z").assign(pip=gene_pip * shares)
-            pairs[method] = own.assign(q=q_from_pips(own["pip"]), in_credible_set=own["pip"] > 0.1)
+            pairs[method] = own.assign(
+                pair_pip=own["pip"], q=q_from_pips(own["pip"]), in_credible_set=own["pip"] > 0.1
+            )
             best = own.loc[own.groupby("gene")["pip"].idxmax()].assign(pip=gene_pip)
             by_gene[method] = best.assign(q=q_from_pips(best["pip"]))
             self.summary[f"{method}_calls"] = int((by_gene[method]["q"] <= FDR).sum())
@@ -131,6 +134,7 @@ class MadeUp:
             blocks=blocks,
             qc=pd.DataFrame(map(asdict, qc)),
             bodies=table,
+            untested=pd.DataFrame({"block": []}),
             tissues=by_tissue if "joint" in methods else None,
             learned=None,
         )
@@ -157,11 +161,17 @@ class MadeUp:
             "lead_z": self.z[number, self.lead],
             "lead_correlation": self._r,
         }
-        rows = np.flatnonzero(self.results.blocks["chrom"] == block.chrom)
-        chromosome = Chromosome(
-            rows[0] * n_variants, self.positions[rows].ravel(), self.z[rows].ravel()
+        return make_region(self, block, locus, TwasBlock(**fields), asked)
+
+    def chromosome(self, chrom: str) -> Chromosome:
+        rows = np.flatnonzero(self.results.blocks["chrom"] == chrom)
+        return Chromosome(
+            rows[0] * self.z.shape[1], self.positions[rows].ravel(), self.z[rows].ravel()
         )
-        return make_region(self.results, block, locus, TwasBlock(**fields), chromosome, asked)
+
+    def eqtl_z(self, model: int) -> tuple[np.ndarray, np.ndarray]:
+        rows = model // self._per_block * len(self._r) + np.arange(len(self._r))
+        return rows, 7 * self.factor[:, self._sites[model]] @ self.factor + np.sin(rows)
 
     def write(self, folder: Path) -> Path:
         """Returns the page."""

@@ -15,12 +15,13 @@ def trait_files(wildcards):
 
 def table_inputs(wildcards):
     at, found = paths_at(wildcards), trait_files(wildcards)
-    names = ["models", "block_table", "variants", "tissues", "z", "twas"]
+    names = ["models", "block_table", "variants", "tissues", "gene_table", "heavy", "z", "twas"]
     names += [name for name in found if name.endswith(("_results", "_priors"))]
     people = [at.people_qc] if found["in_sample"] else []
     return {
         **{name: found[name] for name in names},
         "qc": [at.genotypes_qc, *at.panel_qc, at.design_qc, *people, at.study_qc],
+        "study": [at.outcome, at.information] if found["in_sample"] else [at.gwas_summary],
         "checksums": [at.study_checksums, at.design_checksums],
     }
 

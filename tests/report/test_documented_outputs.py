@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 PAGE = (Path(__file__).parents[2] / "docs" / "outputs.md").read_text(encoding="utf-8")
+ACROSS = "genes.tsv across traits"
 
 
 def first_cells(text, heading):
@@ -21,11 +22,14 @@ def test_the_columns_are_those_of_the_demo(demo_run):
         for name in section.partition("\n")[0].split(", ")
         if ".tsv" in name
     }
+    documented[ACROSS] += documented["genes.tsv"]
     seen = set()
     for path in (demo_run / "results").rglob("*.tsv*"):
         top = path.relative_to(demo_run / "results").parts[0]
         if top != "benchmarks":
-            name = "PANEL.tsv.gz" if top == "weights" else path.name
+            name = (
+                "PANEL.tsv.gz" if top == "weights" else ACROSS if top == "genes.tsv" else path.name
+            )
             written = pd.read_csv(path, sep="\t", nrows=0).columns
             assert sorted(documented[name]) == sorted(written), name
             seen.add(name)

@@ -219,6 +219,13 @@ def test_unsafe_trait_names(load, name):
         load(traits=f"{{'{name}': {{sumstats: gwas.tsv}}}}")
 
 
+def test_the_results_never_overwrite_the_annotation(load, touch):
+    touch("genes.tsv")
+    assert load("genes: genes.tsv").genes.endswith("genes.tsv")
+    with pytest.raises(InputError, match=r"would overwrite .*genes\.tsv"):
+        load("genes: genes.tsv\noutdir: .")
+
+
 def test_all_missing_files_are_listed_at_once(load):
     with pytest.raises(InputError, match=r"(?s)2 problems.*gone\.db.*gone\.tsv"):
         load(panels="{a: {weights: gone.db}}", traits="{b: {sumstats: gone.tsv}}")

@@ -24,6 +24,7 @@ _UNCLEAR = "is too weak to tell"
 _NOISE = 2
 # A gene with less of a signal is not named as its owner.
 _LEAST_SHARE = 0.05
+_SHARING = ((0.8, "colocalises with"), (0.2, "may colocalise with"), (0, "is distinct from"))
 
 
 def verdict(eqtl: Eqtl) -> str:
@@ -115,7 +116,8 @@ def about_gene(results: Results, region: Region, gene: Row) -> str:
         return " ".join(hits) or untested(gene)
     evidence = region.evidence[gene.gene]
     sentences = [_outcome(results, gene), _association(results, gene)]
-    sentences += _eqtls(evidence)
+    if results.learned:
+        sentences += _eqtls(gene, evidence)
     if not gene.called and results.methods:
         sentences += _rivals(results, region, gene, evidence)
     return " ".join(sentences)
@@ -153,36 +155,39 @@ def _association(results: Results, gene: Row) -> str:
     return f"{text} value."
 
 
-def _eqtls(evidence: Evidence) -> list[str]:
+def _eqtls(gene: Row, evidence: Evidence) -> list[str]:
+    """Of an eQTL, the trait's z is for the allele that raises the gene's level."""
     if not evidence.eqtls:
-        return []
-    inferred = "" if evidence.track_is_z else ", inferred from its weights"
+        return ["None of its eQTLs is clear."]
+    inferred = ", inferred from its weights" * (evidence.source == "weights")
     sentences = [f"It has {counted(len(evidence.eqtls), 'clear eQTL')}{inferred}."]
+    first = evidence.eqtls[0]
     for eqtl in evidence.eqtls:
         numbers = f"trait z {z_text(eqtl.z)}"
-        if len(evidence.eqtls) > 1:
-            text = f"{eqtl.variant} {verdict(eqtl)} ({numbers}, expected {z_text(eqtl.expected_z)})"
+        if abs(first.z) < _NOISE:
+            text = f"{eqtl.variant} leaves the trait unmoved ({numbers})"
+        elif eqtl is first:
+            text = f"{eqtl.variant} moves the trait ({numbers})"
         else:
-            moves = "moves the trait" if abs(eqtl.z) >= _NOISE else "leaves the trait unmoved"
-            text = f"{eqtl.variant} {moves} ({numbers})"
+            expected = f"where {first.variant} implies {z_text(eqtl.expected_z)}"
+            text = f"{eqtl.variant} {verdict(eqtl)} ({numbers}, {expected})"
         if eqtl.signal:
-            shares = "colocalises" if eqtl.pp4 >= 0.8 else "may colocalise"
-            text += f" and {shares} with signal {eqtl.signal} (PP4 {pip_text(eqtl.pp4)})"
+            shares = next(words for least, words in _SHARING if eqtl.pp4 >= least)
+            text += f" and {shares} {_name(eqtl.signal, gene)} (PP4 {pip_text(eqtl.pp4)})"
         sentences.append(f"{text}.")
-    if len(evidence.eqtls) == 1 and abs(evidence.eqtls[0].z) >= _NOISE:
-        sentences.append("One eQTL alone says little on whether it acts through the gene.")
+    if len(evidence.eqtls) == 1 and first.pp4 >= 0.5:
+        sentences.append("One eQTL alone cannot show whether it acts through the gene.")
     return sentences
 
 
-def _rivals(results: Results, region: Region, gene: Row, evidence: Evidence) -> list[str]:
-    def name(signal: Signal) -> str:
-        return f"signal {signal.number}" + f" of block {signal.block}" * (
-            signal.block != gene.block
-        )
+def _name(signal: Signal, gene: Row) -> str:
+    return f"signal {signal.number}" + f" of block {signal.block}" * (signal.block != gene.block)
 
+
+def _rivals(results: Results, region: Region, gene: Row, evidence: Evidence) -> list[str]:
     sentences, drawn = [], evidence.draws_on
     if drawn:
-        given = " and ".join(map(name, drawn))
+        given = " and ".join(_name(signal, gene) for signal in drawn)
         sentences.append(f"Given {given}, its z is {z_text(evidence.z_without)}.")
     for signal in drawn:
         own = dict(signal.owners).get(gene.symbol, 0.0)
@@ -191,7 +196,7 @@ def _rivals(results: Results, region: Region, gene: Row, evidence: Evidence) -> 
         rival, share = max(rivals, key=lambda owner: owner[1])
         goes = "goes to" if share > own else "could also belong to"
         sentences.append(
-            f"S{name(signal)[1:]} {goes} {rival} "
+            f"S{_name(signal, gene)[1:]} {goes} {rival} "
             f"(probability {pip_text(share)}, against {pip_text(own)} for {gene.symbol})."
         )
     if not drawn and results.learned and abs(gene.z) >= _NOISE and gene.joint_pip < 0.5:

@@ -46,7 +46,7 @@ def gene_panels(results: Results, region: Region, letters: Iterator[str]) -> Fig
         _tissues(column, results, region)
     genes = [gene for gene in region.featured if region.evidence[gene.gene].eqtls][:_MOST_SCATTERS]
     if genes:
-        title = "Each eQTL's effect against the trait's (filled: agrees)"
+        title = "Effects of each eQTL (hollow: does not agree, or unclear)"
         top = column.panel(title, 170 * ((len(genes) + 1) // 2))
         for at, gene in enumerate(genes):
             corner = WIDTH / 2 * (at % 2), top + 170 * (at // 2)
@@ -135,12 +135,11 @@ def _effects(
     figure: Figure, gene: Row, eqtls: list[Eqtl], x: float, y: float, width: float
 ) -> None:
     """If the trait follows the gene, its eQTLs lie on a line through the origin."""
-    size, error, z, expected = np.array(
-        [(e.size, e.size_error, e.z, e.expected_z) for e in eqtls]
-    ).T
+    values = [(e.size, e.size_error, e.z * e.z_error, 1.96 * e.z_error) for e in eqtls]
+    size, error, z, reach = np.array(values).T
     across = Scale(0, 1.1 * (size + 2 * error).max(), x + 50, x + width - 72)
-    slope = expected @ size / (size @ size)
-    ends = [0, slope * across.high, *(z - 2.5), *(z + 2.5)]
+    slope = z[0] / size[0]
+    ends = [0, slope * across.high, *(z - 1.3 * reach), *(z + 1.3 * reach)]
     up = Scale(min(ends), max(ends), y + 130, y + 16)
     name = shorten(gene.symbol, width - 60, 10, True)
     figure.add(Text(x + 50, y + 5, name, 10, colour=gene_colour(gene), bold=True, italic=True))
@@ -156,9 +155,9 @@ def _effects(
         figure.add(Text(across.stop + 3, label, name, 9.5, colour=colours.MUTED))
     low = across(np.maximum(size - 1.96 * error, 0))
     figure.lines(low, level, across(size + 1.96 * error), level, colour=colours.MUTED)
-    figure.lines(at, up(z - 1.96), at, up(z + 1.96), colour=colours.MUTED)
+    figure.lines(at, up(z - reach), at, up(z + reach), colour=colours.MUTED)
     hollow = np.array([verdict(eqtl) != AGREES for eqtl in eqtls])
     figure.dots(at, level, colours.INK, 7)
     figure.dots(at[hollow], level[hollow], "#ffffff", 4.8)
-    left_axis(figure, up, across.start, "Trait z")
-    bottom_axis(figure, across, up.start, "Effect on expression (SD)", 30)
+    left_axis(figure, up, across.start, "On the trait (z)")
+    bottom_axis(figure, across, up.start, "On expression (SD)", 30)

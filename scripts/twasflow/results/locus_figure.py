@@ -20,6 +20,7 @@ from twasflow.results.results import Results
 
 _LEFT, _RIGHT = 50, WIDTH - 14
 _GENOME_WIDE = -np.log10(5e-8)
+_TRACKS = {"measured": "eQTLs", "fitted": "Fitted eQTLs", "weights": "Weights"}
 _MARGIN_BASES = 250_000
 _MOST_TRACKS, _MOST_NAMES, _LANE = 3, 20, 20
 
@@ -99,13 +100,13 @@ class _Tracks:
 
     def eqtls(self, gene: Row) -> None:
         evidence = self.region.evidence[gene.gene]
-        kind = "eQTLs" if evidence.track_is_z else "Weights"
+        kind, is_z = _TRACKS[evidence.source], evidence.source != "weights"
         top = self.column.panel(f"{kind} of {gene.symbol} in {gene.context}", 66)
-        values = minus_log10_p(evidence.track) if evidence.track_is_z else np.abs(evidence.track)
-        if not evidence.track_is_z:
+        values = minus_log10_p(evidence.track) if is_z else np.abs(evidence.track)
+        if not is_z:
             values = np.where(values > 0, values, np.nan)
         highest = 1.08 * np.nanmax(values[self.seen], initial=0) or 1
-        self._scatter(values, highest, top, MINUS_LOG_P if evidence.track_is_z else "|weight|")
+        self._scatter(values, highest, top, MINUS_LOG_P if is_z else "|weight|")
 
     def conditioned(self, highest: float) -> None:
         names = ", ".join(gene.symbol for gene in self.region.featured)

@@ -38,13 +38,14 @@ class Eqtl:
     # In standard deviations of expression, for one of the genotype.
     size: float
     size_error: float
-    # The trait's z there with the block's other effects taken out, and what the gene's slope
-    # makes it, give or take `tolerance`.
+    # Its effect on the trait with the block's other effects taken out, over its standard error.
     z: float
+    z_error: float
+    # What the gene's slope makes that z, give or take `tolerance`.
     expected_z: float
     tolerance: float
-    # The signal that it most likely shares a variant with, and the PP4 of that; else 0 and NaN.
-    signal: int
+    # The signal that it is likeliest to share a variant with, and the PP4 of that.
+    signal: Signal | None
     pp4: float
 
 
@@ -52,9 +53,9 @@ class Eqtl:
 class Evidence:
     """Why one tested gene won or lost."""
 
-    # By variant: eQTL z-scores in the best tissue or, from a panel with none, the model's weights.
+    # By variant: eQTL z-scores in the best tissue, "measured" or "fitted", or else the "weights".
     track: np.ndarray
-    track_is_z: bool
+    source: str
     eqtls: list[Eqtl]
     # The signals that its TWAS z comes from, in any block, and that z given their leads.
     draws_on: list[Signal]

@@ -1,12 +1,15 @@
 """Work out a block's `Region` from its locus and the trait's tables."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
 from twasflow.data.locus import Locus
 from twasflow.methods.conditional import conditional_z
 from twasflow.methods.twas import TwasBlock
+from twasflow.results.agreement import eqtls_against_trait, fill_gaps
 from twasflow.results.choice import choose_genes
 from twasflow.results.region import Evidence, Gwas, Marker, Region, Row, Signal
 from twasflow.results.results import Results
@@ -28,32 +31,49 @@ class Chromosome:
     z: np.ndarray
 
 
+class Genome(Protocol):
+    """What a run knows beyond one locus."""
+
+    results: Results
+    # The variants' ids, by row.
+    names: Sequence[str]
+
+    def chromosome(self, chrom: str) -> Chromosome: ...
+
+    def eqtl_z(self, model: int) -> tuple[np.ndarray, np.ndarray] | None:
+        """Rows of variants and their z-scores. None where only the donors' levels are kept."""
+
+
 def make_region(
-    results: Results,
-    block: Row,
-    locus: Locus,
-    tested: TwasBlock,
-    chromosome: Chromosome,
-    asked: str | None = None,
+    genome: Genome, block: Row, locus: Locus, tested: TwasBlock, asked: str | None = None
 ) -> Region:
     """The gene `asked` is explained and shown, whatever its evidence."""
-    chosen, window = choose_genes(results, block.block, asked), locus.window
-    nearby = [s for s in results.signals_on.get(block.chrom, []) if _holds(window.variants, s.row)]
+    results, chromosome, window = genome.results, genome.chromosome(block.chrom), locus.window
+    chosen = choose_genes(results, block.block, asked)
+    signals = results.learned.signals.get(block.chrom, []) if results.learned else []
+    nearby = [signal for signal in signals if _holds(window.variants, signal.row)]
     reach = block.start - _MARGIN_BASES, block.stop + _MARGIN_BASES
     near = np.arange(*np.searchsorted(chromosome.positions, reach))
     rows = near + chromosome.first_row
-    places = np.searchsorted(window.variants, rows).clip(max=len(window.variants) - 1)
 
-    def along(values: np.ndarray) -> np.ndarray:
-        """From the window's variants to the figure's."""
-        return np.where(window.variants[places] == rows, values[places], np.nan)
+    def along(values: np.ndarray, at: np.ndarray = window.variants) -> np.ndarray:
+        """From the variants `at` to the figure's."""
+        places = np.searchsorted(at, rows).clip(max=len(at) - 1)
+        return np.where(at[places] == rows, values[places], np.nan)
 
-    genes = _Genes(locus, chosen.explained)
-    evidence = {}
+    genes, evidence = _Genes(locus, chosen.explained), {}
+    explained = [gene.Index for gene in chosen.explained]
+    filled = fill_gaps(locus.without(tested.dropped), explained, nearby)
     for gene in chosen.explained:
-        draws_on, z_without = genes.draws_on(gene, nearby)
-        track = along(genes.weights[gene.gene])
-        evidence[gene.gene] = Evidence(track, False, [], draws_on, z_without)
+        if (measured := genome.eqtl_z(gene.Index)) is None:
+            track, source = along(genes.fitted_z(gene)), "fitted"
+        elif len(measured[0]):
+            track, source = along(measured[1], measured[0]), "measured"
+        else:
+            track, source = along(genes.weights[gene.gene]), "weights"
+        shared = results.learned.shared.get(gene.Index, {}) if results.learned else {}
+        eqtls = eqtls_against_trait(window, filled, gene.Index, nearby, shared, genome.names)
+        evidence[gene.gene] = Evidence(track, source, eqtls, *genes.draws_on(gene, nearby))
     outlier = np.isin(rows, window.variants[tested.dropped])
     gwas = Gwas(
         positions=chromosome.positions[near],
@@ -98,6 +118,14 @@ class _Genes:
         self.weights = dict(zip(names, weights.T, strict=True))
         self.predicted = dict(
             zip(names, (predicted / np.linalg.norm(predicted, axis=0)).T, strict=True)
+        )
+
+    def fitted_z(self, gene: Row) -> np.ndarray:
+        """The eQTL z-scores that weights in standard deviations of expression imply."""
+        window = self.locus.window
+        n = window.sample_sizes[window.models == gene.Index]
+        return np.sqrt(n) * (
+            self.factor @ self.weights[gene.gene].astype(self.factor.dtype) @ self.factor
         )
 
     def gwas_given(self, genes: list[Row]) -> np.ndarray:

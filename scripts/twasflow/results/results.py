@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from twasflow.results.region import Body, Row, Signal, UntestedHit
+from twasflow.results.region import Body, Marker, Row, Signal, UntestedHit
 
 METHOD_NAMES = {"joint": "Joint", "mfabio": "mFABIO", "focus": "FOCUS"}
 GENOME_WIDE_P = 5e-8
@@ -21,6 +21,10 @@ class Learned:
     priors: str
     intercept: float
     heritability: pd.DataFrame
+    # By chromosome.
+    signals: dict[str, list[Signal]]
+    # By a model's row and then its eQTL's: the signal that it may share a variant with, and PP4.
+    shared: dict[int, dict[int, tuple[Signal, float]]]
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,8 @@ class Results:
     qc: pd.DataFrame
     # gene, symbol, chrom, start and stop of every gene whose position is known.
     bodies: pd.DataFrame
+    # Untested genes' GWAS hits, as `tables.untested.at_signals` gives them.
+    untested: pd.DataFrame
     tissues: pd.DataFrame | None
     learned: Learned | None
 
@@ -61,9 +67,13 @@ class Results:
     @cached_property
     def loci(self) -> list[str]:
         """The blocks that the report explains, the strongest first."""
-        blocks = self.blocks.sort_values("lead_log10_p", kind="stable")
+        blocks = self.blocks[self.blocks["status"] != "no_variants"]
+        blocks = blocks.sort_values("lead_log10_p", kind="stable")
         at_risk = blocks.loc[blocks["lead_log10_p"] < np.log10(GENOME_WIDE_P), "block"]
-        return list(dict.fromkeys([*self.calls["block"], *self.candidates["block"], *at_risk]))
+        named = pd.concat([self.calls["block"], self.candidates["block"], at_risk])
+        # The genotypes may lack a hit, so that its block has no strong variant of its own.
+        lost = blocks["block"][blocks["block"].isin(self.untested["block"])]
+        return list(dict.fromkeys([*named, *lost]))
 
     @cached_property
     def bonferroni_log10_p(self) -> float:
@@ -89,12 +99,14 @@ class Results:
         return found
 
     @cached_property
-    def signals_on(self) -> dict[str, list[Signal]]:
-        return {}
-
-    @cached_property
     def untested_hits_of(self) -> dict[str, list[UntestedHit]]:
-        return {}
+        genes = {gene.gene: gene for gene in self.genes[self.genes["status"] != "ok"].itertuples()}
+        found: dict[str, list[UntestedHit]] = {}
+        for row in self.untested.itertuples():
+            hit = Marker(row.variant, row.pos, row.z)
+            entry = UntestedHit(genes[row.gene], hit, row.in_genotypes, row.signal)
+            found.setdefault(row.block, []).append(entry)
+        return found
 
     def bodies_near(self, chrom: str, start: float, stop: float) -> list[Body]:
         starts, stops, bodies = self._bodies_on.get(chrom, (np.zeros(0), np.zeros(0), []))

@@ -1,5 +1,7 @@
 """genes.tsv: all that is known of each gene, with no joins left to make."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 
@@ -22,7 +24,23 @@ _COLUMNS = [
 ]
 
 
-def gene_tables(findings: Findings, tables: Tables) -> Tables:
+@dataclass(frozen=True)
+class Units:
+    """NaN where the study's size is not known."""
+
+    name: str
+    # The z that a variant has if one standard deviation of it moves the trait by one unit.
+    z: float
+    n_people: float
+
+    @staticmethod
+    def of_gwas(n: float, n_effective: float) -> "Units":
+        if np.isnan(n_effective):
+            return Units("SD", np.sqrt(n), n)
+        return Units("log odds", np.sqrt(n_effective / 4), n)
+
+
+def gene_tables(findings: Findings, tables: Tables, units: Units) -> Tables:
     """`genes` for users, and for the report `evidence.models` and `evidence.genes`.
 
     A gene's row is that of its best model, with the gene's own PIPs.
@@ -39,7 +57,9 @@ def gene_tables(findings: Findings, tables: Tables) -> Tables:
         called=genes["called"] & bool(methods),
         n_models=genes["gene"].map(models.groupby("gene")["z"].count()),
         top_tissue=genes["tissue"],
-    ).join(known.filter(["r2", "best_eqtl"]))
+        r2=known["r2"],
+        best_eqtl=known["best_eqtl_row"].map(findings.catalogue.variants["id"]),
+    )
     published = published.sort_index().reindex(columns=_COLUMNS)
     return {"genes": published, "evidence.models": models, "evidence.genes": genes}
 
@@ -49,6 +69,7 @@ def model_table(twas: pd.DataFrame, pairs: dict[str, pd.DataFrame]) -> pd.DataFr
     for method, table in pairs.items():
         models[f"{method}_pip"], models[f"{method}_q"] = table["pip"], table["q"]
         models[f"{method}_set"] = models.index.isin(table.index[_in_a_set(table)])
+        models["pair_pip"] = models.get("pair_pip", table["pair_pip"])
     return models
 
 
@@ -81,7 +102,7 @@ def gene_table(models: pd.DataFrame, genes: dict[str, pd.DataFrame], fdr: float)
     table["called"] = table["candidate"] = False if methods else table["bonferroni"]
     for method, own in genes.items():
         if method == methods[0]:
-            table["tissue_pip"], table["tissue_q"] = table[f"{method}_pip"], table[f"{method}_q"]
+            table["tissue_pip"], table["tissue_q"] = table["pair_pip"], table[f"{method}_q"]
         for column in ("pip", "q"):
             table[f"{method}_{column}"] = table["gene"].map(own.set_index("gene")[column])
         table[f"{method}_set"] = table["gene"].isin(models.loc[models[f"{method}_set"], "gene"])

@@ -36,7 +36,15 @@ Built = TypeVar("Built")
 
 _BUILDS = {"GRCh37": "GRCh37", "GRCh38": "GRCh38", "hg19": "GRCh37", "hg38": "GRCh38"}
 # What the output folder holds beside the traits' folders.
-RESERVED_NAMES = ("weights", "trained", "logs", "benchmarks", "summary.tsv", "index.html")
+RESERVED_NAMES = (
+    "weights",
+    "trained",
+    "logs",
+    "benchmarks",
+    "summary.tsv",
+    "genes.tsv",
+    "index.html",
+)
 _PANEL_KEYS = (
     dict.fromkeys(("weights_dir", "scale", "method"), ("weights",))
     | dict.fromkeys(("columns", "n"), ("weights", "eqtls"))
@@ -124,6 +132,12 @@ def _panel_kind(entry: Entry) -> str:
     return kinds[0]
 
 
+def _refuse_if_a_result(genes: str | None, outdir: str, traits: Entry) -> None:
+    results = (Path(outdir, str(folder), "genes.tsv").resolve() for folder in ("", *traits))
+    if genes and Path(genes).resolve() in results:
+        raise InputError(f"`genes`: the results would overwrite {genes}. Rename or move it.")
+
+
 class _Builder:
     """Turns a configuration that fits the schema into records, noting each entry's problem."""
 
@@ -139,6 +153,7 @@ class _Builder:
         self._check_names()
         try:
             genes = self._optional_file(config, "genes")
+            _refuse_if_a_result(genes, _absolute(config["outdir"], self.workdir), config["traits"])
         except InputError as error:
             genes = None
             self.problems.append(str(error))

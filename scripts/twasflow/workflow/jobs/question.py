@@ -18,14 +18,17 @@ from twasflow.workflow.keys import file_name
 
 class Question:
     def __init__(self, run: Run, trait: str, what: str) -> None:
-        trait, what, cache = run.trait_name(trait), what.strip(), run.trait(trait)
-        reader = Reader(cache, **run.plan.report_settings(trait))
+        trait, what = run.trait_name(trait), what.strip()
+        # Refuses a run that is not finished.
+        run.trait(trait)
+        reader = Reader(run.plan.trait_files(trait), **run.plan.report_settings(trait))
+        cache = reader.run
         self._results, self._folder = reader.results, Path(run.plan.settings.outdir, trait)
         self._gene: Row = None
         self._marker: Marker | None = None
         # What the results do not say of it.
         self._note = ""
-        if place := cache.find_place(what) or self._lacking(reader, what):
+        if place := cache.find_place(what) or self._lacking(what):
             z = cache.z[place.row] if place.row >= 0 else np.nan
             self._name, block = place.name, cache.block_at(place)
             self._marker = Marker(place.name, int(place.pos), float(z))
@@ -38,7 +41,7 @@ class Question:
             name = self._results.blocks.loc[block, "block"]
             self._region = reader.region(name, self._gene and self._gene.gene)
 
-    def _lacking(self, reader: Reader, what: str) -> Place | None:
+    def _lacking(self, what: str) -> Place | None:
         """A gene that no panel has."""
         bodies, genes = self._results.bodies, self._results.genes
         names = [what.casefold(), unversioned(what).casefold()]

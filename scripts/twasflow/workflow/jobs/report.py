@@ -5,7 +5,6 @@ from typing import Any
 
 from twasflow.io.store import read_json
 from twasflow.results.report import write_report
-from twasflow.workflow.finished import TraitRun
 from twasflow.workflow.jobs.reading import Reader
 
 
@@ -20,7 +19,7 @@ def run(
     **settings: Any,
 ) -> None:
     """`cache` has the files that the tables were made from."""
-    reader = Reader(TraitRun(cache | {"frames": frames}), **settings)
+    reader = Reader(cache | {"frames": frames}, **settings)
     regions = map(reader.region, reader.results.loci)
     facts = read_json(summary), read_json(record)
     write_report(reader.results, regions, *facts, Path(report), Path(figures))

@@ -4,15 +4,21 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
+from twasflow.cohort.probit import Outcome
+from twasflow.data.gwas import GwasSummary, LostHits
 from twasflow.data.tissues import check_tissue
 from twasflow.errors import InputError
 from twasflow.harmonise.coverage import refuse_if_untested
 from twasflow.io.results import write_frame, write_result
-from twasflow.io.store import atomic, read_array, read_json, read_qc, write_json
+from twasflow.io.store import atomic, read_array, read_json, read_qc, read_record, write_json
 from twasflow.methods.protocol import Fitted, LearningMethod, find_method
 from twasflow.methods.twas import TwasBlock
 from twasflow.tables import filter_tables, findings_of, method_tables
-from twasflow.tables.genes import gene_tables
+from twasflow.tables.evidence import Context, evidence_tables
+from twasflow.tables.genes import Units
 from twasflow.tables.summary import summary_row
 from twasflow.workflow.loci import gather, read_catalogue
 from twasflow.workflow.record import remove_earlier_files, run_record
@@ -25,7 +31,10 @@ def run(
     block_table: str,
     variants: str,
     tissues: str,
+    gene_table: str,
+    heavy: str,
     z: str,
+    study: list[str],
     qc: list[str],
     checksums: list[str],
     twas: list[str],
@@ -41,6 +50,7 @@ def run(
 ) -> None:
     """`by_method` has each method's NAME_results, and NAME_priors if it learns.
 
+    `study` is a GWAS's summary, or a cohort's outcome and its variants' information.
     `copies` are files of the cache to publish, by name. `spared` are inputs in the trait's folder.
     """
     catalogue, all_z = read_catalogue(models, block_table, variants, tissues), read_array(z)
@@ -63,7 +73,10 @@ def run(
             fitted[name] = Fitted(gather(results, method.fit_record, catalogue))
     made = method_tables(findings, fitted, settings["fine_map_mhc"])
     made |= filter_tables(trait, findings, all_z, [row for path in qc for row in read_qc(path)])
-    made |= gene_tables(findings, made)
+    frames_read = pd.read_parquet(gene_table), pd.read_parquet(heavy)
+    is_cohort = "phenotype" in settings["trait"]["source"]
+    facts = _of_cohort(variants, *study) if is_cohort else _of_gwas(*study)
+    made |= evidence_tables(findings, made, Context(*frames_read, all_z, *facts))
     counts = summary_row(made, list(fitted), settings["focus"]["gwas_p"], findings.fdr)
 
     folder = Path(record).parent
@@ -78,3 +91,14 @@ def run(
             shutil.copyfile(cached, partial)
     write_json(summary, {"trait": trait} | counts)
     write_json(record, run_record(settings, sources, checksums, written))
+
+
+def _of_gwas(path: str) -> tuple[LostHits, Units]:
+    summary = read_record(path, GwasSummary)
+    return summary.lost_hits, Units.of_gwas(summary.n, summary.n_effective)
+
+
+def _of_cohort(variants: str, outcome: str, information: str) -> tuple[None, Units]:
+    people, spread = read_record(outcome, Outcome), pd.read_parquet(variants, columns=["sd"])["sd"]
+    z = np.sqrt(read_array(information)) / spread
+    return None, Units("probit" if people.binary else "trait", z[z > 0].median(), len(people.rows))

@@ -1,0 +1,73 @@
+"""Colocalise a window's signals with its models' eQTLs."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from twasflow.data.eqtls import GeneEqtls
+from twasflow.data.window import Window
+from twasflow.methods.coloc import colocalise
+
+# An effect is clear in a tissue if it acts there, at one of its listed places, with this chance.
+CLEAR = 0.5
+
+
+@dataclass(frozen=True)
+class Colocalised:
+    """One entry for each signal and clear eQTL of a model that may share a variant."""
+
+    signal: np.ndarray
+    # Rows of the model table, and of the variant table for the eQTL's likeliest place.
+    model: np.ndarray
+    eqtl: np.ndarray
+    pp3: np.ndarray
+    pp4: np.ndarray
+
+
+def clear_effects(eqtls: GeneEqtls) -> Iterator[tuple[np.ndarray, int, np.ndarray]]:
+    """Each effect's entries, its likeliest one, and its chance in each measured tissue."""
+    for effect in np.unique(eqtls.effect):
+        entries = np.flatnonzero(eqtls.effect == effect)
+        chances = eqtls.chance[:-1, entries]
+        if chances.sum(axis=1).max() >= CLEAR:
+            yield entries, entries[chances.sum(axis=0).argmax()], chances.sum(axis=1)
+
+
+def colocalise_models(
+    window: Window, signals: Sequence[tuple[np.ndarray, np.ndarray]]
+) -> Colocalised:
+    """A signal is the variants in LD with it, by place in the window, and their log Bayes factors.
+
+    Variants that a signal or an eQTL does not list count as no evidence. An eQTL is placed by all
+    of a gene's tissues, so a tissue's PP3 and PP4 are scaled by how likely it is to act there.
+    """
+    trait, linked = np.zeros((2, len(signals), len(window.variants)))
+    for number, (variants, log_bayes) in enumerate(signals):
+        trait[number, variants], linked[number, variants] = log_bayes, 1
+    rows = []
+    for fit in window.eqtls:
+        eqtls = fit.eqtls
+        if not linked[:, eqtls.variant].any():
+            continue
+        for entries, best, chances in clear_effects(eqtls):
+            places = eqtls.variant[entries]
+            if not (near := np.flatnonzero(linked[:, places].any(axis=1))).size:
+                continue
+            own = np.full((1, len(window.variants)), np.nan)
+            own[0, eqtls.cis], own[0, places] = 0, eqtls.log_bayes[entries]
+            posteriors = colocalise(trait[near], own)[:, 0, 3:]
+            rows += [
+                (
+                    signal,
+                    window.models[model],
+                    window.variants[eqtls.variant[best]],
+                    *pp * chance / chances.max(),
+                )
+                for signal, pp in zip(near, posteriors, strict=True)
+                for model, chance in zip(fit.models, chances, strict=True)
+                if chance >= CLEAR and not np.isnan(pp[0])
+            ]
+    columns = np.reshape(rows, (-1, 5)).T
+    signal, model, eqtl = columns[:3].astype(int)
+    return Colocalised(signal, model, eqtl, columns[3], columns[4])

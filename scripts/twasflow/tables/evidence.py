@@ -1,0 +1,35 @@
+"""The tables that draw on all the others: each gene's evidence, and each signal's neighbours."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from twasflow.data.gwas import LostHits
+from twasflow.methods.protocol import Findings, Tables
+from twasflow.tables.genes import Units, gene_tables
+from twasflow.tables.untested import SIGNAL_COLUMNS, at_signals, weighed_hits, with_neighbours
+
+
+@dataclass(frozen=True)
+class Context:
+    """What the fits did not need. `genes` and `heavy` are a BlockDesign's."""
+
+    genes: pd.DataFrame
+    heavy: pd.DataFrame
+    # With those that contradict the LD.
+    z: np.ndarray
+    lost_hits: LostHits | None
+    units: Units
+
+
+def evidence_tables(findings: Findings, tables: Tables, context: Context) -> Tables:
+    """Those named evidence.* are for the report."""
+    made = gene_tables(findings, tables, context.units)
+    untested = made["genes"].query("status != 'ok'")["gene"]
+    hits = weighed_hits(findings.catalogue, untested, context.heavy, context.z, context.lost_hits)
+    signals = tables.get("signals", pd.DataFrame(columns=SIGNAL_COLUMNS))
+    hits = at_signals(hits, signals, findings.catalogue.blocks)
+    if "signals" in tables:
+        made["signals"] = with_neighbours(signals, hits, context.genes)
+    return made | {"evidence.untested": hits, "evidence.bodies": context.genes}
