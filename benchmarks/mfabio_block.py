@@ -121,13 +121,15 @@ def prepare_cohort(folder: Path, genotypes: Path, weights: np.ndarray) -> dict[s
     }
     known = pd.read_parquet(folder / "variants")
     window = blocks.make_window(2 * known["frequency"].to_numpy(), known["sd"].to_numpy(), weights)
-    write_records(folder / "packs" / "0.rec", [window])
-    return costs | {"ld": run_step(folder, "ld", "manifest variants packs windows", pack=0)}
+    write_records(folder / "windows", [window])
+    return costs | {"ld": run_step(folder, "ld", "manifest variants windows thinning")}
 
 
 def analyse_trait(folder: Path, source: PhenotypeSource) -> dict[str, Cost]:
-    linearised = "windows variants z information manifest outcome null null_scores fitted_scores"
-    loci = "windows manifest variants tissues z twas"
+    linearised = (
+        "windows thinning variants z information manifest outcome null null_scores fitted_scores"
+    )
+    loci = "windows thinning manifest variants tissues z twas"
     mfabio = {"method": "mfabio", "options": {}, "fine_map_mhc": False, "in_sample": True}
     write_json(folder / "tissues", [[f"t{n}", "expression"] for n in range(blocks.TISSUES)])
     steps = {

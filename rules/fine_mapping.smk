@@ -8,6 +8,7 @@ def fit_settings(method):
         method=method,
         options=plan.options(method, plan.analyses[w.analysis]),
         fine_map_mhc=plan.settings.fine_map_mhc,
+        windows=paths_at(w).windows,
         in_sample=in_sample(w),
     )
 

@@ -6,7 +6,7 @@ def loci(linearised_at):
 
     def inputs(wildcards):
         own = {"linearised": f"{linearised_at}_scores"} if in_sample(wildcards) else {}
-        return paths_at(wildcards).named("windows", "manifest", "variants", "tissues", "z", **own)
+        return paths_at(wildcards).named("thinning", "manifest", "variants", "tissues", "z", **own)
 
     return unpack(inputs)
 
@@ -18,7 +18,7 @@ def in_sample(wildcards):
 rule linearise:
     """Turn a cohort trait's likelihood into z-scores and LD, window by window."""
     input:
-        needs("windows", "manifest", "variants", "z", "information", "outcome", "null"),
+        needs("thinning", "manifest", "variants", "z", "information", "outcome", "null"),
     output:
         **paths.named("null_scores", "fitted_scores"),
     log:
@@ -30,7 +30,7 @@ rule linearise:
         runtime=minutes(costs.linearise),
     params:
         files=files,
-        settings=lambda w: settings(),
+        settings=lambda w: settings(windows=paths_at(w).windows),
     shell:
         step("linearise")
 
@@ -50,6 +50,6 @@ rule twas:
         runtime=minutes(costs.from_ld),
     params:
         files=files,
-        settings=lambda w: settings(in_sample=in_sample(w)),
+        settings=lambda w: settings(windows=paths_at(w).windows, in_sample=in_sample(w)),
     shell:
         step("twas")

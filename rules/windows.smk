@@ -62,9 +62,10 @@ rule windows:
 rule ld:
     """Compute the LD of one pack's windows, where the same variants' is not yet stored."""
     input:
-        needs("manifest", "variants", "packs"),
+        paths.packs,
+        needs("manifest", "variants"),
     output:
-        windows=paths.windows,
+        thinning=paths.thinning,
     log:
         LOGS + "/ld/{design}.{pack}.log",
     benchmark:
@@ -74,6 +75,6 @@ rule ld:
         runtime=minutes(costs.ld),
     params:
         files=files,
-        settings=lambda w: settings(pack=int(w.pack)),
+        settings=lambda w: settings(windows=paths_at(w).windows),
     shell:
         step("ld")

@@ -21,7 +21,7 @@ from twasflow.io.results import write_result
 from twasflow.io.sumstats.matched import match_sumstats
 from twasflow.io.sumstats.read import iter_sumstats
 from twasflow.io.weights.read import read_panel
-from twasflow.ld.source import open_source
+from twasflow.ld.stored import StoredLd
 from twasflow.methods.protocol import find_method
 from twasflow.qtl.panel import fit_panel
 from twasflow.qtl.studies import Target, align_eqtls, align_expression
@@ -50,7 +50,7 @@ class InMemory:
             manifest, listed = index_genotypes(reference, chromosomes, folder / "index")
         self.variants = pd.read_parquet(listed)
         self._known = KnownVariants(pq.ParquetFile(listed).iter_batches(columns=KNOWN_COLUMNS))
-        source = open_source(manifest, listed)
+        source = StoredLd(manifest, listed)
         annotation = self.settings.genes and read_genes(self.settings.genes)
         files, fits = [], []
         for sources in self.settings.panels.values():

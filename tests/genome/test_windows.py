@@ -1,8 +1,8 @@
 import numpy as np
 from scipy import sparse
 
+from twasflow.constants import CONSTANTS
 from twasflow.harmonise.windows import (
-    MARGIN_BASES,
     Models,
     Variants,
     WindowBuilder,
@@ -32,7 +32,9 @@ def builder(models, genes, rare=()):
     variants = Variants(POSITIONS, np.ones(120), np.ones(120), minor_counts)
     home, ones = np.array(homes(models, genes)), np.ones(count)
     layout = Models(np.array(genes), home, *[ones] * 9, np.arange(count), weights)
-    near = weight_shares(weights, POSITIONS, BOUNDS + np.array([-MARGIN_BASES, MARGIN_BASES]))
+    near = weight_shares(
+        weights, POSITIONS, BOUNDS + np.array([-CONSTANTS.margin_bases, CONSTANTS.margin_bases])
+    )
     return WindowBuilder(variants, layout, BOUNDS, [False] * 3, near)
 
 

@@ -1,5 +1,6 @@
 import dataclasses
 import os
+from collections import namedtuple
 from types import SimpleNamespace
 
 import numpy as np
@@ -13,6 +14,8 @@ from twasflow.workflow import costs
 from twasflow.workflow.closing import mark_start, report_failures
 from twasflow.workflow.resources import memory, scaled
 
+Inputs = namedtuple("Inputs", "packs manifest")
+
 
 def ld_cost(folder, sizes, people, dosages=False):
     blank = Window(
@@ -22,7 +25,7 @@ def ld_cost(folder, sizes, people, dosages=False):
     folder = folder / f"{len(sizes)}-{people}-{dosages}"
     write_records(folder / "0.rec", windows)
     write_json(folder / "m.json", {"n_people": people, "n_variants": 0, "dosages": dosages})
-    inputs = SimpleNamespace(packs=folder, manifest=folder / "m.json")
+    inputs = Inputs(folder, folder / "m.json")
     return costs.Costs(None, None).ld(SimpleNamespace(pack=0), inputs)
 
 
@@ -46,7 +49,7 @@ def test_requests_double_with_each_attempt_and_bear_missing_files(tmp_path):
     (tmp_path / "input").write_bytes(bytes(2_000_000))
     need = scaled(100, 10)
     assert [need(None, [tmp_path / "input", tmp_path / "later"], n) for n in (1, 2)] == [120, 240]
-    later = SimpleNamespace(packs=tmp_path / "later", manifest=tmp_path / "input")
+    later = Inputs(tmp_path / "later", tmp_path / "input")
     assert memory(costs.Costs(None, None).ld)(SimpleNamespace(pack=0), later, 1) == costs.BASE_MB
 
 

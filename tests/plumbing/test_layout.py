@@ -14,12 +14,21 @@ from twasflow.settings import STANDARD_METHODS
 from workflow_runs import ROOT
 
 PACKAGE = ROOT / "scripts" / "twasflow"
-FREE = {"errors", "qc", "settings", "locations", "compiled", "__version__", "CACHE_VERSION"}
+FREE = {
+    "errors",
+    "qc",
+    "settings",
+    "locations",
+    "compiled",
+    "constants",
+    "__version__",
+    "CACHE_VERSION",
+}
 READERS = FREE | {"data", "io", "harmonise", "methods"}
 MAY_IMPORT = {
     "data": FREE,
     "methods": FREE | {"data"},
-    "ld": FREE | {"data", "io", "cohort"},
+    "ld": FREE | {"data", "io", "methods", "cohort"},
     "cohort": FREE | {"data", "ld", "methods"},
     "harmonise": FREE | {"data", "methods"},
     "io": FREE | {"data", "harmonise", "methods"},

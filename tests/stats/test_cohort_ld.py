@@ -11,7 +11,6 @@ from benchmarks import cohort_blocks as blocks
 from twasflow.cohort.probit import fit_null
 from twasflow.ld import calls as call_ld
 from twasflow.ld import factor as ld
-from twasflow.ld import thinning
 from twasflow.ld.genotypes import GenotypeLd, WindowGenotypes
 
 
@@ -80,27 +79,6 @@ def test_information_has_weights_covariates_and_a_subset(case_share):
     assert np.abs(scaled(by_blas - truth, truth)).max() < 1e-5
     # Runs of 64 people share a weight.
     assert np.abs(scaled(call_ld.information(parts, means, null) - truth, truth)).max() < 3e-3
-
-
-def test_a_dense_window_keeps_its_weighted_variants_and_a_tag_for_the_rest(monkeypatch):
-    rng = np.random.default_rng(3)
-    block = blocks.simulate_block(3_000, 900, 12, rng)
-    monkeypatch.setattr("twasflow.ld.thinning.LD_ENTRIES", 500**2)
-    source = GenotypeLd(block.genotypes, block.window.means)
-    whole, thinned = block.window, thinning.thinned(block.window, source, 3_000)
-    assert 250 < len(thinned.variants) <= 500
-    np.testing.assert_array_equal(thinned.variants[thinned.weighted], whole.weighted)
-    tagging = (np.corrcoef(block.genotypes.values)[thinned.variants] ** 2).max(axis=0)
-    assert tagging.min() > 0.35
-    assert tagging.mean() > 0.85
-
-
-def test_thinning_meets_its_limit_without_any_ld():
-    rows = blocks.standardise(np.random.default_rng(4).normal(size=(700, 400))) / 20
-    must_keep = np.arange(700) % 10 == 0
-    kept = thinning.thin(lambda some, others: rows[some] @ rows[others].T, must_keep, 100)
-    assert kept.sum() == 100
-    assert kept[must_keep].all()
 
 
 KERNEL_JOB = """

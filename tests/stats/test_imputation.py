@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from small_study import linked_genotypes, unit_rows
-from twasflow.data.tiling import FLANK_BASES, TILE_BASES, Tiling, number_tiles
+from twasflow.constants import CONSTANTS
+from twasflow.data.tiling import Tiling, number_tiles
 from twasflow.methods.imputation import complete
-from twasflow.methods.outliers import RIDGE
 from twasflow.methods.twas import predict
 
 
@@ -30,9 +30,17 @@ def test_a_missing_variant_is_its_ridge_regression_on_the_neighbours():
     untouched = factor.copy()
     completed, ld = complete(z, factor, tiling), factor.T @ factor
     for row in np.flatnonzero(np.isnan(z)):
-        offsets = tiling.positions - tiling.positions[row] // TILE_BASES * TILE_BASES
-        near = ~np.isnan(z) & (offsets >= -FLANK_BASES) & (offsets < TILE_BASES + FLANK_BASES)
-        shares = np.linalg.solve(ld[np.ix_(near, near)] + RIDGE * np.eye(near.sum()), ld[near, row])
+        offsets = (
+            tiling.positions - tiling.positions[row] // CONSTANTS.tile_bases * CONSTANTS.tile_bases
+        )
+        near = (
+            ~np.isnan(z)
+            & (offsets >= -CONSTANTS.flank_bases)
+            & (offsets < CONSTANTS.tile_bases + CONSTANTS.flank_bases)
+        )
+        shares = np.linalg.solve(
+            ld[np.ix_(near, near)] + CONSTANTS.ridge * np.eye(near.sum()), ld[near, row]
+        )
         assert completed.z[row] == pytest.approx(shares @ z[near], abs=1e-5)
         np.testing.assert_allclose(completed.factor[:, row], factor[:, near] @ shares, atol=1e-6)
     np.testing.assert_array_equal(completed.z[~np.isnan(z)], z[~np.isnan(z)])
@@ -50,7 +58,7 @@ def test_completed_z_is_the_completed_factors_score(missing):
 
 
 def test_dense_stretches_are_cut_into_several_tiles():
-    positions = np.concatenate([np.arange(600), [TILE_BASES, 9 * TILE_BASES]])
+    positions = np.concatenate([np.arange(600), [CONSTANTS.tile_bases, 9 * CONSTANTS.tile_bases]])
     assert list(np.bincount(number_tiles(positions))) == [256, 256, 88, 1, 1]
 
 

@@ -14,7 +14,7 @@ SMALLEST_EIGENVALUE = 1e-8
 
 @dataclass(frozen=True)
 class Ld:
-    # Directions by variants.
+    # Directions, from the weakest, by variants.
     factor: np.ndarray
     eigenvalues: np.ndarray
 

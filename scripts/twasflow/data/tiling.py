@@ -4,12 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-# A tile is a stretch of the genome, cut further where it holds many variants. Its neighbours are
-# the observed variants within a flank of that stretch, up to a count on each side.
-TILE_BASES = 250_000
-TILE_VARIANTS = 256
-FLANK_BASES = 250_000
-FLANK_VARIANTS = 128
+from twasflow.constants import CONSTANTS
 
 
 @dataclass(frozen=True)
@@ -22,6 +17,6 @@ class Tiling:
 
 
 def number_tiles(positions: np.ndarray) -> np.ndarray:
-    stretches = positions // TILE_BASES
+    stretches = positions // CONSTANTS.tile_bases
     rank = np.arange(len(positions)) - np.searchsorted(stretches, stretches)
-    return np.cumsum(rank % TILE_VARIANTS == 0) - 1
+    return np.cumsum(rank % CONSTANTS.tile_variants == 0) - 1

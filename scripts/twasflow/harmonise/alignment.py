@@ -5,6 +5,7 @@ from collections import Counter
 import numpy as np
 import pyarrow as pa
 
+from twasflow.constants import CONSTANTS
 from twasflow.data.chromosomes import AUTOSOMES, chromosome_number
 from twasflow.data.guides import Guides, make_guides
 from twasflow.data.panel import (
@@ -25,7 +26,6 @@ from twasflow.errors import InputError
 from twasflow.harmonise.known_variants import KnownVariants, site_keys
 from twasflow.harmonise.matching import Lift, Matches, match_variants
 from twasflow.harmonise.variant_ids import chromosome_name, to_numpy
-from twasflow.methods.twas import MIN_COVERAGE
 from twasflow.qc import QcRow, refuse_if_gutted
 from twasflow.settings import PanelFile
 
@@ -265,7 +265,7 @@ def check_testable(statuses: np.ndarray, present: np.ndarray, label: str, min_te
     """Stop if too few of these models can be tested, or else say how many can."""
     thin = "the genotypes lack over half of its weight"
     reasons = [REASONS[status] for status in statuses[statuses != OK]]
-    reasons += [thin] * int(np.sum((statuses == OK) & (present < MIN_COVERAGE)))
+    reasons += [thin] * int(np.sum((statuses == OK) & (present < CONSTANTS.min_coverage)))
     rows, left = [], len(statuses)
     for reason, count in Counter(reasons).items():
         left -= count

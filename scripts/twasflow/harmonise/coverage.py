@@ -5,10 +5,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from twasflow.constants import CONSTANTS
 from twasflow.data.chromosomes import CHROMOSOMES
 from twasflow.harmonise.known_variants import site_keys
-from twasflow.harmonise.windows import MARGIN_BASES
-from twasflow.methods.twas import MIN_COVERAGE
 from twasflow.qc import QcRow, refuse_if_gutted
 
 if TYPE_CHECKING:
@@ -42,11 +41,14 @@ def refuse_if_untested(
     variants, models = catalogue.variants, catalogue.models
     chrom = variants["chrom"].map({name: at for at, name in enumerate(CHROMOSOMES, 1)})
     sites = site_keys(chrom.to_numpy(int), variants["pos"].to_numpy())
-    models = models[(models["status"] == "ok") & (models["present"] >= MIN_COVERAGE)]
+    models = models[(models["status"] == "ok") & (models["present"] >= CONSTANTS.min_coverage)]
     # These rows are those of the weights with a margin.
     first, last = sites[models["first_row"]], sites[models["stop_row"] - 1]
     middle = (first >> 32 << 32) + models["anchor"].to_numpy(int)
-    span = np.minimum(first + MARGIN_BASES, middle), np.maximum(last - MARGIN_BASES, middle)
+    span = (
+        np.minimum(first + CONSTANTS.margin_bases, middle),
+        np.maximum(last - CONSTANTS.margin_bases, middle),
+    )
     models = models[in_regions(sites[~np.isnan(z)], *span)]
     for panel, lost in (twas["status"][models.index] == "low_coverage").groupby(models["panel"]):
         if len(lost) >= LEAST_MODELS:

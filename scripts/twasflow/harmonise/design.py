@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 from scipy import sparse
 
+from twasflow.constants import CONSTANTS
 from twasflow.data.blocks import Block, is_mhc
 from twasflow.data.catalogue import Tissues
 from twasflow.data.chromosomes import CHROMOSOMES
@@ -20,7 +21,6 @@ from twasflow.errors import InputError
 from twasflow.harmonise.genes import join_models
 from twasflow.harmonise.trained import with_trained
 from twasflow.harmonise.windows import (
-    MARGIN_BASES,
     Models,
     Variants,
     WindowBuilder,
@@ -80,7 +80,7 @@ def lay_out(
     of_panel = table.groupby("panel").indices
     inside, near = (
         sparse.vstack([weight_shares(panel, known.positions, edges) for panel in panels], "csr")
-        for edges in (bounds, bounds + np.array([-MARGIN_BASES, MARGIN_BASES]))
+        for edges in (bounds, bounds + np.array([-CONSTANTS.margin_bases, CONSTANTS.margin_bases]))
     )
     weights = sparse.vstack(panels, "csr")
     table["gene_number"] = table.groupby("gene").ngroup()
@@ -197,7 +197,7 @@ def _cis_rows(weights: sparse.csr_array, positions: np.ndarray) -> np.ndarray:
     first = positions[weights.indices[weights.indptr[:-1][some]]]
     last = positions[weights.indices[weights.indptr[1:][some] - 1]]
     rows[some] = np.searchsorted(
-        positions, np.column_stack([first - MARGIN_BASES, last + MARGIN_BASES])
+        positions, np.column_stack([first - CONSTANTS.margin_bases, last + CONSTANTS.margin_bases])
     )
     return rows
 

@@ -6,14 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from twasflow.data.tiling import FLANK_BASES, TILE_BASES, number_tiles
+from twasflow.constants import CONSTANTS
+from twasflow.data.tiling import number_tiles
 from twasflow.data.window import Window
-
-MARGIN_BASES = 100_000
-# A neighbouring gene competes in a window if one of its models has this much weight there.
-_LEAST_SHARE = 0.01
-# The LD of a variant with fewer copies of its minor allele is mostly chance.
-_LEAST_MINOR_COUNT = 5
 
 
 @dataclass(frozen=True)
@@ -79,7 +74,7 @@ class WindowBuilder:
     ) -> None:
         self._variants, self._models, self._bounds, self._mhc = variants, models, bounds, mhc
         self._tiles = number_tiles(variants.positions)
-        self._near = (near[models.weight_rows] >= _LEAST_SHARE).tocsc()
+        self._near = (near[models.weight_rows] >= CONSTANTS.least_neighbour_share).tocsc()
         self._has_weights = np.diff(models.weights.indptr)[models.weight_rows] > 0
 
     def _rows_between(self, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
@@ -97,18 +92,17 @@ class WindowBuilder:
         chosen = chosen[np.argsort(models.genes[chosen], kind="stable")]
         weights = models.weights[models.weight_rows[chosen]]
         weighted = np.unique(weights.indices)
-        around = np.arange(
-            (start - MARGIN_BASES) // TILE_BASES, (stop + MARGIN_BASES) // TILE_BASES + 1
-        )
-        stretches = np.union1d(around, variants.positions[weighted] // TILE_BASES) * TILE_BASES
-        rows = self._rows_between(stretches - FLANK_BASES, stretches + TILE_BASES + FLANK_BASES)
-        informative = variants.minor_counts[rows] >= _LEAST_MINOR_COUNT
+        margin, tile, flank = CONSTANTS.margin_bases, CONSTANTS.tile_bases, CONSTANTS.flank_bases
+        around = np.arange((start - margin) // tile, (stop + margin) // tile + 1)
+        stretches = np.union1d(around, variants.positions[weighted] // tile) * tile
+        rows = self._rows_between(stretches - flank, stretches + tile + flank)
+        informative = variants.minor_counts[rows] >= CONSTANTS.least_minor_count
         kept = informative | np.isin(rows, weighted)
         rows, informative = rows[kept], informative[kept]
         if not ((rows >= first_row) & (rows < stop_row)).any():
             return None
         positions = variants.positions[rows]
-        in_core = np.isin(positions // TILE_BASES * TILE_BASES, stretches)
+        in_core = np.isin(positions // tile * tile, stretches)
         _, firsts, genes = np.unique(models.genes[chosen], return_index=True, return_inverse=True)
         return Window(
             block=block,

@@ -1,6 +1,7 @@
 """LD that is computed once for each set of variants, whichever panels or traits ask for it."""
 
 import hashlib
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -9,6 +10,33 @@ import numpy as np
 from twasflow.data.ld import Ld
 from twasflow.io.store import read_json, read_record, write_records
 from twasflow.ld.source import LdSource, Nearby, open_source
+
+# A direction whose entries are all below this is held in 16 bits, to within 2e-6.
+_SMALL = 1 / 8
+
+
+@dataclass(frozen=True)
+class PackedLd:
+    """Variants by directions. The first directions, and most, are weak and take half the room."""
+
+    weak: np.ndarray
+    steps: np.ndarray
+    strong: np.ndarray
+    eigenvalues: np.ndarray
+
+    @staticmethod
+    def of(ld: Ld) -> "PackedLd":
+        largest = np.abs(ld.factor).max(axis=1)
+        count = np.count_nonzero(np.maximum.accumulate(largest) < _SMALL)
+        steps = largest[:count] / np.float32(32767)
+        weak = np.rint(ld.factor[:count].T / steps).astype(np.int16, order="C")
+        return PackedLd(weak, steps, np.ascontiguousarray(ld.factor[count:].T), ld.eigenvalues)
+
+    def unpacked(self) -> Ld:
+        columns = np.empty((len(self.weak), len(self.eigenvalues)), np.float32)
+        np.multiply(self.weak, self.steps, out=columns[:, : len(self.steps)])
+        columns[:, len(self.steps) :] = self.strong
+        return Ld(columns.T, self.eigenvalues)
 
 
 class StoredLd:
@@ -31,12 +59,12 @@ class StoredLd:
 
     def ld(self, rows: np.ndarray) -> Ld:
         self.prepare(rows)
-        return read_record(self.path(rows), Ld)
+        return read_record(self.path(rows), PackedLd).unpacked()
 
     def prepare(self, rows: np.ndarray) -> bool:
         """Returns whether the LD had to be computed."""
         if missing := not self.path(rows).exists():
-            write_records(self.path(rows), [self._source.ld(rows)])
+            write_records(self.path(rows), [PackedLd.of(self._source.ld(rows))])
         return missing
 
     def correlation(self, rows: np.ndarray) -> np.ndarray:

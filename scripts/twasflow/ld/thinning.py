@@ -1,30 +1,66 @@
 """Leave well-tagged variants out of a window that is too dense for its LD to be held."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
+from twasflow.constants import CONSTANTS
+from twasflow.data.eqtls import GeneEqtls
 from twasflow.data.window import Window
 from twasflow.ld.source import LdSource, Nearby
-
-# Unweighted variants are thinned until a window's LD factor has no more entries than this.
-LD_ENTRIES = 4000**2
-_LIKELY_EQTL = 0.005
+from twasflow.methods.posterior import credible_set
 
 
 def most_variants(n_weighted: np.ndarray | int, rank_bound: int) -> np.ndarray:
     """Weighted variants never take all the room: the others are what a gene competes against."""
-    limit = max(int(LD_ENTRIES**0.5), LD_ENTRIES // rank_bound)
+    limit = max(int(CONSTANTS.ld_entries**0.5), CONSTANTS.ld_entries // rank_bound)
     return np.maximum(limit, n_weighted + limit // 4)
 
 
-def thinned(window: Window, source: LdSource, rank_bound: int) -> Window:
-    must_keep = np.zeros(len(window.variants), dtype=bool)
-    must_keep[window.weighted] = must_keep[np.argmax(window.in_block)] = True
-    for fit in window.eqtls:
-        must_keep[fit.eqtls.variant[fit.eqtls.chance.max(axis=0) >= _LIKELY_EQTL]] = True
-    limit = int(most_variants(must_keep.sum(), rank_bound))
-    if len(window.variants) <= limit:
+@dataclass(frozen=True)
+class Thinning:
+    """A mask of the variants that one window keeps, and the counts that its cost follows."""
+
+    kept: np.ndarray
+    n_weighted: int
+    n_models: int
+
+
+def choose_variants(window: Window, source: LdSource, rank_bound: int) -> Thinning:
+    kept = np.ones(len(window.variants), dtype=bool)
+    n_weighted = len(np.unique(window.weighted))
+    if len(kept) > most_variants(n_weighted, rank_bound):
+        must_keep = ~kept
+        must_keep[window.weighted] = must_keep[np.argmax(window.in_block)] = True
+        for fit in window.eqtls:
+            must_keep[_in_credible_sets(fit.eqtls)] = True
+        limit = int(most_variants(must_keep.sum(), rank_bound))
+        kept = thin(source.nearby(window.variants), must_keep, limit)
+    return Thinning(kept, n_weighted, len(window.models))
+
+
+def _in_credible_sets(eqtls: GeneEqtls) -> np.ndarray:
+    """The 95% sets of the effects that are more likely than not to act in some tissue."""
+    found = [eqtls.variant[:0]]
+    for effect in np.unique(eqtls.effect):
+        own = np.flatnonzero(eqtls.effect == effect)
+        for chance in eqtls.chance[:, own]:
+            if chance.sum() > 0.5:
+                found.append(eqtls.variant[own[credible_set(chance / chance.sum())]])
+    return np.concatenate(found)
+
+
+def trait_window(window: Window, thinning: Thinning, all_z: np.ndarray) -> Window:
+    """The thinned window, but with the trait's lead variants. `all_z` is by variant row."""
+    if thinning.kept.all():
         return window
-    return window.with_variants(thin(source.nearby(window.variants), must_keep, limit))
+    strength = np.nan_to_num(np.abs(all_z[window.variants]))
+    hits = np.flatnonzero(strength > CONSTANTS.lead_z)
+    hits = hits[np.argsort(-strength[hits], kind="stable")]
+    _, firsts = np.unique(window.positions[hits] // CONSTANTS.tile_bases, return_index=True)
+    kept = thinning.kept.copy()
+    kept[hits[firsts]] = kept[hits[: CONSTANTS.most_leads]] = True
+    return window.with_variants(kept)
 
 
 def thin(nearby: Nearby, must_keep: np.ndarray, limit: int) -> np.ndarray:

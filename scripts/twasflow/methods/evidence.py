@@ -9,15 +9,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import lapack
 
+from twasflow.constants import CONSTANTS
 from twasflow.data.locus import Locus
 from twasflow.methods.imputation import Completed, complete
+from twasflow.methods.lapack import checked
 from twasflow.methods.twas import Predictions, predict_models
 
-# An imputed variant with less variance than this says too little to stand as a candidate.
-_LEAST_IMPUTED_VARIANCE = 0.1
 _NUGGETS = np.geomspace(1e-4, 10, 100)
-# Real effects hardly reach directions with less variance than this, so they measure the nugget.
-_QUIET_EIGENVALUE = 0.2
 _ZERO_EIGENVALUE = 1e-5
 
 
@@ -69,7 +67,7 @@ def spectrum(
     if reference_people is None:
         return Spectrum(eigenvalues, coordinates, _NUGGETS[0])
     energy = coordinates * projection
-    quiet = real & (eigenvalues < _QUIET_EIGENVALUE)
+    quiet = real & (eigenvalues < CONSTANTS.quiet_eigenvalue)
     variances = eigenvalues[quiet] + _NUGGETS[:, None]
     deviance = (energy[quiet] / variances + np.log(variances)).sum(axis=1)
     n_outside = n_observed - int(real.sum())
@@ -121,10 +119,10 @@ def gather(
     z, factor, variants = completed.z, completed.factor, np.arange(len(completed.z))
     if not completed.observed.all():
         variance = np.einsum("ij,ij->j", factor, factor)
-        variants = np.flatnonzero(variance >= _LEAST_IMPUTED_VARIANCE)
+        variants = np.flatnonzero(variance >= CONSTANTS.least_imputed_variance)
         spread = np.sqrt(variance[variants])
         z, factor = z[variants] / spread, factor[:, variants] / spread
-        eigenvalues, vectors, _ = lapack.ssyevd(factor @ factor.T)
+        eigenvalues, vectors = checked(lapack.ssyevd(factor @ factor.T))
         factor, model_factor = vectors.T @ factor, vectors.T @ model_factor
     n_observed = int(completed.observed.sum())
     rotated = spectrum(z, factor, eigenvalues.astype(float), n_observed, reference_people)

@@ -9,8 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import lapack
 
-from twasflow.data.tiling import FLANK_BASES, FLANK_VARIANTS, TILE_BASES, Tiling
-from twasflow.methods.outliers import RIDGE, any_suspect_among_last, contradictions
+from twasflow.constants import CONSTANTS
+from twasflow.data.tiling import Tiling
+from twasflow.methods.lapack import checked
+from twasflow.methods.outliers import any_suspect_among_last, contradictions
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ def complete(
         near_columns = columns[near]
         lower = _ridged_cholesky(near_columns)
         if len(missing):
-            shares, _ = lapack.spotrs(lower, near_columns @ columns[missing].T, lower=True)
+            shares = checked(lapack.spotrs(lower, near_columns @ columns[missing].T, lower=True))
             new_z[missing] = z[near] @ shares
             columns[missing] = shares.T @ near_columns
             lost[missing] = False
@@ -72,13 +74,16 @@ def complete(
 
 def _neighbours(core: np.ndarray, usable: np.ndarray, positions: np.ndarray) -> np.ndarray:
     first, last = np.searchsorted(usable, [core[0], core[-1] + 1])
-    near = usable[max(0, first - FLANK_VARIANTS) : last + FLANK_VARIANTS]
-    offsets = positions[near] - positions[core[0]] // TILE_BASES * TILE_BASES
-    return near[(offsets >= -FLANK_BASES) & (offsets < TILE_BASES + FLANK_BASES)]
+    near = usable[max(0, first - CONSTANTS.flank_variants) : last + CONSTANTS.flank_variants]
+    offsets = positions[near] - positions[core[0]] // CONSTANTS.tile_bases * CONSTANTS.tile_bases
+    return near[
+        (offsets >= -CONSTANTS.flank_bases)
+        & (offsets < CONSTANTS.tile_bases + CONSTANTS.flank_bases)
+    ]
 
 
 def _ridged_cholesky(columns: np.ndarray) -> np.ndarray:
     """The ridge keeps it well conditioned, so single precision is enough."""
     ridged = columns @ columns.T
-    ridged.flat[:: len(columns) + 1] += RIDGE
-    return lapack.spotrf(ridged.T, lower=True, overwrite_a=True)[0]
+    ridged.flat[:: len(columns) + 1] += CONSTANTS.ridge
+    return checked(lapack.spotrf(ridged.T, lower=True, overwrite_a=True))

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from twasflow.methods.outliers import RIDGE
+from twasflow.constants import CONSTANTS
 
 _STRETCH, _STRETCHES_A_BLOCK, _ENOUGH_STRETCHES = 64, 8, 4
 # What twins in a reference of n people still differ by in a GWAS: the first, plus the second / n.
@@ -49,12 +49,12 @@ def measure_fit(z: np.ndarray, factor: np.ndarray, usable: np.ndarray, n_people:
 
 
 def _misfit(z: np.ndarray, correlation: np.ndarray, n_people: int) -> np.ndarray:
-    inverse = np.linalg.inv(correlation + RIDGE * np.eye(_STRETCH))
+    inverse = np.linalg.inv(correlation + CONSTANTS.ridge * np.eye(_STRETCH))
     precision = np.einsum("sii->si", inverse)
     error = np.einsum("sij,sj->si", inverse, z) / precision
-    in_reference = (precision - RIDGE * (inverse**2).sum(axis=2)) / precision**2
+    in_reference = (precision - CONSTANTS.ridge * (inverse**2).sum(axis=2)) / precision**2
     # Generalised cross-validation: a reference predicts its own people better than any others.
-    freedom = _STRETCH - RIDGE * precision.sum(axis=1, keepdims=True)
+    freedom = _STRETCH - CONSTANTS.ridge * precision.sum(axis=1, keepdims=True)
     expected = in_reference / (1 - freedom / n_people) ** 2 + _FLOOR + _FLOOR_BY_PEOPLE / n_people
     # Signal widens the errors, though by less than it does the z-scores: much of it is predicted.
     expected *= np.sqrt(np.maximum(np.mean(z**2, axis=1, keepdims=True), 1))

@@ -1,34 +1,29 @@
 """Find z-scores that contradict the LD, by predicting each from all its neighbours.
 
-`lower` is always the Cholesky factor of the neighbours' R + RIDGE I.
+`lower` is always the Cholesky factor of the neighbours' R + ridge I.
 """
 
 import numpy as np
 from scipy.linalg import lapack
 
-RIDGE = 0.1
-# An outlier misses its prediction by this many standard deviations beyond any real effect.
-_SIGMAS = 5.0
-# Variants that are twins in a reference still differ a little in a GWAS.
-_RESIDUAL_FLOOR = 0.05
-# Two variants whose misfits differ by less than this share cannot be told apart.
-_TIE = 0.1
+from twasflow.constants import CONSTANTS
+from twasflow.methods.lapack import checked
 
 
 def any_suspect_among_last(z: np.ndarray, lower: np.ndarray, first: int, n_people: int) -> bool:
     """Whether a variant from `first` on may misfit. It inverts only that corner of the factor."""
     if first == len(z):
         return False
-    corner, _ = lapack.strtri(lower[first:, first:], lower=True)
+    corner = checked(lapack.strtri(lower[first:, first:], lower=True))
     precision = np.einsum("ij,ij->j", corner, corner)
-    scores = lapack.spotrs(lower, z, lower=True)[0][first:]
+    scores = checked(lapack.spotrs(lower, z, lower=True))[first:]
     # No allowance for a strong signal yet: it may itself be an outlier.
     return bool(_suspect(z[first:], scores, precision, _noise(len(z), 0, n_people)).any())
 
 
 def contradictions(z: np.ndarray, lower: np.ndarray, n_people: int) -> np.ndarray:
     """Remove the worst misfit, again and again, until the rest agree. Returns a mask."""
-    inverse, _ = lapack.dpotri(lower, lower=True)
+    inverse = checked(lapack.dpotri(lower, lower=True))
     inverse += np.tril(inverse, -1).T
     precision, scores = inverse.diagonal().copy(), inverse @ z
     removed = np.zeros(len(z), dtype=bool)
@@ -42,7 +37,7 @@ def contradictions(z: np.ndarray, lower: np.ndarray, n_people: int) -> np.ndarra
             break
         # What the deviance falls by without that variant.
         misfit = np.where(suspect, scores[left] ** 2 / precision[left], 0)
-        for index in left[misfit >= (1 - _TIE) * misfit.max()]:
+        for index in left[misfit >= (1 - CONSTANTS.outlier_tie) * misfit.max()]:
             column = inverse[index] - downdates[:count, index] @ downdates[:count]
             downdates[count] = column / np.sqrt(column[index])
             scores -= column * (scores[index] / column[index])
@@ -59,7 +54,9 @@ def _noise(n_variants: int, strongest: float, n_people: int) -> float:
 
 def _suspect(z: np.ndarray, scores: np.ndarray, precision: np.ndarray, noise: float) -> np.ndarray:
     residual = scores / precision
-    unexplained = np.maximum(1 / precision - RIDGE, 0)
+    unexplained = np.maximum(1 / precision - CONSTANTS.ridge, 0)
     # A variant with a real effect b misses its prediction by b times the unexplained share.
     allowed = unexplained * np.maximum(np.abs(z), np.abs(z - residual))
-    return np.abs(residual) - allowed > _SIGMAS * np.sqrt((unexplained + _RESIDUAL_FLOOR) * noise)
+    return np.abs(residual) - allowed > CONSTANTS.outlier_sigmas * np.sqrt(
+        (unexplained + CONSTANTS.residual_floor) * noise
+    )

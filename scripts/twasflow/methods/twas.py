@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from twasflow.constants import CONSTANTS
 from twasflow.data.locus import Locus
 from twasflow.methods.imputation import Completed, complete
 from twasflow.methods.ld_fit import LdFit, measure_fit
 
-MIN_COVERAGE = 0.5
 # A prediction whose variance is below this share of its squared weights is constant.
 _CONSTANT = 1e-8
 
@@ -110,5 +110,7 @@ def predict(
     agreement = (before * after).sum(axis=0) ** 2 / variance / np.where(alive, variance_before, 1)
     coverage = np.minimum(agreement, 1) * present
     spread = np.sqrt(variance)
-    z = np.where(coverage >= MIN_COVERAGE, completed.z[used] @ used_weights / spread, np.nan)
+    z = np.where(
+        coverage >= CONSTANTS.min_coverage, completed.z[used] @ used_weights / spread, np.nan
+    )
     return Predictions(z, after / spread, weights / spread, coverage, constant)

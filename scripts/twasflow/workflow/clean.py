@@ -8,6 +8,8 @@ from pathlib import Path
 from twasflow.data.window import Window
 from twasflow.io.store import read_records
 from twasflow.ld.stored import StoredLd
+from twasflow.ld.thinning import Thinning
+from twasflow.methods.twas import TwasBlock
 from twasflow.workflow.graph import Analysis, Plan
 from twasflow.workflow.paths import FILES
 from twasflow.workflow.stamps import Stamps
@@ -47,12 +49,19 @@ def _is_current(pattern: str, analysis: Analysis, stamps: Stamps) -> bool:
 
 
 def _unused_ld(plan: Plan) -> Iterator[Path]:
-    """LD is kept for as long as a design's windows, which may want it, are yet to be made."""
+    """LD is kept for as long as a trait, which may want it, is yet to be analysed."""
     for genotypes in plan.genotypes.values():
-        designs = [design for design in plan.designs.values() if design.genotypes == genotypes]
-        packs = [path for design in designs for path in plan.paths.where(**design.keys).windows]
+        own = [each for each in plan.analyses.values() if each.design.genotypes == genotypes]
+        packs = [path for analysis in own for path in plan.paths.where(**analysis.keys).twas]
         at = plan.paths.where(**genotypes.keys)
-        if all(map(os.path.exists, [at.manifest, *packs])):
+        if packs and all(map(os.path.exists, [at.manifest, *packs])):
             stored = StoredLd(at.manifest, at.variants)
-            used = {stored.path(w.variants) for pack in packs for w in read_records(pack, Window)}
+            used = {
+                stored.path(b.variants) for pack in packs for b in read_records(pack, TwasBlock)
+            }
+            for design in {each.design.key: each.design for each in own}.values():
+                files = plan.paths.where(**design.keys)
+                for windows, thinning in zip(files.windows, files.thinning, strict=True):
+                    both = read_records(windows, Window), read_records(thinning, Thinning)
+                    used |= {stored.path(w.variants[t.kept]) for w, t in zip(*both, strict=True)}
             yield from sorted(set(stored.folder.glob("[!.]*")) - used)

@@ -15,7 +15,7 @@ from twasflow.data.window import Window
 from twasflow.errors import InputError
 from twasflow.io.store import read_json, read_records
 from twasflow.ld.source import rank_bound
-from twasflow.ld.thinning import most_variants
+from twasflow.ld.thinning import Thinning, most_variants
 from twasflow.workflow.graph import Plan
 from twasflow.workflow.resources import Cost, megabytes
 from twasflow.workflow.stamps import Stamps
@@ -60,8 +60,10 @@ def _window_sizes(path: str) -> np.ndarray:
 @cache
 def _read_window_sizes(path: str, modified: int) -> np.ndarray:
     sizes = [
-        (len(window.variants), np.count_nonzero(np.bincount(window.weighted)), len(window.models))
-        for window in read_records(path, Window)
+        (len(each.variants), len(np.unique(each.weighted)), len(each.models))
+        if isinstance(each, Window)
+        else (each.kept.sum(), each.n_weighted, each.n_models)
+        for each in read_records(path, Window | Thinning)  # type: ignore[arg-type]
     ]
     return np.array(sizes, dtype=float).reshape(-1, 3).T
 
@@ -173,29 +175,34 @@ class Costs:
 
     def ld(self, wildcards: Any, input: Any) -> Cost:
         sample = _sample(input.manifest)
-        planned, weighted, _ = _window_sizes(f"{input.packs}/{wildcards.pack}.rec")
+        windows = f"{input[0]}/{wildcards.pack}.rec"
+        planned, weighted, _ = _window_sizes(windows)
         kept = np.minimum(planned, most_variants(weighted, sample.people))
         cost = _from_genotypes(kept, sample, passes=1)
-        # Thinning looks at 2,000 people, and the pack's windows stay in memory.
+        # Thinning looks at 2,000 people.
         extra = 0.016 * (planned - kept).max(initial=0)
-        extra += megabytes(f"{input.packs}/{wildcards.pack}.rec")
         return Cost(cost.mb + extra, cost.minutes)
 
     def linearise(self, wildcards: Any, input: Any) -> Cost:
-        cost = _from_genotypes(_window_sizes(input.windows)[0], _sample(input.manifest), passes=4)
+        cost = _from_genotypes(_window_sizes(input.thinning)[0], _sample(input.manifest), passes=4)
         return Cost(cost.mb + 3 * megabytes(input.null), cost.minutes)
 
     def from_ld(self, wildcards: Any, input: Any) -> Cost:
         """A job that works on the stored LD."""
-        variants, _, models = _window_sizes(input.windows)
+        variants, _, models = _window_sizes(input.thinning)
         rank, columns = np.minimum(variants, _sample(input.manifest).people), variants + models
         # The last terms are the Bayes factors that a search keeps.
         held = 40 * rank * columns + 32 * models * columns + 1.4e5 * models + 2e4 * variants
-        return _streamed(held, 10 * rank * columns * (rank + models))
+        cost = _streamed(held, 10 * rank * columns * (rank + models))
+        if (variants < most_variants(0, _sample(input.manifest).people) / 2).all():
+            return cost
+        # A window that was thinned may need its LD once more, with this trait's lead variants.
+        again = _from_genotypes(variants, _sample(input.manifest), passes=1)
+        return Cost(max(cost.mb, again.mb), cost.minutes + again.minutes)
 
     def fit(self, wildcards: Any, input: Any) -> Cost:
         """With room for a search over sets of models, which is bounded in time and memory."""
-        cost, n_windows = self.from_ld(wildcards, input), _window_sizes(input.windows).shape[1]
+        cost, n_windows = self.from_ld(wildcards, input), _window_sizes(input.thinning).shape[1]
         return Cost(max(cost.mb, BASE_MB + 1000), cost.minutes + n_windows / 2)
 
 

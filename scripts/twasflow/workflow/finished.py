@@ -88,9 +88,10 @@ class TraitRun:
         """With all its z-scores: `.without(self.tested(block).dropped)` is what methods fit."""
         pack, place = self._stored(block)
         files = {name: self._files[name] for name in ("manifest", "variants", "tissues", "z")}
+        files |= {name: self._files[name][pack] for name in ("windows", "thinning")}
         if in_sample := self._files["in_sample"]:
             files["linearised"] = self._files[f"{linearised_at}_scores"][pack]
-        reader = Pack(self._files["windows"][pack], in_sample=in_sample, **files)
+        reader = Pack(in_sample=in_sample, **files)
         return reader.locus(*reader[place])
 
     def _stored(self, block: int) -> tuple[int, int]:

@@ -25,7 +25,7 @@ from twasflow.workflow.keys import digest, file_name, key
 from twasflow.workflow.paths import Paths
 
 # A job's start-up should not cost more than its work.
-_LEAST_BLOCKS_PER_JOB = 60
+_LEAST_BLOCKS_PER_JOB = 200
 _GENOTYPE_BYTES_PER_JOB = 100_000_000
 # Each is some minutes of fine-mapping or training.
 _PANEL_BYTES_PER_JOB = {"weights": 100_000_000, "eqtls": 300_000_000, "expression": 5_000_000}
@@ -301,7 +301,7 @@ class Plan:
         at = (paths or self.paths).where(**self.keys_for({"trait": trait}))
         files = at.named("models", "block_table", "variants", "tissues", "manifest", "windows")
         files |= at.named("gene_table", "heavy", "panel_values")
-        files |= at.named("z", "twas", "frames")
+        files |= at.named("thinning", "z", "twas", "frames")
         if analysis.study.is_cohort:
             files |= at.named("null_scores", "fitted_scores")
         for name in self.methods_of(analysis):

@@ -13,7 +13,13 @@ from twasflow.data.window import Window
 from twasflow.errors import InputError
 from twasflow.io.store import read_array, read_json, read_record, read_records
 from twasflow.ld.stored import StoredLd
+from twasflow.ld.thinning import Thinning, trait_window
 from twasflow.methods.protocol import Skipped
+
+
+def trait_windows(windows: str, thinning: str, all_z: np.ndarray) -> Iterator[Window]:
+    both = zip(read_records(windows, Window), read_records(thinning, Thinning), strict=True)
+    return (trait_window(window, chosen, all_z) for window, chosen in both)
 
 
 @dataclass(frozen=True)
@@ -21,6 +27,7 @@ class Pack:
     """The files of one trait in one pack of blocks."""
 
     windows: str
+    thinning: str
     manifest: str
     variants: str
     tissues: str
@@ -42,13 +49,14 @@ class Pack:
         return read_json(self.tissues)
 
     def __iter__(self) -> Iterator[tuple[Window, WindowScores]]:
-        windows = read_records(self.windows, Window)
+        windows = trait_windows(self.windows, self.thinning, self.all_z)
         if self.in_sample:
             return zip(windows, read_records(self.linearised, WindowScores), strict=True)
         return ((window, self._plain_scores(window)) for window in windows)
 
     def __getitem__(self, place: int) -> tuple[Window, WindowScores]:
-        window = read_record(self.windows, Window, place)
+        planned = read_record(self.windows, Window, place)
+        window = trait_window(planned, read_record(self.thinning, Thinning, place), self.all_z)
         if self.in_sample:
             return window, read_record(self.linearised, WindowScores, place)
         return window, self._plain_scores(window)

@@ -36,7 +36,8 @@ FILES = {
     "design_qc": "designs/{design}/qc.json",
     "design_checksums": "designs/{design}/checksums.json",
     "packs": "designs/{design}/packs",
-    "windows": "designs/{design}/windows/{pack}.rec",
+    "windows": "designs/{design}/packs/{pack}.rec",
+    "thinning": "designs/{design}/thinning/{pack}.rec",
     # A source of z-scores. `studies` is "sumstats" or "cohorts".
     "z": "{studies}/{study}/z.npy",
     "study_qc": "{studies}/{study}/qc.json",

@@ -13,7 +13,8 @@ from twasflow.workflow.stamps import Stamps, made_since
 
 def unread_inputs(plan: Plan, stamps: Stamps) -> Settings:
     """The settings without the traits, panels and annotation that the cache holds as they are."""
-    traits, files, annotate = {}, set(), False
+    traits, annotate = {}, False
+    files: set[str] = set()
     for name, analysis in plan.traits.items():
         design, at = analysis.design, plan.paths.where(**analysis.keys)
         parts = [stamps.part(design.genotypes.key, part) for part in design.genotypes.source.parts]

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from twasflow import __version__
+from twasflow.constants import CONSTANTS
 from twasflow.errors import InputError
 from twasflow.io.store import read_json, remove
 from twasflow.methods.protocol import find_method
@@ -85,7 +86,15 @@ def run_record(
         source | (as_read.get(source["path"]) or size_and_time(source["path"]))
         for source in sources
     ]
-    return {"versions": versions, "settings": settings, "inputs": inputs, "files": files}
+    own = {name: find_method(name).constants for name in settings["methods"]}
+    constants = {name: asdict(each) for name, each in ({"shared": CONSTANTS} | own).items() if each}
+    return {
+        "versions": versions,
+        "settings": settings,
+        "constants": constants,
+        "inputs": inputs,
+        "files": files,
+    }
 
 
 def remove_earlier_files(record: Path, spared: list[str]) -> None:

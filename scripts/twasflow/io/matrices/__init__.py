@@ -44,7 +44,7 @@ def find_matrices(folder: str, chromosomes: Sequence[str]) -> list[MatrixFile]:
     found = [
         MatrixFile(formats[0], chrom, str(path), _listing(path, formats[0], names))
         for path in sorted(matrices)
-        if (chrom := normalise_chromosome(_CHROMOSOME.findall(path.name)[-1])) in chromosomes
+        if (chrom := normalise_chromosome(_CHROMOSOME.findall(path.name)[-1]) or "") in chromosomes
     ]
     if not found:
         raise InputError(f"{folder} has no matrix for chromosome {', '.join(chromosomes)}.")

@@ -22,7 +22,7 @@ from twasflow.io.text import find_column, find_header
 
 # A correlation keeps its sign when both variants count their other allele, so which allele is
 # called the effect allele matters only to frequencies and to insertions.
-_COLUMNS = {
+_COLUMNS: dict[str, dict[str, tuple[str, ...]]] = {
     POLYFUN: {
         "id": ("rsid", "SNP"),
         "pos": ("position", "BP"),

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
+from twasflow.constants import CONSTANTS
 from twasflow.data.panel import AlignedPanel, Panel
 from twasflow.data.tissues import check_tissue
 from twasflow.harmonise.alignment import align_weights
@@ -21,7 +22,6 @@ from twasflow.io.qtl.eqtls import read_tests
 from twasflow.io.qtl.expression import check_donors
 from twasflow.io.weights import panel_files
 from twasflow.io.weights.read import read_panel
-from twasflow.methods.twas import MIN_COVERAGE
 from twasflow.qtl.studies import Target, align_eqtls, align_expression, prepare_expression
 from twasflow.settings import PanelFile, Settings, Trait
 from twasflow.workflow.check.genotypes import Extent, Survey, survey_genotypes
@@ -203,7 +203,7 @@ def check_coverage(
             if len(first):
                 squares = panel.weight**2
                 shares = np.add.reduceat(squares * ~np.isnan(z[panel.variant]), first)
-                enough = shares >= MIN_COVERAGE * np.add.reduceat(squares, first)
+                enough = shares >= CONSTANTS.min_coverage * np.add.reduceat(squares, first)
                 ends = sites[panel.variant[first]], sites[panel.variant[stop - 1]]
                 enough = enough[in_regions(sites[~np.isnan(z)], *ends)]
                 if len(enough) >= LEAST_MODELS and enough.mean() < one.file.min_tested:

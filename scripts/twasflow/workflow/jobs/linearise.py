@@ -11,11 +11,13 @@ from twasflow.io.genotypes import Genotypes
 from twasflow.io.store import read_array, read_records, record_writer
 from twasflow.ld.genotypes import WindowGenotypes
 from twasflow.ld.stored import StoredLd
+from twasflow.workflow.loci import trait_windows
 
 
 def run(
     *,
     windows: str,
+    thinning: str,
     variants: str,
     z: str,
     information: str,
@@ -30,7 +32,7 @@ def run(
     (model,) = read_records(null, NullModel)
     (people,) = read_records(outcome, Outcome)
     with record_writer(null_scores) as write_null, record_writer(fitted_scores) as write_fitted:
-        for window in read_records(windows, Window):
+        for window in trait_windows(windows, thinning, all_z):
             stored = source.ld(window.variants)
             scores = all_z[window.variants], all_information[window.variants]
             first, last = linearise_window(genotypes, window, stored, model, people, *scores)

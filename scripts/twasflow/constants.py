@@ -1,0 +1,48 @@
+"""The hand-set numbers of TWAS and of what all methods share. run.json records them.
+
+A method's own are its `constants`. Tolerances and limits on work, which change no model, stand
+beside their code.
+"""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Constants:
+    # LD reaches past a block's border, so its window holds this much more on each side.
+    margin_bases: int = 100_000
+    # A neighbouring gene competes in a window if one of its models has this much weight there.
+    least_neighbour_share: float = 0.01
+    # The LD of a variant with fewer copies of its minor allele is mostly chance.
+    least_minor_count: int = 5
+
+    # Variants are thinned until a window's LD factor has no more entries than this.
+    ld_entries: int = 4000**2
+    # Whatever thinning chose, a trait keeps this many of its variants beyond p = 5e-8.
+    most_leads: int = 500
+    lead_z: float = 5.45
+
+    # z-scores are checked and imputed in tiles: stretches of the genome, cut further where they
+    # hold many variants. A tile's neighbours are the observed variants in a flank on each side.
+    tile_bases: int = 250_000
+    tile_variants: int = 256
+    flank_bases: int = 250_000
+    flank_variants: int = 128
+    # Added to the neighbours' LD, as in ImpG and FUSION, against a reference's sampling error.
+    ridge: float = 0.1
+    # An outlier misses its prediction by this many standard deviations beyond any real effect.
+    outlier_sigmas: float = 5.0
+    # Variants that are twins in a reference still differ a little in a GWAS.
+    residual_floor: float = 0.05
+    # Two variants whose misfits differ by less than this share cannot be told apart.
+    outlier_tie: float = 0.1
+
+    # With less of its prediction's variance observed, a model's z-score is mostly another's.
+    min_coverage: float = 0.5
+    # An imputed variant with less variance than this says too little to stand as a candidate.
+    least_imputed_variance: float = 0.1
+    # Real effects hardly reach directions of the LD with less variance, so those measure noise.
+    quiet_eigenvalue: float = 0.2
+
+
+CONSTANTS = Constants()
