@@ -1,4 +1,4 @@
-"""Conditional z beside FUSION.post_process.R's, on a finished run whose panels are FUSION's.
+"""Conditional z beside FUSION.post_process.R's, on a finished run with FUSION's panels.
 
 python -m benchmarks.conditional_peer CONFIG TRAIT --fusion CHECKOUT --reference 1000G.EUR.
 
@@ -21,12 +21,13 @@ def fusion_input(run, trait: str) -> pd.DataFrame:
     """Each gene's best model, indexed by its row."""
     cache, files = run.trait(trait), {}
     for name, (panel,) in run.plan.settings.panels.items():
-        for row in pd.read_csv(panel.weights, sep=r"\s+").itertuples():
-            files[name, row.ID] = Path(panel.weights).parent / row.WGT
+        if panel.weights.endswith(".pos"):
+            for row in pd.read_csv(panel.weights, sep=r"\s+").itertuples():
+                files[name, row.ID] = Path(panel.weights).parent / row.WGT
     genes = cache.table("genes").dropna(subset="z")
     models = cache.catalogue.models.loc[genes.index]
     columns = {
-        "FILE": [files[key] for key in zip(models["panel"], models["model"], strict=True)],
+        "FILE": [files.get(key) for key in zip(models["panel"], models["model"], strict=True)],
         "ID": genes.index,
         "CHR": genes["chrom"],
         "MODEL": models["method"],
@@ -35,7 +36,7 @@ def fusion_input(run, trait: str) -> pd.DataFrame:
         "home": models["home"],
     }
     # FUSION's script predicts a top1 model from all its z-scores, and not from the best alone.
-    return pd.DataFrame(columns).query("MODEL != 'top1'")
+    return pd.DataFrame(columns).dropna().query("MODEL != 'top1'")
 
 
 def run_fusion(genes: pd.DataFrame, options: argparse.Namespace, min_r2: float) -> pd.DataFrame:

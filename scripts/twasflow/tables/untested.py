@@ -32,7 +32,7 @@ def weighed_hits(
     held = weights["row"] >= 0
     known = catalogue.variants.iloc[weights.loc[held, "row"]].set_axis(weights.index[held])
     hits = weights.assign(
-        variant=known["id"].combine_first(weights["variant"]),
+        variant=known["id"].combine_first(weights["variant"]).astype("string").fillna(""),
         pos=known["pos"].combine_first(weights["pos"].where(weights["pos"] > 0)),
         z=pd.Series(z[weights.loc[held, "row"]], known.index, dtype=float),
         in_genotypes=held,
@@ -49,19 +49,19 @@ def weighed_hits(
 def _with_lost(hits: pd.DataFrame, lost: LostHits) -> pd.DataFrame:
     """Take the name, place and z of a variant that the GWAS has but the analysis does not."""
     chroms = np.array(["", *CHROMOSOMES])[lost.chrom]
+    by_name = {name.lower(): at for at, name in enumerate(lost.variant)}
     ways = (
         (hits["row"], {row: at for at, row in enumerate(lost.row) if row >= 0}),
-        (
-            hits["variant"].astype("string").str.lower(),
-            {name.lower(): at for at, name in enumerate(lost.variant)},
-        ),
+        # A panel may have several names for a variant.
+        (hits["variant"].str.lower().str.split(";").explode(), by_name),
         (
             pd.Series(zip(hits["chrom"], hits["pos"], strict=True), hits.index, dtype=object),
             {place: at for at, place in enumerate(zip(chroms, lost.pos, strict=True))},
         ),
     )
     for keys, places in ways:
-        found = keys[hits["z"].isna()].map(places.get).dropna().astype(int)
+        found = keys.map(places.get).dropna().groupby(level=0).first().astype(int)
+        found = found[hits.loc[found.index, "z"].isna()]
         hits.loc[found.index, "z"] = lost.z[found]
         hits.loc[found.index, "variant"] = [lost.variant[at] for at in found]
         hits["pos"] = hits["pos"].fillna(pd.Series(lost.pos[found], found.index).replace(0, np.nan))
