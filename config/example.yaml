@@ -44,15 +44,16 @@ traits:
   #   cohort: biobank
   #   where: {sex: 1}
 
-# Individual-level data, of unrelated people. A cohort gives its own LD.
+# Individual-level data. A cohort gives its own LD. Relatives are left out, and ancestry is allowed for.
 # cohorts:
 #   biobank:
 #     genotypes: biobank/chr{chrom}.bgen
 #     build: GRCh37
 #     blocks: EUR
-#     exclude: [biobank/withdrawn.txt, biobank/related.txt]
+#     exclude: [biobank/withdrawn.txt]
+#     kinship: biobank/rel.dat
 #     phenotypes: biobank/phenotypes.tsv
-#     covariates: [age, sex, PC1, PC2, PC3, PC4]
+#     covariates: [age, sex, "PC{1:10}"]
 
 # Needed where some panels name genes by symbol and others by Ensembl id.
 # genes: gencode.annotation.gtf.gz

@@ -35,10 +35,10 @@ def test_memory_follows_the_largest_window_and_time_the_whole_pack(tmp_path):
     assert many.minutes > 3 * one.minutes
 
 
-def test_memory_follows_people_and_dosages(tmp_path):
-    calls, dosages = (ld_cost(tmp_path, [4000], 337_198, kind).mb for kind in (False, True))
-    assert dosages - calls == pytest.approx(4000 * 337_198 / 1e6)
-    assert ld_cost(tmp_path, [4000], 500).mb < calls < 4000
+@pytest.mark.parametrize("dosages", [False, True])
+def test_a_biobanks_dense_window_asks_for_under_two_gigabytes(tmp_path, dosages):
+    few, many = (ld_cost(tmp_path, [4000], people, dosages).mb for people in (500, 337_198))
+    assert few < many < 2000
 
 
 def test_a_dense_window_costs_what_is_left_after_thinning(tmp_path):

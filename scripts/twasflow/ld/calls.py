@@ -10,6 +10,7 @@ from twasflow.ld.call_kernels import TILE, take_people, ternary_products
 from twasflow.ld.factor import aligned_stack
 
 _WORD = 64
+_WORDS_PER_SLAB = 512
 _WEIGHT_LEVELS = 1 << 20
 
 
@@ -44,16 +45,25 @@ def weighted_products(
     everyone = _bits(np.ones((1, part.shape[1]), dtype=bool))
     rows = np.flatnonzero(np.concatenate(gapped))
     count = 1 + len(means)
-    nonzero = aligned_stack([everyone, *homozygous, *gaps], TILE)
-    positive = aligned_stack([everyone, *doubled, *gaps], TILE)
-    weights = np.ones(nonzero.shape[1], dtype=np.int32)
-    if word_weights is not None:
-        weights[: len(word_weights)] = word_weights
-    products = np.zeros((len(nonzero), len(nonzero)))
-    ternary_products(nonzero, positive, weights, products)
-    gap_rows, fills = slice(count, count + len(rows)), means[rows] - 1
-    products[1 + rows] += products[gap_rows] * fills[:, None]
-    products[:, 1 + rows] += products[:, gap_rows] * fills
+    size = count + len(rows)
+    products = np.zeros((size + -size % TILE,) * 2)
+    # A slab of people at a time, so that the planes are not held twice.
+    for start in range(0, everyone.shape[1], _WORDS_PER_SLAB):
+        words = slice(start, start + _WORDS_PER_SLAB)
+        nonzero, positive = (
+            aligned_stack([bits[:, words] for bits in (everyone, *plane, *gaps)], TILE)
+            for plane in (homozygous, doubled)
+        )
+        weights = np.ones(nonzero.shape[1], dtype=np.int32)
+        if word_weights is not None:
+            weights[: len(word_weights[words])] = word_weights[words]
+        ternary_products(nonzero, positive, weights, products)
+    del homozygous, doubled, gaps
+    fills = means[rows] - 1
+    for gap, (row, fill) in enumerate(zip(1 + rows, fills, strict=True), count):
+        products[row] += products[gap] * fill
+    for line in products[:count] if len(rows) else ():
+        line[1 + rows] += line[count:size] * fills
     return products[0, 0], products[0, 1:count], products[1:count, 1:count]
 
 

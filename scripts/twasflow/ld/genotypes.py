@@ -35,7 +35,7 @@ def stream(genotypes: Genotypes, groups: list[np.ndarray]) -> Iterator[np.ndarra
 
 
 class _OnDisk:
-    """A group of variants in a scratch file, read as `group[:, people]`."""
+    """A group of variants in a scratch file, read as `group[variants, people]`."""
 
     def __init__(self, file: IO[bytes], values: np.ndarray) -> None:
         self._file, self._start = file, file.seek(0, os.SEEK_END)
@@ -46,10 +46,11 @@ class _OnDisk:
     def __len__(self) -> int:
         return self.shape[0]
 
-    def __getitem__(self, index: tuple[slice, slice]) -> np.ndarray:
+    def __getitem__(self, index: tuple[slice | np.ndarray, slice]) -> np.ndarray:
         first, stop, _ = index[1].indices(self.shape[1])
-        values = np.empty((len(self), stop - first), self._dtype)
-        for row, target in enumerate(values):
+        rows = np.arange(len(self))[index[0]].tolist()
+        values = np.empty((len(rows), stop - first), self._dtype)
+        for row, target in zip(rows, values, strict=True):
             place = self._start + (row * self.shape[1] + first) * values.itemsize
             os.preadv(self._file.fileno(), [target], place)
         return values
@@ -92,7 +93,7 @@ class WindowGenotypes:
             if len(own) and self.suit_kernels:
                 yield start + own, self._genotypes.read(group[own])
             elif len(own):
-                yield start + own, self.held[number][:, :][own]
+                yield start + own, self.held[number][own, :]
             start += len(group)
 
 

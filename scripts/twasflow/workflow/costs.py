@@ -14,6 +14,7 @@ import numpy as np
 from twasflow.data.window import Window
 from twasflow.errors import InputError
 from twasflow.io.store import read_json, read_records
+from twasflow.ld.genotypes import MOST_BYTES_HELD
 from twasflow.ld.source import rank_bound
 from twasflow.ld.thinning import Thinning, most_variants
 from twasflow.workflow.graph import Plan
@@ -79,10 +80,13 @@ def _from_genotypes(variants: np.ndarray, sample: _Sample, passes: int) -> Cost:
         # Matrices: a window may take several, each of which takes up to a minute to read.
         return _streamed(40 * variants**2 + 2.5e9, 20 * variants**3 + 3 * _FLOPS_PER_MINUTE)
     rank, genotypes = np.minimum(variants, sample.people), variants * sample.people
-    held = genotypes * sample.bytes_per_genotype + 32 * rank**2 + 32 * rank * variants
+    # Hard calls are held as three bits each. Dosages past a limit are held on disk.
+    is_dosage = sample.bytes_per_genotype > 1
+    held = np.minimum(2 * genotypes, MOST_BYTES_HELD) if is_dosage else genotypes * 3 / 8
+    held += np.where(rank < variants, 32, 20) * rank * (rank + variants)
     flops = passes * (genotypes * rank + 10 * rank**3)
     # Genotypes pass through buffers of a fixed size.
-    return _streamed(held + 3e8, flops, passes * genotypes.sum())
+    return _streamed(held + 1.5e8, flops, passes * genotypes.sum())
 
 
 class Costs:
