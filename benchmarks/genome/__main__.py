@@ -4,6 +4,7 @@ python -m benchmarks.genome --scale 0.1 --fusion path/to/fusion_twas
 """
 
 import argparse
+import json
 import sys
 import tempfile
 from pathlib import Path
@@ -13,14 +14,31 @@ import pandas as pd
 
 from benchmarks.genome.fusion import time_fusion
 from benchmarks.genome.genome import FULL_BLOCKS, Genome, make_genome
-from benchmarks.genome.studies import write_cohort_study, write_sumstats_study
+from benchmarks.genome.spredixcan import time_spredixcan
+from benchmarks.genome.studies import TRAITS, write_cohort_study, write_sumstats_study
 from benchmarks.genome.timing import Run, run_workflow, timed
 from twasflow.data.window import Window
 from twasflow.io.results import read_result
 from twasflow.io.store import read_records
 from twasflow.simulate.seeds import stream
+from twasflow.simulate.tables import write_config
 
-DRY_RUN_TRAITS = 20
+DRY_RUN_TRAITS = 200
+COMMAND = "import sys, twasflow.cli; sys.exit(twasflow.cli.main())"
+PYTHON_CALLS = """
+import json, sys, time
+seconds = {}
+def note(name):
+    seconds[name] = time.process_time() - sum(seconds.values())
+import twasflow
+study = twasflow.load("further.yaml")
+note("Python: importing, and `load`")
+for turn in ("first", "further"):
+    locus = study.locus("further", sys.argv[1])
+    twasflow.twas(locus), twasflow.fine_map(locus)
+    note(f"Python: a {turn} locus, with `twas` and `fine_map`")
+print(json.dumps(seconds))
+"""
 LARGE_BLOCK_VARIANTS = 1430
 # In a process of its own, on one core. The best of three is the hardest baseline.
 CROSS_PRODUCT = """
@@ -58,28 +76,81 @@ def first_and_further(folder: Path, config: dict[str, Any], cores: int) -> Run:
 
 def sumstats_part(folder: Path, options: argparse.Namespace) -> None:
     rng, cores = stream(options.seed, "sumstats"), options.cores
-    genome = make_genome(round(FULL_BLOCKS * options.scale), options.tissues, rng)
+    genome = make_genome(round(FULL_BLOCKS * options.scale), options.tissues, rng, options.density)
     config = write_sumstats_study(genome, folder, rng)
     say(f"## Summary statistics\n\n{describe(genome)}")
-    gwas = config["traits"]["further"]
-    many = config | {"traits": {f"trait{number}": gwas for number in range(DRY_RUN_TRAITS)}}
-    dry = run_workflow(folder, "dry", many, cores, "--dry-run").cost
-    say(f"Dry run for {DRY_RUN_TRAITS} traits: {dry.cpu:.1f} CPU s, {dry.wall:.1f} s on the clock.")
     further = first_and_further(folder, config, cores)
-
-    page = Path("results", "further", "report.html")
-    report = run_workflow(folder, "report", config, cores, str(page))
-    size = (folder / page).stat().st_size / 1e6
-    peak_mb = report.steps["peak_mb"].max()
-    say(f"Its report: {report.cost.cpu:.1f} CPU s, {peak_mb:.0f} MB of memory, {size:.2f} MB.")
-    twas_only = config | {"traits": {"twas_only": gwas}, "methods": []}
+    size = sum(path.stat().st_size for path in (folder / "cache").rglob("*")) / 1e6
+    say(f"The cache, with both traits: {size:,.0f} MB.")
+    gwas = config["traits"]["further"]
+    twas_only = config | {"traits": {"twas_only": gwas}, "outdir": "twas_only", "methods": []}
+    # The windows of a run without the joint model are made apart, once.
+    run_workflow(folder, "twas_first", twas_only | {"traits": {"t": gwas}}, cores, "tables")
     twas = run_workflow(folder, "twas_only", twas_only, cores, "tables")
     say(f"### A further trait's TWAS alone\n\n{twas.table()}")
+    seconds = {"TWAS": twas.cost.cpu, "TWAS, FOCUS and the joint model": further.cost.cpu}
+    if options.together:
+        many = config | {"traits": {f"t{number}": gwas for number in range(options.together)}}
+        together = run_workflow(folder, "together", many | {"outdir": "many"}, cores, "tables")
+        say(f"### {options.together} further traits together\n\n{together.table()}")
+        seconds[f"the same, one of {options.together}"] = together.cost.cpu / options.together
+    if options.interfaces:
+        time_interfaces(folder, config, cores)
+    if options.release:
+        compare_with_release(folder, config, options, further)
     if options.fusion:
-        compare_with_fusion(folder, genome, options.fusion.resolve(), twas, further)
+        compare_with_fusion(folder, genome, options.fusion.resolve(), seconds)
+    if options.metaxcan:
+        compare_with_spredixcan(folder, genome, options.metaxcan.resolve(), twas)
 
 
-def compare_with_fusion(folder: Path, genome: Genome, path: Path, twas: Run, further: Run) -> None:
+def time_interfaces(folder: Path, config: dict[str, Any], cores: int) -> None:
+    def workflow(name: str, changes: dict[str, Any], *arguments: str) -> float:
+        return run_workflow(folder, name, config | changes, cores, *arguments).cost.cpu
+
+    def python(*arguments: str) -> float:
+        return timed([sys.executable, *arguments], folder, folder / "interface.log").cpu
+
+    def command(*arguments: str) -> float:
+        return python("-c", COMMAND, *arguments, "--configfile", "further.yaml")
+
+    genes = read_result(folder / "results" / "further" / "joint.genes.tsv")
+    gene = genes.at[genes["pip"].idxmax(), "gene"]
+    many = {f"trait{number}": config["traits"]["further"] for number in range(DRY_RUN_TRAITS)}
+    seconds = {
+        f"a dry run for {DRY_RUN_TRAITS} traits": workflow("dry", {"traits": many}, "--dry-run"),
+        "a run with nothing to do": workflow("further", {}, "tables"),
+        "one report": workflow("further", {}, "results/further/report.html"),
+        "`check`": command("check"),
+        "`explain`": command("explain", "further", gene),
+        "`plot`": command("plot", "further", gene),
+        "`clean -n`": command("clean", "-n"),
+    }
+    python("-c", PYTHON_CALLS, gene)
+    seconds |= json.loads((folder / "interface.log").read_text().splitlines()[-1])
+    seconds["a new `fdr`, for two traits"] = workflow("fdr", {"fdr": 0.1}, "tables")
+    panel = {"again": {"weights": "weights/tissue1.tsv", "tissue": "again"}}
+    changes = {"panels": config["panels"] | panel, "traits": {"first": config["traits"]["first"]}}
+    seconds["a new panel, for one trait"] = workflow("panel", changes, "tables")
+    rows = [f"| {name} | {cpu:.2f} |" for name, cpu in seconds.items()]
+    say("\n".join(["### Each interface\n", "| | CPU s |", "|---|---|", *rows]))
+
+
+def compare_with_release(
+    folder: Path, config: dict[str, Any], options: argparse.Namespace, further: Run
+) -> None:
+    own = config | {"outdir": "release", "cachedir": "release_cache"}
+    for traits in (["first"], TRAITS):
+        chosen = own | {"traits": {name: config["traits"][name] for name in traits}}
+        write_config(folder / "release.yaml", chosen)
+        command = [options.release, "run", "release.yaml", "tables", f"--cores={options.cores}"]
+        seconds = timed(command, folder, folder / "release.log").cpu
+        say(f"The other release's {traits[-1]} trait: {seconds:.1f} CPU s.")
+    size = sum(path.stat().st_size for path in (folder / "release_cache").rglob("*")) / 1e6
+    say(f"Ours takes {further.cost.cpu / seconds:.2f} of that. Its cache has {size:,.0f} MB.")
+
+
+def compare_with_fusion(folder: Path, genome: Genome, path: Path, ours: dict[str, float]) -> None:
     fusion = time_fusion(path, genome, folder, "further")
     both = fusion.results.merge(read_result(folder / "results" / "further" / "twas.tsv"))
     say(
@@ -89,15 +160,26 @@ def compare_with_fusion(folder: Path, genome: Genome, path: Path, twas: Run, fur
         f"Its z-scores and ours have correlation {both['fusion_z'].corr(both['z']):.4f}."
     )
     lines = [
-        "| a further trait | CPU ms a model | FUSION's time over ours | without FUSION's start-up "
-        "| aim |",
-        "|---|---|---|---|---|",
+        "| a further trait | CPU ms a model | FUSION's time over ours | without its start-up |",
+        "|---|---|---|---|",
     ]
-    for label, run, aim in (("TWAS", twas, 50), ("TWAS, FOCUS and the joint model", further, 5)):
-        ours = run.cost.cpu / len(genome.models)
-        ratios = f"{fusion.per_model / ours:.1f} | {fusion.per_model_without_start / ours:.1f}"
-        lines.append(f"| {label} | {1000 * ours:.2f} | {ratios} | {aim} or more |")
+    for label, seconds in ours.items():
+        each = seconds / len(genome.models)
+        ratios = f"{fusion.per_model / each:.1f} | {fusion.per_model_without_start / each:.1f}"
+        lines.append(f"| {label} | {1000 * each:.2f} | {ratios} |")
     say("\n".join(lines))
+
+
+def compare_with_spredixcan(folder: Path, genome: Genome, path: Path, twas: Run) -> None:
+    peer = time_spredixcan(path, genome, folder, "further")
+    both = peer.results.merge(read_result(folder / "results" / "further" / "twas.tsv"))
+    seconds = peer.per_tissue * genome.models["tissue"].nunique()
+    say(
+        f"### Beside S-PrediXcan\n\nOn the sparse models it takes {peer.per_tissue:.1f} CPU s "
+        f"a tissue, or {seconds:.0f} s for all: {seconds / twas.cost.cpu:.1f} times our TWAS of "
+        f"all models. On {len(both)} models, its z-scores and ours have correlation "
+        f"{both['peer_z'].corr(both['z']):.4f}."
+    )
 
 
 def cohort_part(folder: Path, options: argparse.Namespace) -> None:
@@ -106,7 +188,7 @@ def cohort_part(folder: Path, options: argparse.Namespace) -> None:
     config = write_cohort_study(genome, people, folder, rng)
     say(f"## A cohort of {people:,}\n\n{describe(genome)}")
     per_block = first_and_further(folder, config, options.cores).cost.cpu / len(genome.blocks)
-    packs = folder.glob("cache/designs/*/ld/*.windows.npy")
+    packs = folder.glob("cache/designs/*/packs/*.rec")
     windows = [len(window.variants) for pack in packs for window in read_records(pack, Window)]
     for label, variants in (
         ("a biobank's block", LARGE_BLOCK_VARIANTS),
@@ -118,7 +200,7 @@ def cohort_part(folder: Path, options: argparse.Namespace) -> None:
         seconds = float(log.read_text())
         say(
             f"A further trait takes {per_block:.2f} CPU s a block: {per_block / seconds:.1f} times "
-            f"one float32 X'X of {label}, {variants:,} variants ({seconds:.2f} s). The aim is 3."
+            f"one float32 X'X of {label}, {variants:,} variants ({seconds:.2f} s)."
         )
 
 
@@ -129,6 +211,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--scale", type=float, default=1.0, help="share of the whole genome")
     parser.add_argument("--fusion", type=Path, help="a checkout of gusevlab/fusion_twas")
+    parser.add_argument("--metaxcan", type=Path, help="a checkout of hakyimlab/MetaXcan")
+    parser.add_argument("--release", help="the twasflow command of another release")
+    parser.add_argument("--density", type=int, default=1, help="variants, as a multiple of HapMap3")
+    parser.add_argument("--together", type=int, default=0, help="also run so many traits at once")
+    parser.add_argument("--interfaces", action="store_true", help="also time each command")
     parser.add_argument("--folder", type=Path, help="a new folder that keeps the study and runs")
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--cores", type=int, default=2)

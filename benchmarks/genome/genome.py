@@ -35,6 +35,8 @@ class Genome:
     models: pd.DataFrame
     # Models by variants, on standardised genotypes.
     weights: sparse.csr_array
+    # Its variants, as a multiple of HapMap3's.
+    density: int
 
     @property
     def chromosomes(self) -> list[str]:
@@ -46,17 +48,19 @@ class Genome:
         return replace(self.population, founders=founders)
 
 
-def make_genome(n_blocks: int, n_tissues: int, rng: np.random.Generator) -> Genome:
+def make_genome(
+    n_blocks: int, n_tissues: int, rng: np.random.Generator, density: int = 1
+) -> Genome:
     count = max(1, round(FULL_CHROMOSOMES * n_blocks / FULL_BLOCKS))
-    spacing = BLOCK_BASES * FULL_BLOCKS // FULL_VARIANTS
+    spacing = BLOCK_BASES * FULL_BLOCKS // (FULL_VARIANTS * density)
     founders, blocks = simulate_founders(["1"], -(-n_blocks // count), rng, BLOCK_BASES, spacing)
     names = [str(number) for number in range(1, count + 1)]
     variants = pd.concat([founders.variants.assign(chrom=c) for c in names], ignore_index=True)
     variants["id"] = "rs" + (variants.index + 900_000_001).astype(str)
     blocks = pd.concat([blocks.assign(chr=f"chr{c}") for c in names], ignore_index=True)
     models = _place_models(replace(founders, variants=variants), len(blocks), n_tissues, rng)
-    weights = _draw_weights(models, len(variants), rng)
-    return Genome(make_population(founders), variants, blocks, models, weights)
+    weights = _draw_weights(models, len(variants), density, rng)
+    return Genome(make_population(founders), variants, blocks, models, weights, density)
 
 
 def _place_models(
@@ -81,7 +85,7 @@ def _place_models(
 
 
 def _draw_weights(
-    models: pd.DataFrame, n_variants: int, rng: np.random.Generator
+    models: pd.DataFrame, n_variants: int, density: int, rng: np.random.Generator
 ) -> sparse.csr_array:
     """Most models of a gene put their largest weight on the same eQTL."""
     rows, values = [], []
@@ -89,7 +93,8 @@ def _draw_weights(
         eqtl = shared if rng.random() < 0.7 else shared + round(rng.normal(0, 30))
         eqtl, kind = min(max(eqtl, first), stop - 1), rng.random()
         if kind < DENSE_SHARE:
-            others = np.arange(first, stop)
+            # Such models are trained on HapMap3, however dense the reference.
+            others = np.arange(first + -first % density, stop, density)
         elif kind < DENSE_SHARE + ONE_VARIANT_SHARE:
             others = np.array([eqtl])
         else:
@@ -105,7 +110,7 @@ def _draw_weights(
 def draw_effects(genome: Genome, rng: np.random.Generator) -> np.ndarray:
     """Each variant's effect on the scale of z: a risk region has one signal or several."""
     count = len(genome.variants)
-    effects = rng.normal(0, np.sqrt(POLYGENIC_VARIANCE), count)
+    effects = rng.normal(0, np.sqrt(POLYGENIC_VARIANCE / genome.density), count)
     models, blocks = genome.models, genome.blocks
     for chrom, start, stop in blocks.sample(frac=RISK_SHARE, random_state=rng).to_numpy():
         name = chrom.removeprefix("chr")

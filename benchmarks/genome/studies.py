@@ -75,14 +75,15 @@ def _draw_z(genome: Genome, effects: np.ndarray, rng: np.random.Generator) -> np
     for start in range(0, len(rows), _CHUNK):
         rows[start : start + _CHUNK] = standardise(rows[start : start + _CHUNK])
     rows /= np.float32(GWAS_LD_PEOPLE**0.5)
+    reach = _REACH * genome.density
     by_chromosome = effects.reshape(-1, len(rows)).T.astype(np.float32)
     z = rows @ rng.standard_normal((GWAS_LD_PEOPLE, by_chromosome.shape[1]), dtype=np.float32)
     for start in range(0, len(rows), _CHUNK):
         trait = rows[start : start + _CHUNK].T @ by_chromosome[start : start + _CHUNK]
-        near = slice(max(0, start - 2 * _REACH), min(len(rows), start + _CHUNK + 2 * _REACH))
+        near = slice(max(0, start - 2 * reach), min(len(rows), start + _CHUNK + 2 * reach))
         distance = np.abs(np.arange(near.start, near.stop) - start - _CHUNK / 2) - _CHUNK / 2
         # Far off, the sample's correlations are chance, which a large GWAS would not have.
-        z[near] += np.clip(2 - distance / _REACH, 0, 1)[:, None] * (rows[near] @ trait)
+        z[near] += np.clip(2 - distance / reach, 0, 1)[:, None] * (rows[near] @ trait)
     return z.T.reshape(effects.shape).astype(float)
 
 
