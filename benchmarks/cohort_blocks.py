@@ -12,8 +12,7 @@ from twasflow.data.locus import Locus
 from twasflow.data.window import Window
 from twasflow.ld.factor import Ld, filled
 from twasflow.ld.genotypes import GenotypeLd
-from twasflow.methods.joint.method import Joint, posterior
-from twasflow.methods.joint.priors import starting_priors
+from twasflow.methods.joint.method import Joint
 from twasflow.methods.mfabio import Mfabio
 from twasflow.methods.posterior import EffectsBlock
 from twasflow.simulate.haplotypes import simulate_founders
@@ -159,5 +158,5 @@ def fit_mfabio(trait: Locus) -> EffectsBlock:
 
 
 def fit_joint(trait: Locus) -> EffectsBlock:
-    """With the starting priors, and the small ridge that a genome of few signals would give."""
-    return posterior(Joint().fit(trait), replace(starting_priors(TISSUES), ridge=0.001), final=True)
+    """With the cautious priors."""
+    return Joint().learn([Joint().fit(trait)], trait.tissues, None).results[0]

@@ -13,6 +13,12 @@ def fit_settings(method):
     )
 
 
+def backgrounds(method):
+    """Of all the packs, if the method needs them."""
+    names = ["backgrounds"] * find_method(method).needs_background
+    return unpack(lambda w: paths_at({"analysis": w.analysis}).named(*names))
+
+
 def learn_settings(method):
     return lambda w: settings(
         method=method,
@@ -29,6 +35,7 @@ for method in plan.settings.methods:
             method
         input:
             loci(find_method(method).linearised_at),
+            backgrounds(method),
             twas=paths.twas,
         output:
             fits=paths.where(method=method).fits,

@@ -40,7 +40,7 @@ rule twas:
     input:
         loci("null"),
     output:
-        twas=paths.twas,
+        **paths.named("twas", "backgrounds"),
     log:
         LOGS + "/twas/{analysis}.{pack}.log",
     benchmark:

@@ -1,68 +1,111 @@
-"""A slow, plain sampler of the joint model's posterior over sets of effects.
+"""A plain Gibbs sampler of genes, their eQTLs and variants. It shares no code with the model.
 
-It shares the model with the search, but none of its algebra or approximations.
+It has no signals, no sets of them and no variational bound. Unseen eQTLs are left out.
 """
 
-import itertools
+from dataclasses import dataclass
 
 import numpy as np
 
-from twasflow.methods.joint.competition import Competition
-from twasflow.methods.joint.rivals import Choice, Rivals
-from twasflow.methods.joint.sizes import ACCURACIES, CENTRES
 
-SLOTS = 5
+@dataclass
+class Way:
+    """One tissue of one gene. Each effect is (variants, chances, means, variances)."""
 
-
-def _all_choices(parts):
-    for candidate, size in itertools.product(range(parts.count), range(len(CENTRES))):
-        is_region = parts.regions.start <= candidate < parts.regions.stop
-        accuracies = range(len(ACCURACIES) if candidate < parts.regions.start else 1)
-        signs = (-1, 1) if CENTRES[size] and not is_region else (0,)
-        yield from (Choice(candidate, size, *rest) for rest in itertools.product(accuracies, signs))
+    gene: int
+    odds: float
+    effects: list
 
 
-def sampled_gene_pips(locus, priors, steps, rng, proposals=60):
-    """Gibbs steps on one slot, each among its present content and a random batch of others."""
-    evidence, layout, regions = locus.evidence, locus.layout, locus.regions
-    columns = np.hstack([evidence.model_factor, regions.factor, evidence.variant_factor])
-    likelihood = evidence.spectrum.likelihood(columns.astype(float), priors.ridge)
-    rivals = Rivals(likelihood, layout.genes, layout.centres, regions)
-    prior, columns = Competition(layout, regions, rivals.parts, priors), likelihood.columns
-    data = evidence.spectrum.coordinates / np.sqrt(likelihood.inflation)
-    choices = list(_all_choices(rivals.parts))
-    moments = np.array([rivals.prior_moments([choice]) for choice in choices])
-    means = np.vstack([moments[:, 0] @ columns.T, np.zeros(len(data))])
-    covariances = columns * moments[:, 1, None] @ columns.T
-    covariances = np.concatenate([covariances, np.zeros((1, len(data), len(data)))])
-    nothing = len(choices)
-    # Proposals favour genes, small sizes and nothing. The weights below undo that.
-    offered = np.array(
-        [
-            (8 if c.candidate < len(layout.genes) else 1) * (1 if c.size < 4 else 0.1)
-            for c in choices
-        ]
-    )
-    offered = np.append(offered, offered.sum() / 10) / (1.1 * offered.sum())
+@dataclass
+class Model:
+    ld: np.ndarray
+    ways: list
+    slopes: np.ndarray
+    slope_weights: np.ndarray
+    # Sizes by variants: the odds of an effect of mean `sizes` and deviation `spread` times that.
+    variant_odds: np.ndarray
+    sizes: np.ndarray
+    spread: float
 
-    def log_prior(state):
-        chosen = [choices[index] for index in state if index != nothing]
-        # A set of k effects fills the slots in SLOTS! / (SLOTS - k)! ways.
-        orders = np.log(np.arange(SLOTS, SLOTS - len(chosen), -1)).sum()
-        return prior.log_prior(chosen, prior.variant_rates(chosen)) - orders
+    def draw_gene(self, gene, count, rng):
+        """From the prior, given that it is causal: each draw's way, and its effects."""
+        own = [at for at, way in enumerate(self.ways) if way.gene == gene]
+        odds = np.array([self.ways[at].odds for at in own])
+        chosen = rng.choice(own, count, p=odds / odds.sum())
+        slopes = rng.choice(self.slopes, count, p=self.slope_weights)
+        effects = np.zeros((count, len(self.ld)))
+        for at in own:
+            rows = np.flatnonzero(chosen == at)
+            for variants, chances, means, variances in self.ways[at].effects:
+                place = np.searchsorted(np.cumsum(chances), rng.random(len(rows)))
+                acting, place = rows[place < len(variants)], place[place < len(variants)]
+                sizes = rng.normal(means[place], np.sqrt(variances[place]))
+                effects[acting, variants[place]] += slopes[acting] * sizes
+        return odds.sum(), chosen, effects
 
-    state, counts = [nothing] * SLOTS, np.zeros(len(layout.centres))
-    for step in range(-steps // 10, steps):
-        others = state[1:]
-        options = np.append(state[0], rng.choice(len(offered), proposals, p=offered))
-        left = (data - means[others].sum(axis=0) - means[options])[..., None]
-        covariance = np.eye(len(data)) + covariances[others].sum(axis=0) + covariances[options]
-        deviance = (left * np.linalg.solve(covariance, left)).sum(axis=(1, 2))
-        deviance += np.linalg.slogdet(covariance)[1]
-        logs = [log_prior([*others, option]) for option in options] - deviance / 2
-        logs -= np.log(offered[options])
-        state = [*others, options[np.argmax(logs + rng.gumbel(size=len(logs)))]]
-        models = [choices[i].candidate for i in state if i != nothing]
-        if step >= 0:
-            counts[layout.genes[[m for m in models if m < len(layout.genes)]]] += 1
-    return counts / steps
+    def draw_variant(self, count, rng):
+        odds = self.variant_odds.ravel()
+        size, variant = np.divmod(rng.choice(len(odds), count, p=odds / odds.sum()), len(self.ld))
+        effects = np.zeros((count, len(self.ld)))
+        effects[np.arange(count), variant] = self.sizes[size] * rng.normal(1, self.spread, count)
+        return effects
+
+    @property
+    def n_genes(self):
+        return max(way.gene for way in self.ways) + 1
+
+    def draw(self, rng):
+        """z-scores from the prior, and which genes are causal."""
+        effects = self.draw_variant(rng.poisson(self.variant_odds.sum()), rng).sum(axis=0)
+        causal = np.zeros(self.n_genes, bool)
+        for gene in range(self.n_genes):
+            odds, _, drawn = self.draw_gene(gene, 1, rng)
+            causal[gene] = rng.random() < odds / (1 + odds)
+            effects += causal[gene] * drawn[0]
+        noise = np.linalg.cholesky(self.ld) @ rng.standard_normal(len(effects))
+        return self.ld @ effects + noise, causal
+
+
+def sampled_pips(model, z, rng, steps=1500, atoms=6000, n_slots=3):
+    """Each way's PIP.
+
+    Each gene's prior, and that of a variant, is a large set of draws from it. A step frees two
+    causes, and draws them anew from a few of those atoms, so that one can take over
+    another's signal. The present atoms are among the few, which keeps the chain exact.
+    """
+    causes = [model.draw_gene(gene, atoms, rng) for gene in range(model.n_genes)]
+    slot_odds = model.variant_odds.sum() / n_slots
+    causes += [(slot_odds, np.full(atoms, -1), model.draw_variant(atoms, rng))] * n_slots
+    effects = [np.vstack([np.zeros(len(z)), drawn]) for _, _, drawn in causes]
+    fitted = [own @ model.ld for own in effects]
+    log_prior = [np.log(np.r_[1, np.full(atoms, odds / atoms)]) for odds, _, _ in causes]
+    base = [
+        prior + own @ z - (own * fit).sum(axis=1) / 2
+        for prior, own, fit in zip(log_prior, effects, fitted, strict=True)
+    ]
+    # Atoms are offered by how well they fit alone, and that is divided out again.
+    offer = [np.exp((own - own.max()) / 3) + 1e-9 for own in base]
+    for own in offer:
+        own[0] = own[1:].sum() / 10
+    offer = [own / own.sum() for own in offer]
+    running = [np.cumsum(own) for own in offer]
+    state, counts = np.zeros(len(causes), int), np.zeros(len(model.ways))
+    for step in range(steps):
+        first, second = rng.choice(len(causes), 2, replace=False)
+        others = sum(fitted[c][state[c]] for c in range(len(causes)) if c not in (first, second))
+        tried, scores = [], []
+        for cause in (first, second):
+            drawn = np.minimum(np.searchsorted(running[cause], rng.random(100)), atoms)
+            tried.append(np.append(drawn, state[cause]))
+            fit = base[cause][tried[-1]] - effects[cause][tried[-1]] @ others
+            scores.append(fit - np.log(offer[cause][tried[-1]]))
+        overlap = effects[first][tried[0]] @ fitted[second][tried[1]].T
+        joint = scores[0][:, None] + scores[1] - overlap
+        chances = np.cumsum(np.exp(joint - joint.max()))
+        row, column = divmod(np.searchsorted(chances, rng.random() * chances[-1]), len(tried[1]))
+        state[first], state[second] = tried[0][row], tried[1][column]
+        if step >= steps // 10:
+            for gene in np.flatnonzero(state[: model.n_genes]):
+                counts[causes[gene][1][state[gene] - 1]] += 1
+    return counts / (steps - steps // 10)

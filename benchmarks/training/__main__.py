@@ -20,8 +20,8 @@ import pyreadr
 
 from benchmarks.markdown import markdown_table
 from benchmarks.training.geuvadis import Files, Geuvadis
+from twasflow.methods.eqtls.prior import EqtlPrior
 from twasflow.qtl.packs import MolecularTrait
-from twasflow.qtl.prior import EqtlPrior
 from twasflow.qtl.training import FOLDS, HERITABLE, METHODS
 
 # One normal size, no distances, and every effect acting: SuSiE's model.

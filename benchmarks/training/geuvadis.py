@@ -12,8 +12,8 @@ from twasflow.harmonise.genes import join_models
 from twasflow.harmonise.known_variants import KNOWN_COLUMNS, KnownVariants
 from twasflow.io.genotypes import Genotypes
 from twasflow.io.genotypes.index import index_genotypes
+from twasflow.methods.eqtls.prior import EqtlPrior
 from twasflow.qtl.packs import MolecularTrait, traits_of_pack
-from twasflow.qtl.prior import EqtlPrior
 from twasflow.qtl.studies import Target, align_expression
 from twasflow.qtl.training import DonorGenotypes, Trait, open_trait, train
 from twasflow.settings import PanelFile

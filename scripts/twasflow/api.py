@@ -48,8 +48,8 @@ def twas(locus: Locus) -> pd.DataFrame:
 def fine_map(locus: Locus, method: str = "joint", **options: Any) -> FineMapping:
     """Fine-map with joint, focus or mfabio. `options` are those of the method's config section.
 
-    A run's locus is fitted with the run's options and priors, and so gets the run's PIPs. The
-    priors of any other are learned from it alone, unless `priors=` gives those of a priors.json.
+    A run's locus is fitted with the run's options and priors, and so gets the run's PIPs. Any
+    other gets cautious priors, unless `priors=` gives those of a priors.json.
     `q` counts this locus only.
     """
     kind, origin = find_method(method), _origin(locus)
@@ -63,7 +63,7 @@ def fine_map(locus: Locus, method: str = "joint", **options: Any) -> FineMapping
     findings = _findings(locus)
     if origin.fitted and kind.linearised_at == "fitted":
         locus = origin.fitted
-    fit = fitter.fit(locus.without(findings.tested[0].dropped))
+    fit = fitter.fit_tested(locus, findings.tested[0], origin.background or findings.background)
     fitted = Fitted([fit] if fit else [])
     if isinstance(fitter, LearningMethod):
         fitted = fitter.learn(fitted.results, locus.tissues, given)

@@ -38,7 +38,7 @@ def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 @compiled
-def decay(x: float) -> float:
+def decay(x: float) -> np.float32:
     """exp(-x) for x >= 0, to 1e-5. Unlike the library's, it lets loops be vectorised."""
     t = min(np.float32(x), np.float32(60)) * np.float32(-1 / 64)
     y = np.float32(1 / 120) + t * np.float32(1 / 720)

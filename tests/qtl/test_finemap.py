@@ -6,9 +6,9 @@ import pytest
 from scipy.stats import norm
 
 from twasflow.compiled import decay
-from twasflow.qtl.finemap import fine_map_gene
-from twasflow.qtl.point_weights import eqtls_from_weights
-from twasflow.qtl.prior import EqtlPrior
+from twasflow.methods.eqtls.finemap import fine_map_gene
+from twasflow.methods.eqtls.point_weights import eqtls_from_weights
+from twasflow.methods.eqtls.prior import EqtlPrior
 
 PRIOR = EqtlPrior()
 LD = 0.8 ** np.abs(np.subtract.outer(np.arange(60), np.arange(60)))

@@ -27,6 +27,8 @@ class GeneEqtls:
     faint_share: np.ndarray
     faint_count: np.ndarray
     faint_variance: np.ndarray
+    # Whether all this was inferred from point weights, for want of z-scores.
+    from_weights: bool = False
 
     def on_variants(self, rows: np.ndarray) -> "GeneEqtls":
         """Number the variants by their place in the ascending `rows`, and drop the others."""

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from twasflow.data.background import Background
 from twasflow.data.catalogue import Catalogue, Tissues
 from twasflow.data.ld import Ld
 from twasflow.data.window import Window
@@ -39,6 +40,8 @@ class Origin:
     # By method.
     options: dict[str, dict[str, Any]] = field(default_factory=dict)
     priors: dict[str, dict[str, Any]] = field(default_factory=dict)
+    # None where the locus is all that there is.
+    background: Background | None = None
     # A cohort's trait at its fitted effects. The locus itself is at the null model.
     fitted: "Locus | None" = None
 
@@ -58,6 +61,8 @@ class Locus:
     scale: np.ndarray
     # Whether a cohort's likelihood was linearised to its tolerance.
     converged: bool = True
+    # Each variant's variance of z away from any signal, for the methods that allow for it.
+    background: np.ndarray | float = 1.0
     # Jobs work on row numbers, and leave this out.
     origin: Origin | None = None
 

@@ -120,30 +120,15 @@ class Window:
 
     def weights(self, chosen: np.ndarray) -> np.ndarray:
         """Variants by the models in the mask `chosen`."""
-        taken = np.repeat(chosen, self.weight_counts)
-        columns = np.repeat(np.arange(chosen.sum()), self.weight_counts[chosen])
-        matrix = np.zeros((len(self.variants), chosen.sum()))
-        matrix[self.weighted[taken], columns] = self.weight_values[taken]
+        return self.weights_of(np.flatnonzero(chosen))
+
+    def weights_of(self, models: np.ndarray) -> np.ndarray:
+        """Variants by the models at these places of the window."""
+        matrix, stops = np.zeros((len(self.variants), len(models))), np.cumsum(self.weight_counts)
+        for column, model in enumerate(models):
+            own = slice(stops[model] - self.weight_counts[model], stops[model])
+            matrix[self.weighted[own], column] = self.weight_values[own]
         return matrix
-
-    def gene_spans(self) -> np.ndarray:
-        """Genes by the first and last position of their weights on the block's chromosome."""
-        chromosome = self.positions[np.argmax(self.in_block)] // CHROMOSOME_BASES
-        positions, genes = self.positions[self.weighted], self.genes[self.weight_models]
-        cis = positions // CHROMOSOME_BASES == chromosome
-        spans = np.tile([100 * CHROMOSOME_BASES, 0], (self.genes.max(initial=-1) + 1, 1))
-        np.minimum.at(spans[:, 0], genes[cis], positions[cis])
-        np.maximum.at(spans[:, 1], genes[cis], positions[cis])
-        return spans
-
-    def gene_centres(self) -> np.ndarray:
-        """Each gene's median position by squared weight, with each model normalised first."""
-        squares, models = self.weight_values**2, self.weight_models
-        shares = squares / np.bincount(models, squares)[models]
-        shape = (self.genes.max(initial=-1) + 1, len(self.variants))
-        cells = self.genes[models] * shape[1] + self.weighted
-        running = np.bincount(cells, shares, shape[0] * shape[1]).reshape(shape).cumsum(axis=1)
-        return self.positions[(running < running[:, -1:] * 0.4999).sum(axis=1)]
 
     def with_variants(self, kept: np.ndarray) -> "Window":
         """The same window on fewer variants. The mask must keep all that have weight."""

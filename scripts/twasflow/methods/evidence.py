@@ -91,14 +91,6 @@ class Evidence:
     # The size of the LD reference, or None where the LD is the study's own.
     reference_people: int | None
 
-    def ld_scores(self) -> np.ndarray:
-        """Each variant's sum of r squared, less what the sampling of a reference adds to it."""
-        factor = self.variant_factor
-        scores = (self.spectrum.eigenvalues.astype(factor.dtype) @ (factor * factor)).astype(float)
-        if self.reference_people is not None:
-            scores -= (len(scores) - scores) / max(self.reference_people - 2, 1)
-        return np.maximum(scores, 1)
-
 
 def evidence_of(locus: Locus, chosen: np.ndarray) -> Evidence:
     """`evidence.models` indexes the window's models in the mask `chosen`."""

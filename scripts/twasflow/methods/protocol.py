@@ -16,10 +16,12 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
+from twasflow.data.background import Background
 from twasflow.data.catalogue import Catalogue, Tissues
 from twasflow.data.locus import Locus
 from twasflow.data.window import Window
 from twasflow.errors import InputError
+from twasflow.methods.background import learn_background, with_background
 from twasflow.methods.twas import TwasBlock
 from twasflow.settings import TRAIT_KINDS
 
@@ -41,6 +43,10 @@ class Findings:
     # twas.tsv, indexed by row of the catalogue's models.
     twas: "pd.DataFrame"
     fdr: float
+
+    @property
+    def background(self) -> Background:
+        return learn_background(block.background for block in self.tested)
 
 
 @dataclass(frozen=True)
@@ -72,6 +78,8 @@ class Method(ABC):
     trait_options: ClassVar[tuple[str, ...]] = ()
     # Whether it uses the windows' `eqtls`, for which every panel is then fine-mapped.
     needs_eqtls: ClassVar[bool] = False
+    # Whether it uses the loci's `background`, for which it waits for TWAS in every block.
+    needs_background: ClassVar[bool] = False
     # A record of its hand-set numbers, for run.json.
     constants: ClassVar[Any] = None
 
@@ -81,6 +89,13 @@ class Method(ABC):
     def wants(self, window: Window, tested: TwasBlock, fine_map_mhc: bool) -> bool:
         """Whether a run fits this window. The LD of the others is not even read."""
         return fine_map_mhc or not window.mhc
+
+    def fit_tested(self, locus: Locus, tested: TwasBlock, background: Background) -> Any:
+        """`fit`, with what TWAS found of this locus and of the genome."""
+        locus = locus.without(tested.dropped)
+        if self.needs_background:
+            locus = with_background(locus, background, tested.background)
+        return self.fit(locus)
 
     @abstractmethod
     def fit(self, locus: Locus) -> Any:

@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from twasflow.constants import CONSTANTS
+from twasflow.data.background import BackgroundSums
 from twasflow.data.locus import Locus
+from twasflow.methods.background import background_sums
 from twasflow.methods.imputation import Completed, complete
 from twasflow.methods.ld_fit import LdFit, measure_fit
 
@@ -45,6 +47,7 @@ class TwasBlock:
     # The window's variants, and their correlation with the lead.
     variants: np.ndarray
     lead_correlation: np.ndarray
+    background: BackgroundSums
     # Empty where the LD is the study's own.
     ld_fit: LdFit = field(default_factory=LdFit)
 
@@ -81,6 +84,7 @@ def associate(locus: Locus, all_z: np.ndarray) -> TwasBlock:
         outliers=outliers,
         variants=window.variants.astype(np.int32),
         lead_correlation=factor[:, proxy] @ factor,
+        background=background_sums(locus, completed),
         ld_fit=measure_fit(locus.z, factor, usable & (not locus.in_sample), locus.n_people),
     )
 

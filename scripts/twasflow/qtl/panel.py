@@ -8,8 +8,8 @@ import pandas as pd
 from twasflow.data.panel import AlignedPanel
 from twasflow.data.qtl import FittedTrait
 from twasflow.harmonise.genes import join_models
+from twasflow.methods.eqtls.prior import EqtlPrior
 from twasflow.qtl.packs import traits_of_pack
-from twasflow.qtl.prior import EqtlPrior
 from twasflow.qtl.summary import Reference, fit_marginals, fit_weights
 
 

@@ -7,10 +7,10 @@ import numpy as np
 
 from twasflow.data.eqtls import GeneEqtls
 from twasflow.data.qtl import FittedTrait, Trained
-from twasflow.qtl.finemap import fine_map_gene
+from twasflow.methods.eqtls.finemap import fine_map_gene
+from twasflow.methods.eqtls.point_weights import eqtls_from_weights
+from twasflow.methods.eqtls.prior import EqtlPrior
 from twasflow.qtl.packs import MolecularTrait
-from twasflow.qtl.point_weights import eqtls_from_weights
-from twasflow.qtl.prior import EqtlPrior
 
 # Beyond this an eQTL is not in cis.
 _CIS_BASES = 1_000_000

@@ -7,10 +7,10 @@ from functools import lru_cache
 import numpy as np
 
 from twasflow.data.qtl import CIS_BASES, Donors, FittedTrait, Trained
-from twasflow.qtl.finemap import EqtlFit, fine_map_gene
+from twasflow.methods.eqtls.finemap import EqtlFit, fine_map_gene
+from twasflow.methods.eqtls.prior import EqtlPrior
 from twasflow.qtl.packs import MolecularTrait
 from twasflow.qtl.predictors import Ridge, elastic_net, few_variants_for, fit_ridge
-from twasflow.qtl.prior import EqtlPrior
 from twasflow.qtl.summary import Reference, of_tissues, sparse_weights, worth_a_model
 
 FOLDS = 5

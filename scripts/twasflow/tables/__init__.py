@@ -48,6 +48,10 @@ def filter_tables(trait: str, findings: Findings, z: np.ndarray, qc: Sequence[Qc
         QcRow(trait, "LD check", n_scores, len(outliers), contradicting, "variants"),
         QcRow(trait, "score inflation", n_scores, 0, inflated, "variants"),
     ]
+    background = findings.background
+    if background.intercept_se > 0:
+        found = f"{background.intercept:.3f}, standard error {background.intercept_se:.3f}"
+        rows.append(QcRow(trait, "LD score intercept", n_scores, 0, found, "variants"))
     if evidence := mismatch([block.ld_fit for block in findings.tested]):
         advice = (
             "The reference seems to be of another ancestry than the GWAS (or the GWAS's variants "

@@ -23,20 +23,21 @@ def analyse(
     fine_map_mhc: bool = False,
 ) -> Tables:
     """The tables that the workflow gives. `z` is by row of the catalogue's variants."""
-    tested = []
+    loci = [
+        Locus(w, z[w.variants], ld, n_reference, False, catalogue.tissues, np.ones(len(w.variants)))
+        for w, ld in windows
+    ]
+    findings = findings_of(catalogue, z, [associate(locus, z) for locus in loci], fdr)
+    background = findings.background
     fits: dict[str, list] = {name: [] for name in methods}
-    for window, ld in windows:
-        own = z[window.variants]
-        locus = Locus(window, own, ld, n_reference, False, catalogue.tissues, np.ones(len(own)))
-        tested.append(associate(locus, z))
+    for locus, tested in zip(loci, findings.tested, strict=True):
         for name, method in methods.items():
-            if method.wants(window, tested[-1], fine_map_mhc):
-                fits[name] += filter(None, [method.fit(locus.without(tested[-1].dropped))])
+            if method.wants(locus.window, tested, fine_map_mhc):
+                fits[name] += filter(None, [method.fit_tested(locus, tested, background)])
     fitted = {
         name: method.learn(fits[name], catalogue.tissues, None)
         if isinstance(method, LearningMethod)
         else Fitted(fits[name])
         for name, method in methods.items()
     }
-    findings = findings_of(catalogue, z, tested, fdr)
     return method_tables(findings, fitted, fine_map_mhc) | filter_tables("trait", findings, z, [])

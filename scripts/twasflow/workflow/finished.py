@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from twasflow.data.background import Background
 from twasflow.data.catalogue import Catalogue
 from twasflow.data.chromosomes import normalise_chromosome
 from twasflow.data.genes import unversioned
@@ -23,7 +24,7 @@ from twasflow.methods.twas import TwasBlock
 from twasflow.tables.traits import across_traits
 from twasflow.workflow.graph import Plan
 from twasflow.workflow.launch import read_config
-from twasflow.workflow.loci import Pack, read_catalogue
+from twasflow.workflow.loci import Pack, read_background, read_catalogue
 from twasflow.workflow.stamps import Stamps, made_since
 
 _POSITION = re.compile(r"(\w+):(\d[\d,]*)")
@@ -56,6 +57,10 @@ class TraitRun:
     def z(self) -> np.ndarray:
         """Every variant's, with those that contradict the LD."""
         return read_array(self._files["z"])
+
+    @cached_property
+    def background(self) -> Background:
+        return read_background(self._files["backgrounds"])
 
     def table(self, name: str) -> pd.DataFrame:
         """As NAME.tsv, in full precision. Tables of models and genes are indexed by model."""
@@ -192,6 +197,7 @@ class Run:
             fdr=self.plan.settings.fdr,
             options={name: self.plan.options(name, analysis) for name in methods},
             priors={name: results.priors(name) for name in learners},
+            background=results.background,
             fitted=results.locus(block, "fitted") if analysis.study.is_cohort else None,
         )
         return replace(results.locus(block), origin=origin)

@@ -301,7 +301,7 @@ class Plan:
         at = (paths or self.paths).where(**self.keys_for({"trait": trait}))
         files = at.named("models", "block_table", "variants", "tissues", "manifest", "windows")
         files |= at.named("gene_table", "heavy", "panel_values")
-        files |= at.named("thinning", "z", "twas", "frames")
+        files |= at.named("thinning", "z", "twas", "backgrounds", "frames")
         if analysis.study.is_cohort:
             files |= at.named("null_scores", "fitted_scores")
         for name in self.methods_of(analysis):

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from twasflow.data.background import Background, BackgroundSums
 from twasflow.data.catalogue import Catalogue, Tissues
 from twasflow.data.locus import Locus, WindowScores
 from twasflow.data.window import Window
@@ -14,6 +15,7 @@ from twasflow.errors import InputError
 from twasflow.io.store import read_array, read_json, read_record, read_records
 from twasflow.ld.stored import StoredLd
 from twasflow.ld.thinning import Thinning, trait_window
+from twasflow.methods.background import learn_background
 from twasflow.methods.protocol import Skipped
 
 
@@ -106,3 +108,7 @@ def gather(paths: Sequence[str], kind: Any, catalogue: Catalogue) -> list[Any]:
             "Delete that folder and run again."
         )
     return [record for record in found if not isinstance(record, Skipped)]
+
+
+def read_background(paths: Sequence[str]) -> Background:
+    return learn_background(sums for path in paths for sums in read_records(path, BackgroundSums))

@@ -53,6 +53,7 @@ FILES = {
     "null_scores": "traits/{analysis}/linearised/{pack}.null.rec",
     "fitted_scores": "traits/{analysis}/linearised/{pack}.fitted.rec",
     "twas": "traits/{analysis}/twas/{pack}.rec",
+    "backgrounds": "traits/{analysis}/twas/{pack}.background.rec",
     "fits": "traits/{analysis}/{method}/{options}/{pack}.rec",
     "posteriors": "traits/{analysis}/{method}/{options}/{priors}/posteriors.rec",
     "priors": "traits/{analysis}/{method}/{options}/{priors}/priors.json",

@@ -1,8 +1,5 @@
-"""The joint model: genes, regions and variants compete for each effect."""
+"""The joint model: genes claim association signals, against variants that act on their own."""
 
-from twasflow.methods.joint.fit import Locus, fine_map
 from twasflow.methods.joint.method import Joint
 
 METHOD = Joint
-
-__all__ = ["METHOD", "Locus", "fine_map"]

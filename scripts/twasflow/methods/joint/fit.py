@@ -1,79 +1,140 @@
-"""The joint model in one window: genes, regions and variants compete for each effect."""
-
-from dataclasses import dataclass, replace
+"""Fit one window: find its signals, and weigh every variant and gene as their cause."""
 
 import numpy as np
 
-from twasflow.methods.evidence import Evidence
-from twasflow.methods.joint.background import guess_ridge, ridge_sums
-from twasflow.methods.joint.challenge import challenge
-from twasflow.methods.joint.competition import Competition, Layout
-from twasflow.methods.joint.priors import Priors, Tally
-from twasflow.methods.joint.regions import Regions, find_regions
-from twasflow.methods.joint.rivals import Rivals
-from twasflow.methods.joint.search import Search
-from twasflow.methods.joint.tally import tally_effects
-from twasflow.methods.posterior import ModelPosterior
+from twasflow.data.locus import Locus
+from twasflow.data.window import Window
+from twasflow.methods.imputation import complete
+from twasflow.methods.joint import records
+from twasflow.methods.joint.candidates import Candidate, candidates_of
+from twasflow.methods.joint.claims import Claims
+from twasflow.methods.joint.records import JointFit, SignalFit
+from twasflow.methods.joint.settings import GENE_BINS, OWN_SIZES, JointSettings
+from twasflow.methods.joint.signals import Association, Signals, find_signals, mixed_log_bayes
 
-# A gene with a weaker z-score has too little chance for its region to matter.
-_NOTABLE_Z = 3
-# Past this strength, PIPs would hang on fine details of the prior that no real gene follows. The
-# noise is then raised until the window's lead effect has this z.
-_STRONGEST_Z = 10
-
-
-@dataclass(frozen=True)
-class Locus:
-    """All that a window's fits need, whatever the priors."""
-
-    evidence: Evidence
-    layout: Layout
-    regions: Regions
-    ld_scores: np.ndarray
-
-    @staticmethod
-    def of(evidence: Evidence, layout: Layout) -> "Locus":
-        model_z = evidence.spectrum.coordinates @ evidence.model_factor
-        wanted = layout.centres[layout.genes[np.abs(model_z) >= _NOTABLE_Z]]
-        z, factor = evidence.variant_z, evidence.variant_factor
-        regions = find_regions(z, factor, layout.positions, wanted)
-        return Locus(evidence, layout, regions, evidence.ld_scores())
+# p = 5e-8.
+_HIT_Z = 5.4513
+# An imputed variant with less variance than this says next to nothing.
+_LEAST_INFORMATION = 0.1
+# Effects are this much rarer near the start of a gene that codes for no protein.
+_NEAR_NONCODING = 0.2
+# Only a signal's variants within this much of its best log Bayes factor are kept.
+_KEPT_LOG_BAYES = 20
+_STATE_FIELDS = {
+    "state_gene": int,
+    "state_model": int,
+    "state_tissue": int,
+    "state_share": float,
+    "state_source": int,
+    "state_stated": bool,
+    "state_spread": float,
+}
 
 
-@dataclass(frozen=True)
-class JointResult:
-    posterior: ModelPosterior
-    # For each effect that is more likely a variant or a region than a gene, its best variant.
-    variant_signals: np.ndarray
-    converged: bool
-    tally: Tally
+def fit_window(locus: Locus, settings: JointSettings) -> JointFit:
+    window = locus.window
+    completed = complete(locus.z, locus.ld.factor, window.tiling)
+    columns = np.ascontiguousarray(completed.factor.T)
+    background = np.broadcast_to(locus.background, len(columns))
+    data = Association(completed.z, columns, background, locus.n_reference or np.inf)
+    genes = candidates_of(locus, settings)
+    classes = _variant_classes(genes, len(columns))
+    rates = settings.search_rate + settings.search_rate_per_eqtl * (classes[1] + classes[2] / 2)
+    own_z = np.where(window.in_block & completed.observed, np.abs(completed.z), 0)
+    hit = int(own_z.argmax()) if own_z.max() > _HIT_Z else None
+    signals = find_signals(data, rates, hit, settings)
+    claims = Claims(signals, columns, locus.scale / np.median(locus.scale), settings)
 
-
-def fine_map(locus: Locus, priors: Priors, final: bool) -> JointResult:
-    """Only the final round, whose PIPs are reported, looks beyond the first optimum."""
-    evidence, layout, regions = locus.evidence, locus.layout, locus.regions
-    ridge = guess_ridge(evidence, locus.ld_scores) if np.isnan(priors.ridge) else priors.ridge
-    columns = [evidence.model_factor, regions.factor, evidence.variant_factor]
-    likelihood = evidence.spectrum.likelihood(np.hstack(columns, dtype=np.float32), ridge)
-    rivals = Rivals(likelihood, layout.genes, layout.centres, regions)
-    prior = Competition(layout, regions, rivals.parts, priors)
-
-    def noise(fitted: np.ndarray, is_lead: bool) -> float:
-        signal, people = float(fitted**2 @ likelihood.inflation), evidence.reference_people
-        from_ld = 1 + (signal + ridge * len(layout.positions)) / people if people else 1.0
-        return max(from_ld, signal / _STRONGEST_Z**2 if is_lead else 1.0)
-
-    search = Search(rivals, prior, layout.genes, noise(np.zeros(len(likelihood.inflation)), False))
-    fit = search.first_fit(noise)
-    fit, posterior = challenge(search, fit, layout.genes, layout.home_models & final)
-    tally = tally_effects(fit, rivals, prior, layout, regions, search.noise)
-    leads = [effect.lead_variant for effect in fit.effects]
-    signal = fit.spare.weighed.fitted * np.sqrt(likelihood.inflation)
-    sums = ridge_sums(evidence, locus.ld_scores, layout, signal, leads, search.noise)
-    by_gene = [effect.probability[rivals.parts.models].sum() for effect in fit.effects]
-    return JointResult(
-        posterior=posterior,
-        variant_signals=np.array(leads, dtype=int)[np.less(by_gene, 0.5)],
-        converged=fit.converged,
-        tally=replace(tally, excess=sums[0], ld_score=sums[1]),
+    covered = signals.information > _LEAST_INFORMATION
+    seen = classes * (window.in_block & covered)
+    # An effect too faint to be found does not count against its class.
+    exposure = np.maximum(seen @ (1 - claims.left[OWN_SIZES].T), 0)
+    gene_signals = np.full((len(genes), settings.max_claimed), -1)
+    states: list[tuple] = []
+    tables = [np.zeros((0, GENE_BINS + 2), np.float32)]
+    for number, gene in enumerate(genes):
+        reach = claims.reach([trait.eqtls for trait in gene.traits])
+        gene_signals[number, : len(reach.signals)] = reach.signals
+        for trait in gene.traits:
+            tables.append(claims.of_eqtls(trait.eqtls, reach).reshape(-1, GENE_BINS + 2))
+            if trait.eqtls.from_weights:
+                weights = window.weights_of(trait.models)
+                tables.append(claims.of_weights(weights, trait.eqtls, reach))
+                tables[-1] = tables[-1].reshape(-1, GENE_BINS + 2)
+        states += _states(number, gene, window, claims)
+    first = [gene.traits[0] for gene in genes]
+    return JointFit(
+        block=window.block,
+        converged=locus.converged and signals.complete,
+        signals=_described(signals, completed.z, hit, window),
+        nothing=np.exp(-claims.largest),
+        alone=(claims.found[:, OWN_SIZES] @ classes.T).transpose(0, 2, 1),
+        exposure=exposure,
+        gene_model=np.array([[*window.models[t.models], -1][0] for t in first], int),
+        gene_noncoding=np.array([gene.noncoding for gene in genes], bool),
+        gene_home=np.array([gene.home for gene in genes], bool),
+        gene_covered=np.array([covered[t.eqtls.cis] @ t.eqtls.faint_share > 0.1 for t in first]),
+        gene_signals=gene_signals,
+        **{
+            name: np.array([state[place] for state in states], kind)
+            for place, (name, kind) in enumerate(_STATE_FIELDS.items())
+        },
+        claims=np.vstack(tables),
     )
+
+
+def _variant_classes(genes: list[Candidate], n_variants: int) -> np.ndarray:
+    """How much each variant counts as one of VARIANT_CLASSES."""
+    classes = np.zeros((3, n_variants))
+    classes[0] = 1
+    for gene in genes:
+        share, near = 1 / len(gene.traits), _NEAR_NONCODING if gene.noncoding else 1
+        for eqtls in (trait.eqtls for trait in gene.traits):
+            np.add.at(classes[1], eqtls.variant, share * eqtls.chance.max(axis=0))
+            classes[2, eqtls.cis] += share * near * eqtls.faint_share
+    return classes
+
+
+def _states(number: int, gene: Candidate, window: Window, claims: Claims) -> list[tuple]:
+    """The values of _STATE_FIELDS, in the order of the gene's claims."""
+    tissues = np.concatenate([window.tissues[trait.models] for trait in gene.traits]).tolist()
+    states: list[tuple] = []
+    for trait in gene.traits:
+        models, spreads = trait.models, claims.spreads(trait.eqtls)
+        stated = not np.isnan([window.accuracy[models], window.sample_sizes[models]]).all()
+        source = records.FROM_WEIGHTS if trait.eqtls.from_weights else records.FROM_Z
+        # Models of one tissue share its rate, so that a panel listed twice changes nothing.
+        own = [
+            (window.models[model], tissue, 1 / tissues.count(tissue))
+            for model, tissue in zip(models, window.tissues[models], strict=True)
+        ]
+        last = -1, records.ELSEWHERE if len(models) else records.NO_MODEL, 1 / len(gene.traits)
+        ways = [(source, [*own, last])] + [(records.AS_GIVEN, own)] * trait.eqtls.from_weights
+        for way, rows in ways:
+            states += [(number, *row, way, stated, spreads[at]) for at, row in enumerate(rows)]
+    return states
+
+
+def _described(signals: Signals, z: np.ndarray, hit: int | None, window: Window) -> list[SignalFit]:
+    ties = [
+        signal.around.r2[hit] * signal.strength if hit is not None else 0
+        for signal in signals.found
+    ]
+    described = []
+    for signal, tie in zip(signals.found, ties, strict=True):
+        log_bayes, variants = mixed_log_bayes(signals, signal), signal.around.variants
+        kept = log_bayes > log_bayes.max() - _KEPT_LOG_BAYES
+        # Of twins the first leads, whatever the rounding.
+        lead = variants[np.argmax(log_bayes > log_bayes.max() - 1e-3)]
+        described.append(
+            SignalFit(
+                lead=int(window.variants[lead]),
+                variants=window.variants[variants[kept]],
+                log_bayes=log_bayes[kept].astype(np.float32),
+                z=float(z[lead]),
+                strength=signal.strength,
+                home=bool(window.in_block[lead]),
+                explains_hit=bool(hit is not None and tie == max(ties)),
+            )
+        )
+    return described

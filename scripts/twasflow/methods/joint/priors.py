@@ -1,139 +1,120 @@
-"""The joint model's priors, learned over the whole genome from each block's sums."""
+"""The joint model's priors: where they start, and priors.json."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from twasflow.methods.joint.sizes import ACCURACY_WEIGHTS, SIZE_WEIGHTS
+from twasflow.data.catalogue import Tissues
+from twasflow.errors import InputError
+from twasflow.methods.joint.settings import GENE_BINS, OWN_SIZES, SIZES, VARIANT_CLASSES
 
-# A causal gene's missed eQTLs lie within one of these distances of its weights.
-CIS_MARGINS = (20_000, 150_000)
-PAIR_RATE = 0.01
-VARIANT_RATE = 1e-4
-# Unmeasured causal genes per step of the genome, and per measured gene nearby.
-REGION_RATES = np.array([0.003, 0.01])
-MISSED_RATE = 1.0
-_ITERATIONS = 500
-# The three classes of regions and variants get only this much of a made-up effect each.
-_MADE_UP = 0.5
+FORMAT = 1
 
 
 @dataclass(frozen=True)
-class Priors:
-    # Effects per model, by tissue and modality, and over all of them.
-    tissue_rates: np.ndarray
-    pooled_rate: float
-    variant_rate: float
-    region_rates: np.ndarray
-    # Missed eQTLs per causal gene, by margin.
-    missed_rates: np.ndarray
-    # Weights of the levels of a causal model's accuracy, and of the ladder of sizes.
-    accuracies: np.ndarray
+class Start:
+    """What is expected of a trait before it is seen, and how firmly."""
+
+    # The odds that a protein-coding gene is causal, and the share of them that goes to tissues
+    # and cell types which no panel has.
+    gene_odds: float = 0.02
+    elsewhere: float = 0.6
+    noncoding: float = 0.25
+    # Effects for each variant, each eQTL and each gene's surroundings, that act on their own.
+    variant_rates: tuple[float, ...] = (1e-4, 1.2e-3, 1e-3)
+    # Where nothing can be learned, they are taken to be this much commoner.
+    caution: float = 3.0
+    gene_sizes: tuple[float, ...] = (0.07, 0.2, 0.27, 0.22, 0.13, 0.06, 0.035, 0.015)
+    variant_sizes: tuple[float, ...] = (0.4, 0.27, 0.16, 0.09, 0.045, 0.02, 0.01, 0.004, 0.001)
+    # The odds that point weights are right as they stand: where the panel states their accuracy,
+    # and where all that is known of them is that they are the gene's effects.
+    as_given: tuple[float, float] = (1.0, 100.0)
+    # All rates scale together with the trait's power. This is the spread of that scale's log.
+    log_scale_sd: float = 1.5
+    # How many observed effects the starting values are worth: the ratios of the measured genes,
+    # the other genes and each class of variant to that scale; the tissues; the gene types; sizes.
+    ratio_counts: tuple[float, ...] = (4, 2, 2, 4, 4)
+    tissue_count: float = 2.0
+    least_tissue_count: float = 0.3
+    type_count: float = 3.0
+    size_count: float = 10.0
+
+
+START = Start()
+
+
+@dataclass(frozen=True)
+class Rates:
+    # Odds that a protein-coding gene is causal: in each tissue where it has a model; in any other
+    # tissue; and if it has no model at all.
+    tissues: np.ndarray
+    elsewhere: float
+    no_model: float
+    # Those odds for any other type of gene, relative to them.
+    noncoding: float
+    # Relative to START.as_given.
+    as_given: float
     gene_sizes: np.ndarray
+    # By class, and by class and size.
+    variant_rates: np.ndarray
     variant_sizes: np.ndarray
-    # NaN before the first round.
-    ridge: float
-
-    def weights(self) -> np.ndarray:
-        """Classes (the tissues, regions, variants, then the margins) by accuracies by sizes."""
-        by_size = np.vstack(
-            [
-                np.outer(self.tissue_rates, self.gene_sizes),
-                np.outer(self.region_rates, self.gene_sizes),
-                self.variant_rate * self.variant_sizes,
-                np.outer(self.missed_rates, np.ones(len(SIZE_WEIGHTS))),
-            ]
-        )
-        return by_size[:, None] * self.accuracies[:, None]
 
 
-@dataclass(frozen=True)
-class Tally:
-    """One block's Bayes factors, summed by effect, class, accuracy and size.
-
-    An effect's sums share an arbitrary scale with `nothing`. Windows overlap, so only the
-    block's own candidates (`home_sums`, `candidates`) are counted.
-    """
-
-    nothing: np.ndarray
-    sums: np.ndarray
-    home_sums: np.ndarray
-    # The sums count evident effects only. The rest are expected at rate times this sum.
-    faint: np.ndarray
-    candidates: np.ndarray
-    # The ridge variance is the ratio of these two, each summed over blocks.
-    excess: float = 0.0
-    ld_score: float = 0.0
-
-
-def starting_priors(n_tissues: int) -> Priors:
-    sizes = SIZE_WEIGHTS
-    missed = np.full(len(CIS_MARGINS), MISSED_RATE)
-    rates = np.full(n_tissues, PAIR_RATE)
-    shapes = ACCURACY_WEIGHTS, sizes, sizes
-    return Priors(rates, PAIR_RATE, VARIANT_RATE, REGION_RATES, missed, *shapes, np.nan)
-
-
-def empty_tally(n_tissues: int) -> Tally:
-    sums = np.zeros((0, *starting_priors(n_tissues).weights().shape))
-    return Tally(np.zeros(0), sums, sums, sums.sum(axis=(0, 2)), np.zeros(sums.shape[1]))
-
-
-def merge(tallies: Sequence[Tally]) -> Tally:
-    return Tally(
-        nothing=np.concatenate([tally.nothing for tally in tallies]),
-        sums=np.concatenate([tally.sums for tally in tallies], dtype=float),
-        home_sums=np.concatenate([tally.home_sums for tally in tallies], dtype=float),
-        faint=np.sum([tally.faint for tally in tallies], axis=0),
-        candidates=np.sum([tally.candidates for tally in tallies], axis=0),
-        excess=sum(tally.excess for tally in tallies),
-        ld_score=sum(tally.ld_score for tally in tallies),
+def starting_rates(n_tissues: int, tissues_per_gene: float) -> Rates:
+    measured = START.gene_odds * (1 - START.elsewhere) / max(tissues_per_gene, 1)
+    return Rates(
+        tissues=np.full(n_tissues, measured),
+        elsewhere=START.gene_odds * START.elsewhere,
+        no_model=START.gene_odds,
+        noncoding=START.noncoding,
+        as_given=1.0,
+        gene_sizes=np.array(START.gene_sizes),
+        variant_rates=np.array(START.variant_rates),
+        variant_sizes=np.tile(START.variant_sizes, (len(VARIANT_CLASSES), 1)),
     )
 
 
-def _totals(tally: Tally, weights: np.ndarray) -> np.ndarray:
-    return tally.nothing + np.tensordot(tally.sums, weights, axes=3)
+def cautious(start: Rates) -> Rates:
+    return replace(start, variant_rates=START.caution * start.variant_rates)
 
 
-def effects_by_class(tally: Tally, priors: Priors) -> np.ndarray:
-    """Effects by classes: the chance that the effect is one of the block's own candidates."""
-    weights = priors.weights()
-    return np.einsum("ecas,cas->ec", tally.home_sums, weights) / _totals(tally, weights)[:, None]
+def as_json(rates: Rates, tissues: Tissues, source: str) -> dict[str, Any]:
+    plain = {name: np.asarray(value).tolist() for name, value in asdict(rates).items()}
+    plain["tissues"] = [
+        {"tissue": tissue, "modality": modality, "odds": odds}
+        for (tissue, modality), odds in zip(tissues, plain["tissues"], strict=True)
+    ]
+    return {"format": FORMAT, "source": source} | plain
 
 
-def learn(tally: Tally) -> Priors:
-    """Expectation-maximisation, with a made-up effect per class at its starting rate."""
-    count = len(tally.candidates) - len(REGION_RATES) - 1 - len(CIS_MARGINS)
-    priors = starting_priors(count)
-    classes = np.cumsum([count, len(REGION_RATES), 1])
-    models, steps, variants, exposure = np.split(tally.candidates, classes)
-    start = priors.gene_sizes
+def from_json(stored: dict[str, Any], tissues: Tissues) -> Rates:
+    """A tissue that the file lacks gets the mean of those that it has."""
+    advice = "Give `priors` the priors.json of an earlier run, unchanged."
+    if stored.get("format") != FORMAT:
+        newer = isinstance(stored.get("format"), int) and stored["format"] > FORMAT
+        cause = "are from a later twasflow" if newer else "have no known `format`"
+        raise InputError(f"The priors {cause}. {advice}")
+    shapes = {
+        "gene_sizes": (GENE_BINS,),
+        "variant_rates": (len(VARIANT_CLASSES),),
+        "variant_sizes": (len(VARIANT_CLASSES), len(SIZES[OWN_SIZES])),
+    } | dict.fromkeys(["elsewhere", "no_model", "noncoding", "as_given"], ())
+    values: dict[str, Any] = {}
+    for name in ["tissues", *shapes]:
+        try:
+            values[name] = np.array(
+                _tissue_odds(stored[name], tissues) if name == "tissues" else stored[name], float
+            )[()]
+            fits = values[name].shape == shapes.get(name, (len(tissues),))
+        except (KeyError, TypeError, ValueError, AttributeError, ZeroDivisionError):
+            fits = False
+        if not (fits and np.all((values[name] > 0) & (values[name] < 1e6))):
+            raise InputError(f"In the priors, `{name}` is missing or damaged. {advice}")
+    return Rates(**values)
 
-    def sizes(expected: np.ndarray) -> np.ndarray:
-        counts = expected.sum(axis=0) + 2 * start
-        return counts / counts.sum()
 
-    for _ in range(_ITERATIONS):
-        weights = priors.weights()
-        evident = np.tensordot(1 / _totals(tally, weights), tally.home_sums, axes=1)
-        expected = weights * (evident + tally.faint[:, None])
-        genes, unmeasured, direct, missed = np.split(expected.sum(axis=1), classes)
-        accuracies = expected[:count].sum(axis=(0, 2)) + 2 * ACCURACY_WEIGHTS
-        pooled = float((genes.sum() + 1) / (models.sum() + 1 / PAIR_RATE))
-        priors = Priors(
-            tissue_rates=(genes.sum(axis=1) + 1) / (models + 1 / pooled),
-            pooled_rate=pooled,
-            variant_rate=float(
-                (direct.sum() + _MADE_UP) / (variants.sum() + _MADE_UP / VARIANT_RATE)
-            ),
-            region_rates=(unmeasured.sum(axis=1) + _MADE_UP) / (steps + _MADE_UP / REGION_RATES),
-            missed_rates=(missed.sum(axis=1) + 1) / (exposure + 1 / MISSED_RATE),
-            accuracies=accuracies / accuracies.sum(),
-            gene_sizes=sizes(np.vstack([genes, unmeasured])),
-            variant_sizes=sizes(direct),
-            ridge=priors.ridge,
-        )
-        if np.allclose(priors.weights(), weights, rtol=1e-6, atol=0):
-            break
-    return replace(priors, ridge=max(tally.excess / tally.ld_score, 0) if tally.ld_score else 0.0)
+def _tissue_odds(rows: list[dict[str, Any]], tissues: Tissues) -> list[float]:
+    odds = {(row["tissue"].casefold(), row["modality"].casefold()): row["odds"] for row in rows}
+    mean = sum(odds.values()) / len(odds)
+    return [odds.get((tissue.casefold(), kind.casefold()), mean) for tissue, kind in tissues]

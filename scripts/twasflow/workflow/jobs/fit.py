@@ -1,20 +1,29 @@
 """One method's fits for one trait and one pack of blocks."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from twasflow.io.store import read_records, record_writer
 from twasflow.methods.protocol import Skipped, find_method
 from twasflow.methods.twas import TwasBlock
-from twasflow.workflow.loci import Pack
+from twasflow.workflow.loci import Pack, read_background
 
 
 def run(
-    *, method: str, options: dict, fine_map_mhc: bool, twas: str, fits: str, **files: Any
+    *,
+    method: str,
+    options: dict,
+    fine_map_mhc: bool,
+    twas: str,
+    fits: str,
+    backgrounds: Sequence[str] = (),
+    **files: Any,
 ) -> None:
     fitter, pack = find_method(method)(**options), Pack(**files)
+    background = read_background(backgrounds)
     with record_writer(fits) as write:
         for (window, scores), tested in zip(pack, read_records(twas, TwasBlock), strict=True):
             fit = None
             if fitter.wants(window, tested, fine_map_mhc):
-                fit = fitter.fit(pack.locus(window, scores).without(tested.dropped))
+                fit = fitter.fit_tested(pack.locus(window, scores), tested, background)
             write(fit or Skipped(window.block))

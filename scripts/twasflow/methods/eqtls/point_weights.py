@@ -1,10 +1,12 @@
 """eQTLs of a gene that has trained weights alone."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from twasflow.data.eqtls import GeneEqtls
-from twasflow.qtl.finemap import fine_map_gene
-from twasflow.qtl.prior import EqtlPrior
+from twasflow.methods.eqtls.finemap import fine_map_gene
+from twasflow.methods.eqtls.prior import EqtlPrior
 
 
 def eqtls_from_weights(
@@ -26,4 +28,4 @@ def eqtls_from_weights(
     # A cross-validated r2 leaves out what training fitted by chance, which z-scores include.
     strength = np.sqrt(n * r2 + prior.fitted_by_chance)
     z = (predictions @ factor) * (strength / lengths)[:, None]
-    return fine_map_gene(z, n, factor, places, np.inf, prior).eqtls
+    return replace(fine_map_gene(z, n, factor, places, np.inf, prior).eqtls, from_weights=True)

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from twasflow.data.eqtls import GeneEqtls
-from twasflow.qtl.kernel import weigh_effect
-from twasflow.qtl.prior import EqtlPrior
+from twasflow.methods.eqtls.kernel import weigh_effect
+from twasflow.methods.eqtls.prior import EqtlPrior
 
 _MAX_SWEEPS = 30
 # An effect is weighed again only if the z-scores that the others leave it moved by this much.

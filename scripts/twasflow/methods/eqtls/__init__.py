@@ -1,0 +1,1 @@
+"""Fine-mapping of one molecular trait's eQTLs, on arrays."""

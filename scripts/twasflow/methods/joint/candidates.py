@@ -1,0 +1,120 @@
+"""The genes of a window, each with the ways in which it could be causal."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from twasflow.data.eqtls import GeneEqtls
+from twasflow.data.locus import Locus
+from twasflow.data.window import ModelEqtls, Window
+from twasflow.methods.eqtls.prior import EqtlPrior
+from twasflow.methods.joint.settings import JointSettings
+
+_PRIOR = EqtlPrior()
+# A gene's body reaches this far beyond its ends.
+_BODY_MARGIN = 2_000
+
+
+@dataclass(frozen=True)
+class Candidate:
+    # One for each panel and molecular trait. A gene with no model has one with no entries.
+    traits: list[ModelEqtls]
+    noncoding: bool
+    home: bool
+
+
+def candidates_of(locus: Locus, settings: JointSettings) -> list[Candidate]:
+    """The window's genes in their order, then those with no model that may code for protein."""
+    window = locus.window
+    by_gene: dict[int, list[ModelEqtls]] = {}
+    for trait in window.eqtls or _from_weights(locus):
+        gene = int(window.genes[trait.models[0]])
+        ends = window.gene_starts[gene], window.gene_stops[gene], window.gene_tss[gene]
+        eqtls = _with_context(trait.eqtls, window.positions, ends, settings)
+        by_gene.setdefault(gene, []).append(replace(trait, eqtls=eqtls))
+    found = [
+        Candidate(traits, window.gene_coding[gene] == 0, window.home[traits[0].models[0]])
+        for gene, traits in sorted(by_gene.items())
+    ]
+    others, own = window.other_genes, window.positions[window.in_block]
+    for gene in np.flatnonzero(others.coding != 0).tolist():
+        ends = others.starts[gene], others.stops[gene], others.tss[gene]
+        eqtls = _unmeasured(window.positions, ends, settings)
+        if len(eqtls.cis):
+            home = own[0] <= (ends[0] + ends[1]) / 2 <= own[-1]
+            found.append(Candidate([ModelEqtls(np.zeros(0, int), eqtls)], False, home))
+    return found
+
+
+def _from_weights(locus: Locus) -> list[ModelEqtls]:
+    """For a locus made from arrays. A run has done this once for all its traits."""
+    from twasflow.methods.eqtls.point_weights import eqtls_from_weights
+
+    window, found = locus.window, []
+    for gene in np.unique(window.genes):
+        own = window.genes == gene
+        known = window.sample_sizes[own], window.accuracy[own]
+        places = _PRIOR.place_weights(window.positions, *_start_of(window, gene))
+        eqtls = eqtls_from_weights(window.weights(own).T, *known, locus.ld.factor, places, _PRIOR)
+        found.append(ModelEqtls(np.flatnonzero(own), eqtls))
+    return found
+
+
+def _start_of(window: Window, gene: int) -> tuple[float, float]:
+    return _either(window.gene_starts[gene], window.gene_stops[gene], window.gene_tss[gene])
+
+
+def _either(start: float, stop: float, tss: float) -> tuple[float, float]:
+    return (start, stop) if np.isnan(tss) else (tss, tss)
+
+
+def _near_gene(
+    positions: np.ndarray, ends: tuple[float, float, float], settings: JointSettings
+) -> np.ndarray:
+    """Each variant's share of the effects through a gene that no panel has seen."""
+    shares = _PRIOR.place_weights(positions, *_either(*ends))
+    inside = (positions > ends[0] - _BODY_MARGIN) & (positions < ends[1] + _BODY_MARGIN)
+    if not inside.any():
+        return shares
+    return (1 - settings.body_share) * shares + settings.body_share * inside / inside.sum()
+
+
+def _with_context(
+    eqtls: GeneEqtls,
+    positions: np.ndarray,
+    ends: tuple[float, float, float],
+    settings: JointSettings,
+) -> GeneEqtls:
+    """Make the last tissue stand for a causal one that is less like the panel's."""
+    chance, count, variance = map(np.array, (eqtls.chance, eqtls.faint_count, eqtls.faint_variance))
+    chance[-1] *= settings.elsewhere_sharing
+    count[-1], variance[-1] = settings.elsewhere_eqtls, settings.unseen_variance
+    share = eqtls.faint_share
+    if not np.isnan(ends[0]):
+        share = (share + share.sum() * _near_gene(positions[eqtls.cis], ends, settings)) / 2
+    return replace(
+        eqtls, chance=chance, faint_share=share, faint_count=count, faint_variance=variance
+    )
+
+
+def _unmeasured(
+    positions: np.ndarray, ends: tuple[float, float, float], settings: JointSettings
+) -> GeneEqtls:
+    reach = [ends[0] - settings.cis_bases, ends[1] + settings.cis_bases]
+    cis = np.arange(*np.searchsorted(positions, reach))
+    # A gene beyond the window's edge has most of its effects out there too.
+    gap = max(positions[0] - ends[1], ends[0] - positions[-1], 0)
+    inside = np.exp(-gap / _PRIOR.reaches[1])
+    no_entries, by_tissue = np.zeros(0, int), np.zeros((1, 0), np.float32)
+    return GeneEqtls(
+        effect=no_entries,
+        variant=no_entries,
+        log_bayes=by_tissue[0],
+        chance=by_tissue,
+        mean=by_tissue,
+        variance=by_tissue,
+        cis=cis,
+        faint_share=inside * _near_gene(positions[cis], ends, settings),
+        faint_count=np.array([settings.unmeasured_eqtls]),
+        faint_variance=np.array([settings.unseen_variance]),
+    )

@@ -1,0 +1,58 @@
+"""The joint model's hand-set numbers. Its rates and sizes are learned: see priors.py."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+# One variant's effect, on the scale of z, is N(size, (SIZE_SPREAD size)^2) of either sign.
+SIZES = np.geomspace(0.66, 100, 13)
+SIZE_SPREAD = 0.22
+# A variant on its own has one of these. Smaller effects are part of the background.
+OWN_SIZES = slice(4, None)
+# The z that a causal gene's whole expression would have. Each has both signs.
+GENE_Z = np.geomspace(3.5, 90, 24)
+# Neighbouring values of GENE_Z share a learned weight.
+GENE_BINS = 8
+VARIANT_CLASSES = ("any", "eqtl", "near_gene")
+
+
+@dataclass(frozen=True)
+class JointSettings:
+    # Generous rates for finding signals, so that every hint of one has rivals for its cause.
+    search_rate: float = 0.001
+    search_rate_per_eqtl: float = 0.02
+    search_odds: float = 0.7
+    # Sharing out takes 2 to this power of steps.
+    max_signals: int = 10
+    # A signal's variants have at least this r2 with its lead.
+    signal_r2: float = 0.2
+    # However well the other signals tag a variant, this share of it counts as its own.
+    least_free: float = 0.3
+    # The share of a signal's chi-square that its best typed variant misses.
+    untagged: float = 0.04
+    # How far the trait's effect at an eQTL may stray from the eQTL's size, as a share of it.
+    misfit: float = 0.1
+    # Added to a model's heritability, so that one with no eQTL to speak of predicts little.
+    least_heritability: float = 0.01
+    # A signal is tried against a gene's placed eQTLs if one has this correlation with it.
+    linked_r: float = 0.5
+    max_linked: int = 3
+    max_claimed: int = 5
+    # Nothing competes for a peak that is too low to be a signal, so a gene that claims no signal
+    # gets only this share of the evidence in its favour.
+    uncontested: float = 0.2
+    # The causal tissue or cell type, where no panel has it: how much less often it shares an eQTL
+    # than the panel's tissues do, and how many it has of its own.
+    elsewhere_sharing: float = 0.85
+    elsewhere_eqtls: float = 0.8
+    # How many eQTLs a gene with no model has, and the variance that any unseen eQTL explains.
+    unmeasured_eqtls: float = 1.5
+    unseen_variance: float = 0.04
+    # The share of unseen effects that lie in the gene's body, and the rest's reach in bases.
+    body_share: float = 0.35
+    cis_bases: int = 500_000
+    # With fewer blocks than this, nothing is learned.
+    least_blocks: int = 10
+
+
+SETTINGS = JointSettings()

@@ -1,0 +1,88 @@
+"""Share out each window's signals among its genes and variants, summing over every way exactly."""
+
+import numpy as np
+
+from twasflow.compiled import compiled
+
+
+@compiled
+def _claimed_by_others(
+    weights: np.ndarray, masks: np.ndarray, n_sets: np.ndarray, n_signals: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """A forward and a backward pass over the genes, with the sets of claimed signals as states.
+
+    Gene g claims masks[g, s] with weights[g, s]. Returns what each weight is to be multiplied by
+    to give its posterior, and each signal's chance of staying unclaimed.
+    """
+    n_genes, n_states = len(weights), 1 << n_signals
+    forward = np.zeros((n_genes + 1, n_states))
+    forward[0, 0] = 1
+    for g in range(n_genes):
+        for taken in np.flatnonzero(forward[g]):
+            for s in range(n_sets[g]):
+                if not taken & masks[g, s]:
+                    forward[g + 1, taken | masks[g, s]] += forward[g, taken] * weights[g, s]
+    total = forward[n_genes].sum()
+    free = np.zeros(n_signals)
+    for taken in np.arange(n_states):
+        for k in range(n_signals):
+            free[k] += (not taken >> k & 1) * forward[n_genes, taken] / total
+    others = np.zeros(weights.shape)
+    backward = np.full(n_states, 1 / total)
+    for g in range(n_genes - 1, -1, -1):
+        earlier = np.zeros(n_states)
+        for taken in np.flatnonzero(forward[g]):
+            for s in range(n_sets[g]):
+                if not taken & masks[g, s]:
+                    earlier[taken] += backward[taken | masks[g, s]] * weights[g, s]
+                    others[g, s] += backward[taken | masks[g, s]] * forward[g, taken]
+        backward = earlier
+    return others, free
+
+
+@compiled
+def share_out(
+    window_genes: np.ndarray,
+    window_signals: np.ndarray,
+    unclaimed: np.ndarray,
+    gene_signals: np.ndarray,
+    gene_rows: np.ndarray,
+    row_weights: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The first two arrays and `gene_rows` are offsets. A gene that is not causal has weight one.
+
+    A row is a state of a gene with a set of its signals, and a signal that no gene claims has the
+    weight `unclaimed`. Returns each row's posterior over its weight, and each signal's chance of
+    staying unclaimed.
+    """
+    factors, free = np.zeros(len(row_weights)), np.ones(len(unclaimed))
+    for w in range(len(window_genes) - 1):
+        first, n_genes = window_genes[w], window_genes[w + 1] - window_genes[w]
+        alone = unclaimed[window_signals[w] : window_signals[w + 1]]
+        shape = (n_genes, 1 << gene_signals.shape[1])
+        weights, scales = np.zeros(shape), np.ones(shape)
+        masks, n_sets = np.zeros(shape, np.int64), np.ones(n_genes, np.int64)
+        for g in range(n_genes):
+            for k in gene_signals[first + g]:
+                if k >= 0:
+                    for s in range(n_sets[g]):
+                        masks[g, n_sets[g] + s] = masks[g, s] | 1 << k
+                        scales[g, n_sets[g] + s] = scales[g, s] / alone[k]
+                    n_sets[g] *= 2
+            start = gene_rows[first + g]
+            weights[g, 0] = 1
+            for row in range(start, gene_rows[first + g + 1]):
+                s = (row - start) & (n_sets[g] - 1)
+                weights[g, s] += row_weights[row] * scales[g, s]
+            total = weights[g].sum()
+            for s in range(n_sets[g]):
+                weights[g, s] /= total
+                scales[g, s] /= total
+        others, own = _claimed_by_others(weights, masks, n_sets, len(alone))
+        free[window_signals[w] : window_signals[w + 1]] = own
+        for g in range(n_genes):
+            start = gene_rows[first + g]
+            for row in range(start, gene_rows[first + g + 1]):
+                s = (row - start) & (n_sets[g] - 1)
+                factors[row] = others[g, s] * scales[g, s]
+    return factors, free

@@ -1,0 +1,178 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import twasflow
+from joint_windows import Toy, banded, random_toy
+from twasflow.errors import InputError
+from twasflow.methods.background import learn_background, with_background
+from twasflow.methods.joint import Joint
+from twasflow.methods.twas import associate
+
+
+def test_a_causal_pair_is_found_with_its_effect():
+    rng = np.random.default_rng(2)
+    toy = random_toy(rng)
+    fit = toy.fit(toy.draw(-12 * toy.model(3), rng))
+    assert fit.genes["pip"][1] > 0.99
+    assert fit.genes["pip"].drop(1).max() < 0.1
+    assert fit.pairs["pip"].idxmax() == 3
+    assert fit.pairs["effect"][3] == pytest.approx(-12, abs=2.5)
+    assert "1" in fit.pairs["credible_set"][3]
+    assert fit.signals["gene"][0] == "gene1"
+    assert fit.signals["gene_probability"][0] > 0.95
+
+
+def test_a_direct_variant_is_not_given_to_a_gene_that_weighs_it():
+    rng = np.random.default_rng(3)
+    toy, effects = random_toy(rng), np.zeros(80)
+    variant = np.flatnonzero(toy.weights[:, 0])[0]
+    toy.weights[:, 0] = np.sign(toy.weights[:, 0])
+    effects[variant] = 14
+    z = toy.draw(effects, rng)
+    assert abs(toy.model(0) @ z) > 4
+    fit = toy.fit(z)
+    assert fit.genes["pip"].max() < 0.2
+    assert fit.signals["lead_variant"].tolist() == [str(variant)]
+    assert fit.signals["variant_probability"][0] > 0.8
+    assert fit.variants["variant"].tolist() == [str(variant)]
+
+
+@pytest.mark.parametrize("n_reference", [None, 500])
+@pytest.mark.parametrize(("strength", "decoy"), [(14, 0.55), (9, 0.3)])
+def test_a_gene_that_half_predicts_two_causal_genes_loses_its_place(strength, decoy, n_reference):
+    weights = np.zeros((200, 3))
+    weights[[5, 15], 0] = weights[[140, 150], 2] = 1
+    weights[[5, 15, 140, 150], 1] = [1, decoy, 1, decoy]
+    toy = Toy(banded(200, 0.3), weights, np.arange(3))
+    z = toy.correlation @ (strength * toy.model(0) + strength * toy.model(2))
+    pips = toy.fit(z, n_reference).genes["pip"]
+    assert pips[1] < 0.1
+    assert min(pips[0], pips[2]) > 0.9
+
+
+@pytest.mark.parametrize("known", [{}, {"n": 500, "r2": 0.2}])
+def test_a_gene_keeps_its_pip_beside_an_unlinked_variant_that_is_far_stronger(known):
+    weights, variant = np.zeros((300, 1)), 30 * np.eye(300)[250]
+    weights[[20, 35, 50], 0] = 1, -0.8, 0.7
+    toy = Toy(banded(300), weights, np.zeros(1, int))
+    z = toy.draw(8 * toy.model(0), np.random.default_rng(0))
+    alone = toy.fit(z, **known).genes["pip"][0]
+    beside = toy.fit(z + toy.correlation @ variant, **known)
+    assert alone > 0.9
+    assert beside.genes["pip"][0] == pytest.approx(alone, abs=0.01)
+    assert beside.signals["variant_probability"][0] > 0.95
+
+
+def test_identical_models_split_the_pair_and_leave_the_gene_whole():
+    rng = np.random.default_rng(4)
+    toy = random_toy(rng)
+    toy.weights[:, 1] = toy.weights[:, 0]
+    fit = toy.fit(toy.draw(11 * toy.model(0), rng))
+    assert fit.pairs["pip"][:2].tolist() == pytest.approx([0.5, 0.5], abs=0.02)
+    assert fit.genes["pip"][0] > 0.99
+
+
+def test_a_genes_only_model_is_less_surely_its_tissue_the_less_it_predicts():
+    weights, other = np.zeros((200, 1)), np.zeros(200)
+    weights[[90, 100, 110], 0] = 1
+    other[[90, 100, 110]] = 14, 7, 5
+    toy = Toy(banded(200, 0.5), weights, np.zeros(1, int))
+    exact, rough = (
+        toy.fit(toy.correlation @ effects, n=1000, r2=0.4) for effects in (15 * toy.model(0), other)
+    )
+    assert min(exact.genes["pip"][0], rough.genes["pip"][0]) > 0.9
+    assert rough.pairs["pip"][0] < 0.5 < exact.pairs["pip"][0]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_swapping_alleles_changes_nothing(seed):
+    rng = np.random.default_rng(seed)
+    toy = random_toy(rng)
+    z = toy.draw(7 * toy.model(1) + 5 * toy.model(4), rng)
+    z[rng.choice(np.flatnonzero(np.abs(toy.weights).max(axis=1) < 0.3), 8)] = np.nan
+    signs = rng.choice([-1, 1], 80)
+    swapped = Toy(toy.correlation * np.outer(signs, signs), toy.weights * signs[:, None], toy.genes)
+    first, second = toy.fit(z, 500).pairs, swapped.fit(z * signs, 500).pairs
+    assert first["pip"].max() > 0.3
+    assert second["pip"].to_numpy() == pytest.approx(first["pip"], abs=1e-4)
+    assert second["effect"].to_numpy() == pytest.approx(first["effect"], abs=1e-3)
+
+
+def test_twins_in_a_reference_that_differ_in_the_gwas_are_no_signal():
+    rng = np.random.default_rng(5)
+    toy = random_toy(rng)
+    z = toy.draw(np.zeros(80), rng)
+    copies = np.arange(80) // 2 * 2
+    twins = toy.correlation[np.ix_(copies, copies)] + 1e-6 * np.eye(80)
+    fit = replace(toy, correlation=twins).fit(z, 500)
+    assert fit.signals.empty
+    assert fit.genes["pip"].max() < 0.1
+
+
+def test_a_hit_that_the_background_absorbs_is_still_listed():
+    toy = random_toy(np.random.default_rng(0))
+    locus = replace(toy.locus(6 * toy.correlation[40]), background=9.0)
+    (block,) = Joint().learn([Joint().fit(locus)], locus.tissues, None).results
+    assert [signal.fit.lead for signal in block.signals] == [40]
+
+
+def genome(rng, ridge=0.0, inflation=1.0, count=150):
+    """Every third locus has a causal gene, always in the first tissue."""
+    loci = []
+    for number in range(count):
+        toy = random_toy(rng, n_variants=240)
+        # LD scores that differ tell confounding from the polygenic background.
+        toy.correlation = banded(240, (0.3, 0.9)[number % 2])
+        effects = rng.normal(0, np.sqrt(ridge), 240)
+        if number % 3 == 0:
+            effects += 9 * toy.model(2 * rng.integers(4))
+        noise = np.sqrt(inflation) * toy.draw(np.zeros(240), rng)
+        locus = toy.locus(toy.correlation @ effects + noise)
+        loci.append(replace(locus, window=replace(locus.window, block=number)))
+    tested = [associate(locus, locus.z) for locus in loci]
+    background = learn_background(block.background for block in tested)
+    pairs = zip(loci, tested, strict=True)
+    return [with_background(locus, background, own.background) for locus, own in pairs], background
+
+
+def test_rates_and_the_background_are_learned():
+    loci, background = genome(np.random.default_rng(6), ridge=0.05)
+    priors = Joint().learn(list(map(Joint().fit, loci)), loci[0].tissues, None).priors
+    first, second = (row["odds"] for row in priors["tissues"])
+    assert priors["source"] == "learned"
+    assert first == pytest.approx(50 / 600, rel=0.4)
+    assert second < first / 5
+    assert background.slope == pytest.approx(0.05, rel=0.3)
+
+
+def test_confounding_is_measured_and_allowed_for():
+    loci, background = genome(np.random.default_rng(7), inflation=2.0, count=60)
+    assert background.intercept == pytest.approx(2, abs=3 * background.intercept_se)
+    assert np.mean([locus.background for locus in loci]) == pytest.approx(2, abs=0.15)
+    blocks = Joint().learn(list(map(Joint().fit, loci)), loci[0].tissues, None).results
+    assert max(block.gene_pip.max() for block in blocks if block.block % 3) < 0.5
+
+
+def test_stored_priors_give_the_same_pips_and_one_block_learns_none():
+    rng = np.random.default_rng(2)
+    toy = random_toy(rng)
+    locus = toy.locus(toy.draw(5 * toy.model(3), rng))
+    fit = twasflow.fine_map(locus)
+    assert fit.priors["source"] == "cautious"
+    stored = json.loads(json.dumps(fit.priors))
+    assert twasflow.fine_map(locus, priors=stored).pairs.equals(fit.pairs)
+    rarer = twasflow.fine_map(locus, priors=stored | {"noncoding": 1, "variant_rates": [0.1] * 3})
+    assert rarer.genes["pip"][1] < fit.genes["pip"][1]
+    for change, message in [
+        ({"format": 2}, "later twasflow"),
+        ({"format": None}, "`format`"),
+        ({"gene_sizes": [1]}, "`gene_sizes`"),
+        ({"elsewhere": -1}, "`elsewhere`"),
+        ({"tissues": []}, "`tissues`"),
+        ({"no_model": "often"}, "`no_model`"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            twasflow.fine_map(locus, priors=stored | change)
