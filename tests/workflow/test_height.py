@@ -58,6 +58,16 @@ def test_the_real_gwas_has_no_ld_outliers(height_run):
     assert set(read_result(height_run, "height", "imputed")["reason"]) == {"not_in_gwas"}
 
 
+def test_only_a_gwas_with_other_ld_is_said_not_to_fit_the_reference(height, gwas, tmp_path):
+    # Turning every tenth variant's sign makes the LD that of another population.
+    turned = gwas.assign(BETA=gwas["BETA"] * np.where(gwas.index % 10, 1, -1))
+    for table, fits in (gwas, True), (turned, False):
+        table.drop(columns="AF1").to_csv(tmp_path / "gwas.tsv", sep="\t", index=False)
+        height.analyse("fit", tmp_path / "gwas.tsv")
+        warnings = height.result("fit", "qc").query("step == 'warning'")["reason"]
+        assert warnings.str.contains("another ancestry").any() != fits
+
+
 def test_focus_weighs_the_risk_regions_and_no_others(height_run, twas):
     blocks = read_result(height_run, "height", "blocks").set_index("block")
     pairs = read_result(height_run, "height", "focus.pairs")

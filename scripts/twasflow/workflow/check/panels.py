@@ -212,6 +212,7 @@ def check_coverage(
                         f"of the models of the panel {one.file.panel}. The run stops unless it "
                         "can impute enough of the rest (`min_tested`)."
                     )
+                    report.sampled(f"what {trait.name} leaves testable")
 
 
 @cache
