@@ -14,6 +14,9 @@ WARNING = "warning"
 LEAST_KEPT = 0.5
 # Fewer rows than this cannot tell a wrong reading from a few odd values.
 ENOUGH_TO_JUDGE = 20
+# People in a reference. With fewer than the first, a TWAS z is typically off by a tenth. With fewer
+# than the second, chance gives a variant an r² of 0.1 with some other in a block of hundreds.
+FEWEST_FOR_TWAS, FEWEST_FOR_FINE_MAPPING = 60, 80
 
 
 @dataclass(frozen=True)
@@ -65,3 +68,13 @@ def refuse_if_contradicted(
     """
     if compared >= ENOUGH_TO_JUDGE and against > most * compared:
         raise InputError(f"{path}: {claim} in {against:,} of {compared:,} rows. {fix}")
+
+
+def refuse_small_reference(label: str, n_people: float, fine_mapping: bool) -> None:
+    fewest = FEWEST_FOR_FINE_MAPPING if fine_mapping else FEWEST_FOR_TWAS
+    if n_people < fewest:
+        raise InputError(
+            f"{label}: the reference is too small, with {n_people:.0f} people. LD from fewer than "
+            f"{fewest} is too noisy for {'fine-mapping' if fine_mapping else 'TWAS'}. Use a larger "
+            "reference, best of 500 people or more, or widen its `samples`."
+        )

@@ -135,6 +135,16 @@ def test_a_good_study_passes_in_every_format_and_nothing_is_written(write, study
     assert set(study.folder.iterdir()) == before
 
 
+def test_a_small_reference_serves_twas_but_not_fine_mapping(study):
+    (study.folder / "few.txt").write_text("\n".join(study.calls["22"].people[:70]))
+    study.config["cohorts"]["bank"]["samples"] = "few.txt"
+    del study.config["traits"]["asthma"]
+    (problem,) = study.check().problems
+    assert "too small, with 70 people" in problem
+    study.config["methods"] = []
+    assert study.check().problems == []
+
+
 def test_all_problems_are_listed_at_once(study):
     study.spoil_everything()
     report = study.check()

@@ -19,8 +19,6 @@ _MAX_MINOR_FREQUENCY = 0.505
 _PLAINLY_MINOR = 0.15
 _STRAY_SHARE = 0.005
 
-# With fewer, chance alone gives a variant an r² of 0.1 with some other in a block of hundreds.
-FEWEST_PEOPLE = 80
 
 MIN_OVERLAP = 0.05
 _ENOUGH_MATCHES = 100
@@ -72,15 +70,6 @@ class FrequencyCheck:
     misleading: bool = False
     # Whether the frequencies are the effect allele's; None where too few could be compared.
     confirms: bool | None = None
-
-
-def refuse_if_too_few_people(genotypes: Frequencies, label: str) -> None:
-    if (count := genotypes.n_people) < FEWEST_PEOPLE:
-        raise InputError(
-            f"{label}: its reference is too small, with {count:.0f} people. LD from fewer than "
-            f"{FEWEST_PEOPLE} is too noisy to tell a gene from its neighbours. Use a larger "
-            "reference, best of 500 people or more, or widen its `samples`."
-        )
 
 
 def settle_repeats(row: np.ndarray, z: np.ndarray, n_variants: int) -> Repeats:

@@ -46,6 +46,10 @@ class Pack:
     def _source(self) -> StoredLd:
         return StoredLd(self.manifest, self.variants)
 
+    @property
+    def n_people(self) -> int:
+        return self._source.n_people
+
     @cached_property
     def _tissues(self) -> Tissues:
         return read_json(self.tissues)

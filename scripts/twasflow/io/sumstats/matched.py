@@ -17,7 +17,6 @@ from twasflow.harmonise.gwas_alignment import (
     FrequencyCheck,
     check_frequencies,
     overlaps_enough,
-    refuse_if_too_few_people,
     settle_repeats,
 )
 from twasflow.harmonise.known_variants import KnownVariants
@@ -28,7 +27,7 @@ from twasflow.io.sumstats.checks import refuse_if_only_significant
 from twasflow.io.sumstats.columns import Columns, ask_for_effect_allele
 from twasflow.io.sumstats.read import FIXES, Sumstats
 from twasflow.io.sumstats.sample_sizes import find_low_sample_sizes
-from twasflow.qc import QcRow, refuse_if_gutted, warning
+from twasflow.qc import QcRow, refuse_if_gutted, refuse_small_reference, warning
 from twasflow.settings import SumstatsSource
 
 # A meta-analysis of two arrays may lose half its variants to the sample size, and still be sound.
@@ -137,7 +136,7 @@ def match_sumstats(
 ) -> MatchedSumstats:
     """`read` gives the batches of the source's file, and may be called twice."""
     label = os.path.basename(source.path)
-    refuse_if_too_few_people(frequencies, source.path)
+    refuse_small_reference(source.path, frequencies.n_people, fine_mapping=False)
     for trust_frequencies in (True, False):
         rows = _Rows(source, read(), known, build, trust_frequencies)
         signed = rows.numbers["z"] * rows.sign

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from twasflow.settings import GenotypeSource, PanelFile, Settings
+from twasflow.qc import refuse_small_reference
+from twasflow.settings import GenotypeSource, PanelFile, Settings, SumstatsSource
 from twasflow.workflow.check.blocks import check_blocks
 from twasflow.workflow.check.genotypes import Extent, Survey, survey_genotypes
 from twasflow.workflow.check.matrices import survey_matrices
@@ -28,6 +29,9 @@ def check_inputs(settings: Settings, quick: bool = False) -> CheckReport:
             panels = dict.fromkeys(panel for trait in traits for panel in trait.panels)
             files = [file for panel in panels for file in settings.panels[panel]]
             survey, tried = check_genotypes_and_panels(source, files, settings.chromosomes, report)
+            if settings.methods and any(isinstance(t.source, SumstatsSource) for t in traits):
+                with report.collecting():
+                    refuse_small_reference(name, survey.frequencies.n_people, fine_mapping=True)
             # Before a run, the files that the cache already holds are not among them.
             if not quick:
                 check_together(traits, tried, settings, report)

@@ -6,6 +6,7 @@ from typing import Any
 from twasflow.io.store import read_records, record_writer
 from twasflow.methods.protocol import Skipped, find_method
 from twasflow.methods.twas import TwasBlock
+from twasflow.qc import refuse_small_reference
 from twasflow.workflow.loci import Pack, read_background
 
 
@@ -20,6 +21,8 @@ def run(
     **files: Any,
 ) -> None:
     fitter, pack = find_method(method)(**options), Pack(**files)
+    if not pack.in_sample:
+        refuse_small_reference(method, pack.n_people, fine_mapping=True)
     background = read_background(backgrounds)
     with record_writer(fits) as write:
         for (window, scores), tested in zip(pack, read_records(twas, TwasBlock), strict=True):
