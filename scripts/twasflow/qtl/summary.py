@@ -42,7 +42,7 @@ class Reference:
 def _dense(
     variants: Sequence[np.ndarray], values: Sequence[np.ndarray], rows: np.ndarray, fill: float
 ) -> np.ndarray:
-    matrix = np.full((len(values), len(rows)), fill)
+    matrix = np.full((len(values), len(rows)), fill, float)
     for line, own, value in zip(matrix, variants, values, strict=True):
         places = np.minimum(np.searchsorted(rows, own), len(rows) - 1)
         inside = rows[places] == own
