@@ -11,7 +11,16 @@ _FORMULA_STARTS = ("=", "+", "-", "@")
 _TEXT_COLUMNS = (
     *("block", "gene", "symbol", "tissue", "modality", "panel", "model", "chrom", "top_tissue"),
     *("lead_variant", "variant", "status", "flags", "credible_set", "trait", "input", "reason"),
-    *("best_eqtl", "best_gwas_variant", "common_tissue", "nearest_gene", "untested"),
+    *(
+        "best_eqtl",
+        "best_gwas_variant",
+        "common_tissue",
+        "nearest_gene",
+        "untested",
+        "untested_variants",
+        "eqtl",
+        "class",
+    ),
 )
 
 

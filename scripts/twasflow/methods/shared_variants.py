@@ -15,14 +15,14 @@ CLEAR = 0.5
 
 @dataclass(frozen=True)
 class Colocalised:
-    """One entry for each signal and clear eQTL of a model that may share a variant."""
+    """Of one signal: an entry for each model's clear eQTL that is in LD with it."""
 
-    signal: np.ndarray
     # Rows of the model table, and of the variant table for the eQTL's likeliest place.
     model: np.ndarray
     eqtl: np.ndarray
     pp3: np.ndarray
     pp4: np.ndarray
+    from_weights: np.ndarray
 
 
 def clear_effects(eqtls: GeneEqtls) -> Iterator[tuple[np.ndarray, int, np.ndarray]]:
@@ -36,7 +36,7 @@ def clear_effects(eqtls: GeneEqtls) -> Iterator[tuple[np.ndarray, int, np.ndarra
 
 def colocalise_models(
     window: Window, signals: Sequence[tuple[np.ndarray, np.ndarray]]
-) -> Colocalised:
+) -> list[Colocalised]:
     """A signal is the variants in LD with it, by place in the window, and their log Bayes factors.
 
     Variants that a signal or an eQTL does not list count as no evidence. An eQTL is placed by all
@@ -45,7 +45,7 @@ def colocalise_models(
     trait, linked = np.zeros((2, len(signals), len(window.variants)))
     for number, (variants, log_bayes) in enumerate(signals):
         trait[number, variants], linked[number, variants] = log_bayes, 1
-    rows = []
+    rows: list[list[tuple]] = [[] for _ in signals]
     for fit in window.eqtls:
         eqtls = fit.eqtls
         if not linked[:, eqtls.variant].any():
@@ -57,17 +57,15 @@ def colocalise_models(
             own = np.full((1, len(window.variants)), np.nan)
             own[0, eqtls.cis], own[0, places] = 0, eqtls.log_bayes[entries]
             posteriors = colocalise(trait[near], own)[:, 0, 3:]
-            rows += [
-                (
-                    signal,
-                    window.models[model],
-                    window.variants[eqtls.variant[best]],
-                    *pp * chance / chances.max(),
-                )
-                for signal, pp in zip(near, posteriors, strict=True)
-                for model, chance in zip(fit.models, chances, strict=True)
-                if chance >= CLEAR and not np.isnan(pp[0])
-            ]
-    columns = np.reshape(rows, (-1, 5)).T
-    signal, model, eqtl = columns[:3].astype(int)
-    return Colocalised(signal, model, eqtl, columns[3], columns[4])
+            acts = chances >= CLEAR
+            for signal, pp in zip(near, posteriors, strict=True):
+                if not np.isnan(pp[0]):
+                    row = window.variants[eqtls.variant[best]]
+                    rows[signal] += [
+                        (model, row, *pp * chance / chances.max(), eqtls.from_weights)
+                        for model, chance in zip(
+                            window.models[fit.models[acts]], chances[acts], strict=True
+                        )
+                    ]
+    columns = (np.reshape(own, (-1, 5)).T for own in rows)
+    return [Colocalised(*c[:2].astype(int), c[2].copy(), c[3].copy(), c[4] > 0) for c in columns]

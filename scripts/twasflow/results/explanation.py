@@ -24,6 +24,11 @@ _UNCLEAR = "is too weak to tell"
 _NOISE = 2
 # A gene with less of a signal is not named as its owner.
 _LEAST_SHARE = 0.05
+_OWNERS = {
+    "eqtl": "an eQTL that does not act through its gene",
+    "variant": "a variant that is no measured eQTL",
+    "no_model": "a gene that has no model",
+}
 _SHARING = ((0.8, "colocalises with"), (0.2, "may colocalise with"), (0, "is distinct from"))
 
 
@@ -88,15 +93,25 @@ def _marker(marker: Marker) -> str:
     return f"{marker.variant} (position {marker.pos:,}, p = {p})"
 
 
+def _owners(signal: Signal) -> list[tuple[str, float]]:
+    """The likeliest first."""
+    owners = [
+        *signal.owners,
+        *((_OWNERS[kind], share) for kind, share in signal.other_owners.items()),
+    ]
+    owners.append(("the polygenic background", 1 - sum(share for _, share in owners)))
+    return sorted(owners, key=lambda owner: -owner[1])
+
+
 def _signal(signal: Signal, hits: list[UntestedHit]) -> str:
     text = f"Signal {signal.number} is led by {_marker(signal.lead)}, "
     text += f"with {counted(len(signal.credible_set), 'variant')} in its 95% set. "
-    owners = [(name, share) for name, share in signal.owners if share >= _LEAST_SHARE]
-    owners.append(("a variant that acts through no tested gene", signal.variant_probability))
-    (likeliest, share), *others = sorted(owners, key=lambda owner: -owner[1])
-    text += f"Its likeliest owner is {likeliest} (probability {pip_text(share)})"
-    others = [(name, share) for name, share in others if share >= _LEAST_SHARE]
+    (likeliest, share), *others = _owners(signal)
+    text += f"Its likeliest cause is {likeliest} (probability {pip_text(share)})"
+    others = [(name, share) for name, share in others[:2] if share >= _LEAST_SHARE]
     text += "".join(f", then {name} ({pip_text(share)})" for name, share in others) + "."
+    if not signal.home:
+        text += " Its lead lies in a neighbouring block, but its LD reaches this one."
     if signal.nearest_gene:
         text += f" The nearest gene is {signal.nearest_gene}."
     return " ".join([text, *(_untested_hit(hit) for hit in hits if hit.signal == signal.number)])
@@ -191,9 +206,7 @@ def _rivals(results: Results, region: Region, gene: Row, evidence: Evidence) -> 
         sentences.append(f"Given {given}, its z is {z_text(evidence.z_without)}.")
     for signal in drawn:
         own = dict(signal.owners).get(gene.symbol, 0.0)
-        rivals = [owner for owner in signal.owners if owner[0] != gene.symbol]
-        rivals.append(("a variant acting through no tested gene", signal.variant_probability))
-        rival, share = max(rivals, key=lambda owner: owner[1])
+        rival, share = next(owner for owner in _owners(signal) if owner[0] != gene.symbol)
         goes = "goes to" if share > own else "could also belong to"
         sentences.append(
             f"S{_name(signal, gene)[1:]} {goes} {rival} "

@@ -24,10 +24,13 @@ class Signal:
     # The lead's row of the variant table, and the ids of its 95% set with their PIPs.
     row: int
     credible_set: dict[str, float]
+    # If not, the lead is in a neighbouring block, but explains a hit in this one.
+    home: bool
     # Symbols and the probability that each owns the signal, the likeliest first.
     owners: list[tuple[str, float]]
-    variant_probability: float
-    nearest_gene: str | None
+    # That of an "eqtl" on its own, any other "variant", and a gene with "no_model".
+    other_owners: dict[str, float]
+    nearest_gene: str
 
 
 @dataclass(frozen=True)

@@ -52,6 +52,9 @@ def make_region(
     chosen = choose_genes(results, block.block, asked)
     signals = results.learned.signals.get(block.chrom, []) if results.learned else []
     nearby = [signal for signal in signals if _holds(window.variants, signal.row)]
+    # A signal that two blocks list counts once, and as this block's.
+    nearby.sort(key=lambda signal: (signal.block != block.block, not signal.home))
+    nearby = _distinct(locus, nearby)
     reach = block.start - _MARGIN_BASES, block.stop + _MARGIN_BASES
     near = np.arange(*np.searchsorted(chromosome.positions, reach))
     rows = near + chromosome.first_row
@@ -100,6 +103,13 @@ def make_region(
         untested_hits=results.untested_hits_of.get(block.block, []),
         bodies=results.bodies_near(block.chrom, *reach),
     )
+
+
+def _distinct(locus: Locus, signals: list[Signal]) -> list[Signal]:
+    leads = locus.ld.factor[:, np.searchsorted(locus.window.variants, [s.row for s in signals])]
+    blocks = np.array([signal.block for signal in signals])
+    repeats = np.tril((leads.T @ leads) ** 2 > 0.5, -1) & (blocks[:, None] != blocks)
+    return [signal for signal, again in zip(signals, repeats.any(axis=1), strict=True) if not again]
 
 
 def _holds(rows: np.ndarray, row: int) -> bool:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
+from twasflow.data.background import Background
 from twasflow.results.region import Body, Marker, Row, Signal, UntestedHit
 
 METHOD_NAMES = {"joint": "Joint", "mfabio": "mFABIO", "focus": "FOCUS"}
@@ -19,7 +20,7 @@ class Learned:
 
     # learned, given or cautious.
     priors: str
-    intercept: float
+    background: Background
     heritability: pd.DataFrame
     # By chromosome.
     signals: dict[str, list[Signal]]

@@ -8,6 +8,7 @@ import pandas as pd
 from twasflow.data.gwas import LostHits
 from twasflow.methods.protocol import Findings, Tables
 from twasflow.tables.genes import Units, gene_tables
+from twasflow.tables.heritability import heritability_table
 from twasflow.tables.untested import SIGNAL_COLUMNS, at_signals, weighed_hits, with_neighbours
 
 
@@ -32,4 +33,15 @@ def evidence_tables(findings: Findings, tables: Tables, context: Context) -> Tab
     hits = at_signals(hits, signals, findings.catalogue.blocks)
     if "signals" in tables:
         made["signals"] = with_neighbours(signals, hits, context.genes)
+        made["heritability"] = heritability_table(
+            tables, findings.background, _n_variants(findings), context.units.n_people
+        )
     return made | {"evidence.untested": hits, "evidence.bodies": context.genes}
+
+
+def _n_variants(findings: Findings) -> int:
+    """Those that the LD scores add up: the windows', each counted once."""
+    used = np.zeros(len(findings.z), bool)
+    for block in findings.tested:
+        used[block.variants] = True
+    return int(used.sum())

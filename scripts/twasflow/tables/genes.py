@@ -19,7 +19,17 @@ _FAVOURED_PIP = 0.1
 _COLUMNS = [
     *("gene", "symbol", "chrom", "start", "stop", "block", "status", "n_models", "p_all_tissues"),
     *("top_tissue", "modality", "z", "p", "conditional_z", "effect", "effect_low", "effect_high"),
-    *("r2", "best_eqtl", "best_gwas_variant", "best_gwas_p", "pp4", "pip", "q", "called"),
+    *(
+        "effect_unit",
+        "r2",
+        "best_eqtl",
+        "best_gwas_variant",
+        "best_gwas_p",
+        "pp4",
+        "pip",
+        "q",
+        "called",
+    ),
     *("tissue_pip", "focus_pip", "mfabio_pip"),
 ]
 
@@ -57,6 +67,7 @@ def gene_tables(findings: Findings, tables: Tables, units: Units) -> Tables:
         called=genes["called"] & bool(methods),
         n_models=genes["gene"].map(models.groupby("gene")["z"].count()),
         top_tissue=genes["tissue"],
+        **(_of_joint(tables, genes, units) if "joint" in methods else {}),
         r2=known["r2"],
         best_eqtl=known["best_eqtl_row"].map(findings.catalogue.variants["id"]),
     )
@@ -132,6 +143,18 @@ def _joint_tests(findings: Findings, genes: pd.DataFrame) -> pd.DataFrame:
             own = np.flatnonzero(tested & (numbers[block.models] == numbers[row]))
             p[row] = omnibus_p(block.z[own], correlation[np.ix_(own, own)])
     return pd.DataFrame({"p_all_tissues": p, "conditional_z": conditional})
+
+
+def _of_joint(tables: Tables, genes: pd.DataFrame, units: Units) -> dict[str, pd.Series]:
+    slopes = tables["joint.slopes"].reindex(genes.index)
+    effect, reach = slopes["slope"] / units.z, 1.96 * np.sqrt(slopes["slope_variance"]) / units.z
+    return {
+        "effect": effect,
+        "effect_low": effect - reach,
+        "effect_high": effect + reach,
+        "effect_unit": pd.Series(units.name, effect.dropna().index, dtype="str"),
+        "pp4": genes["gene"].map(tables["coloc"].groupby("gene")["pp4"].max()),
+    }
 
 
 def _best_gwas_variants(findings: Findings, models: pd.DataFrame) -> dict[str, pd.Series]:

@@ -11,6 +11,7 @@ from twasflow.methods.joint.claims import Claims
 from twasflow.methods.joint.records import JointFit, SignalFit
 from twasflow.methods.joint.settings import GENE_BINS, OWN_SIZES, JointSettings
 from twasflow.methods.joint.signals import Association, Signals, find_signals, mixed_log_bayes
+from twasflow.methods.shared_variants import colocalise_models
 
 # p = 5e-8.
 _HIT_Z = 5.4513
@@ -121,8 +122,11 @@ def _described(signals: Signals, z: np.ndarray, hit: int | None, window: Window)
         for signal in signals.found
     ]
     described = []
-    for signal, tie in zip(signals.found, ties, strict=True):
-        log_bayes, variants = mixed_log_bayes(signals, signal), signal.around.variants
+    evidence = [
+        (signal.around.variants, mixed_log_bayes(signals, signal)) for signal in signals.found
+    ]
+    rows = zip(signals.found, ties, evidence, colocalise_models(window, evidence), strict=True)
+    for signal, tie, (variants, log_bayes), shared in rows:
         kept = log_bayes > log_bayes.max() - _KEPT_LOG_BAYES
         # Of twins the first leads, whatever the rounding.
         lead = variants[np.argmax(log_bayes > log_bayes.max() - 1e-3)]
@@ -135,6 +139,7 @@ def _described(signals: Signals, z: np.ndarray, hit: int | None, window: Window)
                 strength=signal.strength,
                 home=bool(window.in_block[lead]),
                 explains_hit=bool(hit is not None and tie == max(ties)),
+                shared=shared,
             )
         )
     return described

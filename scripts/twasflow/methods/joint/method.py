@@ -26,7 +26,10 @@ class Joint(LearningMethod):
     fit_record = JointFit
     posterior_record = JointBlock
     priors_file = "priors.json"
-    tables = ("joint.pairs", "joint.genes", "signals", "variants", "tissues", "calls")
+    tables = (
+        *("joint.pairs", "joint.genes", "signals", "variants", "coloc"),
+        *("tissues", "heritability", "calls"),
+    )
     block_columns: ClassVar = {"joint_expected_causal": "float", "joint_variant_signals": "Int64"}
     needs_eqtls = True
     needs_background = True

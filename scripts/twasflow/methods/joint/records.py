@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from twasflow.methods.posterior import EffectsBlock
+from twasflow.methods.shared_variants import Colocalised
 
 # A state's tissue, if it is not one of the panels'.
 NO_MODEL, ELSEWHERE = -2, -1
@@ -26,6 +27,7 @@ class SignalFit:
     # Whether the lead is in the block, and whether it explains a hit that no signal there does.
     home: bool
     explains_hit: bool
+    shared: Colocalised
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,15 @@
 """Read what the report, `explain` and `plot` need from a finished run."""
 
+from collections import defaultdict
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from twasflow.io.store import read_array
-from twasflow.results.region import Region
+from twasflow.results.region import Marker, Region, Signal
 from twasflow.results.regions import Chromosome, make_region
-from twasflow.results.results import Results
+from twasflow.results.results import Learned, Results
 from twasflow.tables.genes import RANKED_METHODS
 from twasflow.workflow.finished import TraitRun
 
@@ -32,7 +33,7 @@ class Reader:
             bodies=run.table("evidence.bodies"),
             untested=run.table("evidence.untested"),
             tissues=run.table("tissues") if "joint" in methods else None,
-            learned=None,
+            learned=_learned(run) if "joint" in methods else None,
         )
 
     @cached_property
@@ -63,3 +64,48 @@ class Reader:
         return make_region(
             self, block, self.run.locus(block.Index), self.run.tested(block.Index), asked
         )
+
+
+def _learned(run: TraitRun) -> Learned:
+    def by_signal(name: str, key: str, value: str) -> dict[tuple[str, int], dict[str, float]]:
+        found: dict[tuple[str, int], dict[str, float]] = {}
+        for block, signal, *entry in run.table(name)[["block", "signal", key, value]].to_numpy():
+            found.setdefault((block, signal), {}).update([entry])
+        return found
+
+    owners, sets = (
+        by_signal("joint.owners", "symbol", "probability"),
+        by_signal("variants", "variant", "pip"),
+    )
+    table = run.table("joint.signals").assign(
+        nearest_gene=run.table("signals")["nearest_gene"].fillna("")
+    )
+    signals, on_chromosome = {}, defaultdict(list)
+    for row in table.itertuples():
+        key = row.block, row.signal
+        signals[key] = Signal(
+            block=row.block,
+            number=row.signal,
+            lead=Marker(row.lead_variant, row.pos, row.z),
+            row=row.lead_row,
+            home=row.home,
+            credible_set=sets[key],
+            owners=list(owners.get(key, {}).items()),
+            other_owners={
+                "eqtl": row.eqtl,
+                "variant": row.any + row.near_gene,
+                "no_model": row.unmeasured_gene,
+            },
+            nearest_gene=row.nearest_gene,
+        )
+        on_chromosome[row.chrom].append(signals[key])
+    shared: dict[int, dict[int, tuple[Signal, float]]] = defaultdict(dict)
+    for row in run.table("joint.coloc").sort_values("pp4", kind="stable").itertuples():
+        shared[row.model][row.eqtl] = signals[row.block, row.signal], row.pp4
+    return Learned(
+        priors=run.priors("joint")["source"],
+        background=run.background,
+        heritability=run.table("heritability"),
+        signals=on_chromosome,
+        shared=shared,
+    )
