@@ -16,6 +16,7 @@ plan = launch.make_plan(config, workflow.configfiles, workflow.is_main_process)
 
 
 include: "rules/common.smk"
+include: "rules/stamps.smk"
 include: "rules/genotypes.smk"
 include: "rules/panels.smk"
 include: "rules/windows.smk"

@@ -1,31 +1,5 @@
 # Each method has a rule of its name over packs of blocks, and one more if it learns priors.
 
-from twasflow.methods.protocol import LearningMethod, find_method
-
-
-def fit_settings(method):
-    return lambda w: settings(
-        method=method,
-        options=plan.options(method, plan.analyses[w.analysis]),
-        fine_map_mhc=plan.settings.fine_map_mhc,
-        windows=paths_at(w).windows,
-        in_sample=in_sample(w),
-    )
-
-
-def backgrounds(method):
-    """Of all the packs, if the method needs them."""
-    names = ["backgrounds"] * find_method(method).needs_background
-    return unpack(lambda w: paths_at({"analysis": w.analysis}).named(*names))
-
-
-def learn_settings(method):
-    return lambda w: settings(
-        method=method,
-        options=plan.options(method, plan.analyses[w.analysis]),
-        given=plan.given_priors(method, plan.analyses[w.analysis]),
-    )
-
 
 for method in plan.settings.methods:
 
@@ -40,9 +14,9 @@ for method in plan.settings.methods:
         output:
             fits=paths.where(method=method).fits,
         log:
-            LOGS + "/" + method + "/{analysis}.{options}.{pack}.log",
+            LOGS / method / "{analysis}.{options}.{pack}.log",
         benchmark:
-            BENCHMARKS + "/" + method + "/{analysis}.{options}.{pack}.tsv"
+            BENCHMARKS / method / "{analysis}.{options}.{pack}.tsv"
         resources:
             mem_mb=memory(costs.fit),
             runtime=minutes(costs.fit),
@@ -63,9 +37,9 @@ for method in plan.settings.methods:
             output:
                 **paths.where(method=method).named("posteriors", "priors"),
             log:
-                LOGS + "/" + method + "_priors/{analysis}.{options}.{priors}.log",
+                LOGS / f"{method}_priors" / "{analysis}.{options}.{priors}.log",
             benchmark:
-                BENCHMARKS + "/" + method + "_priors/{analysis}.{options}.{priors}.tsv"
+                BENCHMARKS / f"{method}_priors" / "{analysis}.{options}.{priors}.tsv"
             resources:
                 mem_mb=scaled(1000, 4),
                 runtime=scaled(15, 0.05),

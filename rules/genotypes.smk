@@ -9,9 +9,9 @@ rule scan_genotypes:
     output:
         output=paths.scan,
     log:
-        LOGS + "/scan_genotypes/{genotypes}.{part}.log",
+        LOGS / "scan_genotypes/{genotypes}.{part}.log",
     benchmark:
-        BENCHMARKS + "/scan_genotypes/{genotypes}.{part}.tsv"
+        BENCHMARKS / "scan_genotypes/{genotypes}.{part}.tsv"
     resources:
         mem_mb=memory(costs.scan_genotypes),
         runtime=minutes(costs.scan_genotypes),
@@ -31,9 +31,9 @@ rule variants:
     output:
         **paths.named("manifest", "variants", qc="genotypes_qc"),
     log:
-        LOGS + "/variants/{genotypes}.log",
+        LOGS / "variants/{genotypes}.log",
     benchmark:
-        BENCHMARKS + "/variants/{genotypes}.tsv"
+        BENCHMARKS / "variants/{genotypes}.tsv"
     resources:
         mem_mb=memory(costs.variants),
         runtime=minutes(costs.variants),
@@ -51,9 +51,9 @@ rule list_matrices:
     output:
         **paths.named("manifest", "variants", qc="genotypes_qc"),
     log:
-        LOGS + "/list_matrices/{genotypes}.log",
+        LOGS / "list_matrices/{genotypes}.log",
     benchmark:
-        BENCHMARKS + "/list_matrices/{genotypes}.tsv"
+        BENCHMARKS / "list_matrices/{genotypes}.tsv"
     wildcard_constraints:
         genotypes="|".join(k for k, own in plan.genotypes.items() if own.source.matrices) or "none",
     resources:

@@ -3,31 +3,6 @@
 PANEL_FILES = ("panel_models", "panel_weights", "panel_values")
 
 
-def panel_sources(wildcards):
-    """Weights are imported once. A QTL study is too large to keep, and is read for each use."""
-    if plan.panels[wildcards.panel].kind == "weights":
-        return paths.where(panel=wildcards.panel).named("panel")
-    donors = plan.donors(wildcards.panel, wildcards.genotypes)
-    if not donors:
-        return {}
-    return paths.where(genotypes=donors.key).named(donors="manifest", donor_variants="variants")
-
-
-def fitting_sources(wildcards):
-    fitting = plan.fittings[wildcards.fitting]
-    at = paths.where(genotypes=wildcards.genotypes, **fitting.keys)
-    found = at.named("manifest", "variants", *PANEL_FILES)
-    if donors := plan.donors(fitting.panels[0], wildcards.genotypes):
-        found["donors"] = paths.where(genotypes=donors.key).manifest
-    return found | ({"genes": plan.settings.genes} if plan.settings.genes else {})
-
-
-def table_sources(wildcards):
-    genotypes, panels, fittings = plan.weight_tables[wildcards.table]
-    found = paths.where(genotypes=genotypes.key, panel=panels).named("variants", *PANEL_FILES)
-    return found | {"fits": plan.eqtl_fits(genotypes.key, fittings, paths)}
-
-
 rule import_panel:
     """Read one file of prediction models."""
     input:
@@ -35,9 +10,9 @@ rule import_panel:
     output:
         output=paths.panel,
     log:
-        LOGS + "/import_panel/{panel}.log",
+        LOGS / "import_panel/{panel}.log",
     benchmark:
-        BENCHMARKS + "/import_panel/{panel}.tsv"
+        BENCHMARKS / "import_panel/{panel}.tsv"
     resources:
         mem_mb=memory(costs.import_panel),
         runtime=minutes(costs.import_panel),
@@ -58,9 +33,9 @@ rule align_panel:
         **paths.named(models="panel_models", weights="panel_weights", qc="panel_qc"),
         model_values=paths.panel_values,
     log:
-        LOGS + "/align_panel/{genotypes}.{panel}.log",
+        LOGS / "align_panel/{genotypes}.{panel}.log",
     benchmark:
-        BENCHMARKS + "/align_panel/{genotypes}.{panel}.tsv"
+        BENCHMARKS / "align_panel/{genotypes}.{panel}.tsv"
     resources:
         mem_mb=memory(costs.align_panel),
         runtime=minutes(costs.align_panel),
@@ -83,9 +58,9 @@ rule fit_eqtls:
     output:
         fits=paths.eqtl_fits,
     log:
-        LOGS + "/fit_eqtls/{genotypes}.{fitting}.{gene_pack}.log",
+        LOGS / "fit_eqtls/{genotypes}.{fitting}.{gene_pack}.log",
     benchmark:
-        BENCHMARKS + "/fit_eqtls/{genotypes}.{fitting}.{gene_pack}.tsv"
+        BENCHMARKS / "fit_eqtls/{genotypes}.{fitting}.{gene_pack}.tsv"
     resources:
         mem_mb=memory(costs.fit_eqtls),
         runtime=minutes(costs.fit_eqtls),
@@ -101,11 +76,11 @@ rule weights_used:
     input:
         unpack(table_sources),
     output:
-        output=OUT + "/{table}.tsv.gz",
+        output=OUT / "{table}.tsv.gz",
     log:
-        LOGS + "/weights_used/{table}.log",
+        LOGS / "weights_used/{table}.log",
     benchmark:
-        BENCHMARKS + "/weights_used/{table}.tsv"
+        BENCHMARKS / "weights_used/{table}.tsv"
     wildcard_constraints:
         table="(weights|trained)/.+",
     resources:

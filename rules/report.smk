@@ -1,26 +1,19 @@
 # The report of each trait, and the index over traits.
 
-from twasflow.workflow.record import REPORT_FILES
-
-
-def all_reports(wildcards):
-    reports = [f"{OUT}/{trait}/{name}" for trait in plan.traits for name in REPORT_FILES]
-    return [f"{OUT}/index.html", *reports]
-
 
 rule trait_report:
     """Draw a trait's figures and write its page."""
     input:
         frames=paths.where(outdir=plan.outdir_key).frames,
-        summary=OUT + "/{trait}/summary.json",
-        record=OUT + "/{trait}/run.json",
+        summary=OUT / "{trait}/summary.json",
+        record=OUT / "{trait}/run.json",
     output:
-        report=OUT + "/{trait}/report.html",
-        figures=directory(OUT + "/{trait}/figures"),
+        report=OUT / "{trait}/report.html",
+        figures=directory(OUT / "{trait}/figures"),
     log:
-        LOGS + "/trait_report/{trait}.log",
+        LOGS / "trait_report/{trait}.log",
     benchmark:
-        BENCHMARKS + "/trait_report/{trait}.tsv"
+        BENCHMARKS / "trait_report/{trait}.tsv"
     # After every table that is ready to be made, so that a failure here holds up none.
     priority: -1
     resources:
@@ -37,14 +30,14 @@ rule index:
     """List the traits, each with a link to its report, and draw their genes side by side."""
     input:
         REFUSED,
-        rows=expand(OUT + "/{trait}/summary.json", trait=plan.traits),
+        rows=expand(OUT / "{trait}/summary.json", trait=plan.traits),
         frames=ALL_FRAMES,
     output:
-        page=OUT + "/index.html",
+        page=OUT / "index.html",
     log:
-        LOGS + "/index/index.log",
+        LOGS / "index/index.log",
     benchmark:
-        BENCHMARKS + "/index/index.tsv"
+        BENCHMARKS / "index/index.tsv"
     priority: -1
     localrule: True
     resources:

@@ -1,14 +1,6 @@
 # A trait's z-scores on the genotypes' variants: from summary statistics, or from a cohort.
 
 
-def study_sources(wildcards):
-    return [*stamps.study_files(wildcards.study), stamps.study(wildcards.study)]
-
-
-def checksummed(wildcards):
-    return stamps.study_files(wildcards.study)
-
-
 SUMSTATS, COHORTS = paths.where(studies="sumstats"), paths.where(studies="cohorts")
 
 
@@ -20,9 +12,9 @@ rule sumstats:
     output:
         **SUMSTATS.named("z", summary="gwas_summary", qc="study_qc", checksums_to="study_checksums"),
     log:
-        LOGS + "/sumstats/{study}.log",
+        LOGS / "sumstats/{study}.log",
     benchmark:
-        BENCHMARKS + "/sumstats/{study}.tsv"
+        BENCHMARKS / "sumstats/{study}.tsv"
     priority: 10
     resources:
         mem_mb=memory(costs.sumstats),
@@ -47,9 +39,9 @@ rule null_model:
     output:
         **COHORTS.named("outcome", "null", qc="people_qc", checksums_to="study_checksums"),
     log:
-        LOGS + "/null_model/{study}.log",
+        LOGS / "null_model/{study}.log",
     benchmark:
-        BENCHMARKS + "/null_model/{study}.tsv"
+        BENCHMARKS / "null_model/{study}.tsv"
     priority: 10
     resources:
         mem_mb=memory(costs.null_model),
@@ -70,9 +62,9 @@ rule scores:
     output:
         scores=paths.scores,
     log:
-        LOGS + "/scores/{study}.{pack}.log",
+        LOGS / "scores/{study}.{pack}.log",
     benchmark:
-        BENCHMARKS + "/scores/{study}.{pack}.tsv"
+        BENCHMARKS / "scores/{study}.{pack}.tsv"
     resources:
         mem_mb=memory(costs.scores),
         runtime=minutes(costs.scores),
@@ -90,9 +82,9 @@ rule gwas:
     output:
         **COHORTS.named("z", "information", "gwas", qc="study_qc"),
     log:
-        LOGS + "/gwas/{study}.log",
+        LOGS / "gwas/{study}.log",
     benchmark:
-        BENCHMARKS + "/gwas/{study}.tsv"
+        BENCHMARKS / "gwas/{study}.tsv"
     resources:
         mem_mb=scaled(1000, 6),
         runtime=scaled(10, 0.02),

@@ -1,16 +1,6 @@
 # A cohort's relatives and ancestry, found once for all its traits.
 
 
-def structure_inputs(wildcards):
-    structure = plan.structures[wildcards.structure]
-    names = ["manifest"]
-    if structure.settings.searches or structure.settings.pcs:
-        names += ["markers", "planes"]
-    if structure.settings.searches:
-        names += ["pairs"]
-    return paths_at(wildcards).named(*names)
-
-
 rule markers:
     """Choose common variants in little LD, and pack their genotypes as bits."""
     input:
@@ -18,9 +8,9 @@ rule markers:
     output:
         **paths.named("markers", "planes"),
     log:
-        LOGS + "/markers/{genotypes}.log",
+        LOGS / "markers/{genotypes}.log",
     benchmark:
-        BENCHMARKS + "/markers/{genotypes}.tsv"
+        BENCHMARKS / "markers/{genotypes}.tsv"
     priority: 10
     resources:
         mem_mb=memory(costs.markers),
@@ -39,9 +29,9 @@ rule kinship:
     output:
         pairs=paths.pairs,
     log:
-        LOGS + "/kinship/{genotypes}.{share}.{shares}.log",
+        LOGS / "kinship/{genotypes}.{share}.{shares}.log",
     benchmark:
-        BENCHMARKS + "/kinship/{genotypes}.{share}.{shares}.tsv"
+        BENCHMARKS / "kinship/{genotypes}.{share}.{shares}.tsv"
     wildcard_constraints:
         share=r"\d+",
         shares=r"\d+",
@@ -65,9 +55,9 @@ rule structure:
     output:
         structure=paths.structure,
     log:
-        LOGS + "/structure/{structure}.log",
+        LOGS / "structure/{structure}.log",
     benchmark:
-        BENCHMARKS + "/structure/{structure}.tsv"
+        BENCHMARKS / "structure/{structure}.tsv"
     wildcard_constraints:
         structure=KEY_PATTERN,
     priority: 10

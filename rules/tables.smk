@@ -1,53 +1,10 @@
 # Genome-wide tables and FDR.
 
-from twasflow.settings import TRAIT_KINDS
-from twasflow.workflow.record import inputs_within, trait_settings, trait_sources
 
 # Never made, so that the summary and the index wait for the traits that were left out.
 REFUSED = [f"{LOGS}/refuse/never"] if plan.settings.refused_traits else []
 ALL_FRAMES = paths.where(outdir=plan.outdir_key, trait=list(plan.traits)).frames
 TABLE_RULES = dict(zip(TRAIT_KINDS, ["trait_tables", "quantitative_tables", "binary_tables"]))
-
-
-def trait_files(wildcards):
-    return plan.trait_files(wildcards.trait, paths)
-
-
-def table_inputs(wildcards):
-    at, found = paths_at(wildcards), trait_files(wildcards)
-    names = ["models", "block_table", "variants", "tissues", "gene_table", "heavy", "z", "twas"]
-    names += [name for name in found if name.endswith(("_results", "_priors"))]
-    people = [at.people_qc] if found["in_sample"] else []
-    return {
-        **{name: found[name] for name in names},
-        "qc": [at.genotypes_qc, *at.panel_qc, at.design_qc, *people, at.study_qc],
-        "study": [at.outcome, at.information] if found["in_sample"] else [at.gwas_summary],
-        "checksums": [at.study_checksums, at.design_checksums],
-    }
-
-
-def all_tables(wildcards):
-    wanted = [
-        f"{OUT}/summary.tsv",
-        f"{OUT}/genes.tsv",
-        *(f"{OUT}/{name}.tsv.gz" for name in plan.weight_tables),
-    ]
-    for name, analysis in plan.traits.items():
-        tables = [f"{OUT}/{name}/{file}" for file in plan.published(plan.kind(analysis))]
-        # Snakemake makes a missing stamp or cached file only if a target asks for it.
-        wanted += [*stamps.of_trait(name), *tables, f"{OUT}/{name}/run.json"]
-        wanted.append(paths.where(outdir=plan.outdir_key, trait=name).frames)
-    return list(dict.fromkeys(wanted + REFUSED))
-
-
-def traits_of(kind):
-    """A cluster job is told its rule, and need not read the phenotypes to learn their kinds."""
-    names = [
-        name
-        for name, analysis in plan.traits.items()
-        if not workflow.is_main_process or plan.kind(analysis) == kind
-    ]
-    return "|".join(map(re.escape, names))
 
 
 with launch.plain_errors():
@@ -64,15 +21,15 @@ for kind, traits in KINDS.items():
             lambda w: list(plan.copies(w.trait, paths).values()),
             unpack(table_inputs),
         output:
-            tables=[OUT + "/{trait}/" + file for file in plan.published(kind)],
+            tables=[OUT / "{trait}" / file for file in plan.published(kind)],
             frames=directory(paths.where(outdir=plan.outdir_key).frames),
-            summary=OUT + "/{trait}/summary.json",
+            summary=OUT / "{trait}/summary.json",
             # The job reads the last run's, for what that run wrote.
-            record=update(OUT + "/{trait}/run.json"),
+            record=update(OUT / "{trait}/run.json"),
         log:
-            LOGS + "/trait_tables/{trait}.log",
+            LOGS / "trait_tables/{trait}.log",
         benchmark:
-            BENCHMARKS + "/" + TABLE_RULES[kind] + "/{trait}.tsv"
+            BENCHMARKS / TABLE_RULES[kind] / "{trait}.tsv"
         wildcard_constraints:
             trait=traits,
         resources:
@@ -94,11 +51,11 @@ for kind, traits in KINDS.items():
 rule refuse:
     """Name the traits that --keep-going left out, and fail."""
     output:
-        LOGS + "/refuse/never",
+        LOGS / "refuse/never",
     log:
-        LOGS + "/refuse/refuse.log",
+        LOGS / "refuse/refuse.log",
     benchmark:
-        BENCHMARKS + "/refuse/refuse.tsv"
+        BENCHMARKS / "refuse/refuse.tsv"
     localrule: True
     resources:
         mem_mb=scaled(100, 0),
@@ -114,15 +71,15 @@ rule summary:
     """Count what each method found, and follow each called gene across the traits."""
     input:
         REFUSED,
-        rows=expand(OUT + "/{trait}/summary.json", trait=plan.traits),
+        rows=expand(OUT / "{trait}/summary.json", trait=plan.traits),
         frames=ALL_FRAMES,
     output:
-        summary=OUT + "/summary.tsv",
-        genes=OUT + "/genes.tsv",
+        summary=OUT / "summary.tsv",
+        genes=OUT / "genes.tsv",
     log:
-        LOGS + "/summary/summary.log",
+        LOGS / "summary/summary.log",
     benchmark:
-        BENCHMARKS + "/summary/summary.tsv"
+        BENCHMARKS / "summary/summary.tsv"
     localrule: True
     resources:
         mem_mb=scaled(500, 1),

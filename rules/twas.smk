@@ -1,20 +1,6 @@
 # TWAS over packs of blocks.
 
 
-def loci(linearised_at):
-    """The inputs that make a pack's loci."""
-
-    def inputs(wildcards):
-        own = {"linearised": f"{linearised_at}_scores"} if in_sample(wildcards) else {}
-        return paths_at(wildcards).named("thinning", "manifest", "variants", "tissues", "z", **own)
-
-    return unpack(inputs)
-
-
-def in_sample(wildcards):
-    return plan.analyses[wildcards.analysis].study.is_cohort
-
-
 rule linearise:
     """Turn a cohort trait's likelihood into z-scores and LD, window by window."""
     input:
@@ -22,9 +8,9 @@ rule linearise:
     output:
         **paths.named("null_scores", "fitted_scores"),
     log:
-        LOGS + "/linearise/{analysis}.{pack}.log",
+        LOGS / "linearise/{analysis}.{pack}.log",
     benchmark:
-        BENCHMARKS + "/linearise/{analysis}.{pack}.tsv"
+        BENCHMARKS / "linearise/{analysis}.{pack}.tsv"
     resources:
         mem_mb=memory(costs.linearise),
         runtime=minutes(costs.linearise),
@@ -42,9 +28,9 @@ rule twas:
     output:
         **paths.named("twas", "backgrounds"),
     log:
-        LOGS + "/twas/{analysis}.{pack}.log",
+        LOGS / "twas/{analysis}.{pack}.log",
     benchmark:
-        BENCHMARKS + "/twas/{analysis}.{pack}.tsv"
+        BENCHMARKS / "twas/{analysis}.{pack}.tsv"
     resources:
         mem_mb=memory(costs.from_ld),
         runtime=minutes(costs.from_ld),

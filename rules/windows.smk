@@ -1,21 +1,14 @@
 # Blocks, their windows and packs, and LD. None of it depends on a trait.
 
 
-def design_sources(wildcards):
-    design = plan.designs[wildcards.design]
-    genes = {"genes": plan.settings.genes} if plan.settings.genes else {}
-    fits = plan.eqtl_fits(design.genotypes.key, design.fittings, paths)
-    return {"blocks": launch.nearby(design.blocks), "fits": fits, **genes}
-
-
 rule download_blocks:
     """Fetch a published LDetect set. Local, as compute nodes often have no internet."""
     output:
         output=paths.published_blocks,
     log:
-        LOGS + "/download_blocks/{name}.{build}.log",
+        LOGS / "download_blocks/{name}.{build}.log",
     benchmark:
-        BENCHMARKS + "/download_blocks/{name}.{build}.tsv"
+        BENCHMARKS / "download_blocks/{name}.{build}.tsv"
     wildcard_constraints:
         name="[A-Z]+",
         build="GRCh3[78]",
@@ -41,9 +34,9 @@ rule windows:
         **paths.named("gene_table", "heavy", "design_qc"),
         packs=directory(paths.packs),
     log:
-        LOGS + "/windows/{design}.log",
+        LOGS / "windows/{design}.log",
     benchmark:
-        BENCHMARKS + "/windows/{design}.tsv"
+        BENCHMARKS / "windows/{design}.tsv"
     resources:
         mem_mb=memory(costs.windows),
         runtime=minutes(costs.windows),
@@ -67,9 +60,9 @@ rule ld:
     output:
         thinning=paths.thinning,
     log:
-        LOGS + "/ld/{design}.{pack}.log",
+        LOGS / "ld/{design}.{pack}.log",
     benchmark:
-        BENCHMARKS + "/ld/{design}.{pack}.tsv"
+        BENCHMARKS / "ld/{design}.{pack}.tsv"
     resources:
         mem_mb=memory(costs.ld),
         runtime=minutes(costs.ld),

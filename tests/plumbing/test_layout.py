@@ -79,7 +79,7 @@ def test_jobs_over_packs_and_the_snakefile_start_without_heavy_libraries():
 def test_every_rule_has_a_log_a_benchmark_and_resources():
     text = "".join(path.read_text() for path in ROOT.glob("rules/*.smk"))
     rules = re.split(r"^ *rule[ :]", text, flags=re.M)[1:]
-    assert len(rules) > 15
+    assert len(rules) > 20
     for rule in rules:
         for part in ("log:", "benchmark:", "mem_mb=", "runtime="):
             assert part in rule, f"{rule.partition(':')[0]} lacks {part}"

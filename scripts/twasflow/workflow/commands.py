@@ -1,6 +1,8 @@
 """How a rule calls its step."""
 
 import inspect
+import os
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -10,13 +12,18 @@ from twasflow.workflow.keys import as_json
 _KEEP_MEMORY = "MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=134217728"
 
 
+def export(cache: str) -> None:
+    """As part of a rule, these would make every job run again after Python has moved."""
+    os.environ.update(TWASFLOW_PYTHON=sys.executable, TWASFLOW_CACHE=cache)
+
+
 def step(name: str) -> str:
     """The shell command of a rule that has the params `files` and `settings`."""
     # Through a pipe, as a list of every block's files is longer than an argument may be.
     return (
         "printf '%s\\n' {params.files:q} {params.settings:q} | "
-        f"TWASFLOW_CACHE={{CACHE:q}} {_KEEP_MEMORY} "
-        f"{{PYTHON:q}} -P -m twasflow.workflow.jobs {name} {{log:q}}"
+        f'{_KEEP_MEMORY} "${{{{TWASFLOW_PYTHON:-python}}}}" -P -m twasflow.workflow.jobs {name} '
+        "{log:q}"
     )
 
 
