@@ -41,6 +41,7 @@ class Inputs:
         self.survey = survey_genotypes(self.source, CHROMOSOMES, CheckReport())
         for add in self._genotypes, self._people, self._sumstats, self._panels, self._the_rest:
             add()
+        self._studies()
 
     def read(self, name):
         """All that the user would be told, and whether the file was refused."""
@@ -140,6 +141,32 @@ class Inputs:
         self._add(f"Liver/{table.gene[0]}.wgt.RDat", None, reading(pos))
         names = pd.DataFrame({"id": table.gene.unique(), "gene": ["SORT1", "PSRC1"]})
         self._add("gene_map.tsv", names, reading(self.folder / "weights.tsv", "gene_map"))
+
+    def _studies(self):
+        def reading(kind, path=None):
+            def read(own, report):
+                more = {"donors": self.source.parts, "covariates": path and own}
+                source = PanelFile("panel", str(path or own), kind=kind)
+                source = replace(source, **more) if kind == "expression" else source
+                check_panels([source], self.survey, CHROMOSOMES, report)
+
+            return read
+
+        v, z = self.variants, self.rng.normal(size=COUNT).round(3)
+        tests = v.rename(columns={"id": "variant"}).assign(gene="ENSG1", beta=z, se=1, n=300)
+        self._add("eqtls.tsv", tests, reading("eqtls"))
+        tests.to_parquet(self.folder / "eqtls.parquet")
+        self._add("eqtls.parquet", None, reading("eqtls"))
+        rows = (
+            f"ENSG1 22 900 900 + 60 5 {name} 22 {pos} {pos} 0.5 {t * t / 300:.5f} {t} 0\n"
+            for name, pos, t in zip(v.id, v.pos, z, strict=True)
+        )
+        self._add("qtltools.txt", "".join(rows), reading("eqtls"))
+        levels = pd.DataFrame(self.rng.normal(size=(3, N_PEOPLE)).round(2), None, self.calls.people)
+        places = {"#chr": 22, "start": 899, "end": 900, "gene_id": ["ENSG1", "ENSG2", "ENSG3"]}
+        self._add("levels.bed", pd.DataFrame(places).join(levels), reading("expression"))
+        covariates = levels[:2].abs().set_axis(["PC1", "PC2"]).reset_index(names="ID")
+        self._add("factors.tsv", covariates, reading("expression", self.folder / "levels.bed"))
 
     def _the_rest(self):
         def blocks(path, report):

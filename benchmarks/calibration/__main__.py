@@ -76,7 +76,8 @@ def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser("python -m benchmarks.calibration", description=__doc__)
     add = parser.add_argument
     add("--scenario", nargs="+", choices=SCENARIOS, default=list(SCENARIOS), help="default: all")
-    add("--form", nargs="+", choices=FORMS, default=FORMS, help="of the panels; default: all")
+    usual = [form for form in FORMS if form != "expression"]
+    add("--form", nargs="+", choices=FORMS, default=usual, help="default: all but expression")
     add("--method", nargs="+", choices=METHODS, default=["joint"], help="default: joint")
     add("--release", type=Path, help="an installed checkout, to run beside this one on weights")
     add("--workdir", type=lambda path: Path(path).resolve(), default="calibration")

@@ -32,7 +32,10 @@ def make_config(
         else:
             config.setdefault("references", {})[prefix.name] = source
             trait = {"sumstats": path, "reference": prefix.name}
-        key = "eqtls" if form == "eqtls" else "weights"
-        config["panels"][scenario.panel.name] = {key: str(layout.panel(scenario.panel, form))}
+        file = layout.panel(scenario.panel, form)
+        panel = {"eqtls" if form == "eqtls" else "weights": str(file)}
+        if form == "expression":
+            panel = {form: f"{file}/{{tissue}}.bed", "genotypes": str(file.with_name("donors"))}
+        config["panels"][scenario.panel.name] = panel
         config["traits"][scenario.name] = trait | {"panels": [scenario.panel.name]}
     return config

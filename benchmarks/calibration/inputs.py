@@ -14,7 +14,7 @@ from twasflow.errors import InputError
 from twasflow.io.blocks import read_blocks
 from twasflow.io.store import read_json, write_json
 from twasflow.simulate.copies import lay_out
-from twasflow.simulate.donors import Donors, recruit_donors, write_eqtls
+from twasflow.simulate.donors import Donors, recruit_donors, write_donors, write_eqtls
 from twasflow.simulate.expression import Expression, simulate_expression, simulate_shared_expression
 from twasflow.simulate.genes import ANNOTATION_COLUMNS, CODING, place_genes
 from twasflow.simulate.gwas import drop_variants
@@ -140,6 +140,8 @@ class InputWriter:
             write_table(self.layout.panel(design, "weights"), panel.weights)
             write_table(self.layout.panel(design, "bare"), panel.weights[BARE_COLUMNS])
             write_table(self.layout.models(design), panel.models)
+        if form == "expression" and not self.layout.panel(design, form).exists():
+            write_donors(self.layout.panel(design, form).parent, self._donors(design))
         if not self.layout.panel(design, form).exists():
             log.info("Testing the eQTLs of %s", design.name)
             write_eqtls(self.layout.panel(design, form), self._donors(design))

@@ -7,6 +7,7 @@ from benchmarks.calibration.scenarios import GeneDesign, PanelDesign, Scenario
 from twasflow.simulate.plink import Sample
 
 PANEL_FILES = {"eqtls": "eqtls.parquet", "weights": "weights.tsv", "bare": "bare.tsv"}
+PANEL_FILES["expression"] = "expression"
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,8 @@ from twasflow.simulate.traits import Architecture
 
 # How a panel reaches the workflow: as every cis variant's z-score; as trained weights with r2, n
 # and a table of genes; or as weights and nothing else.
-FORMS = ("eqtls", "weights", "bare")
+# Or as the donors' expression and genotypes, which takes far longer.
+FORMS = ("eqtls", "expression", "weights", "bare")
 TISSUES = tuple(f"tissue{number:02d}" for number in range(1, 50))
 # Causes are counted for this many blocks: those of chromosomes 20 to 22.
 PER_BLOCKS = 86
@@ -116,7 +117,7 @@ class Scenario:
     @property
     def forms(self) -> tuple[str, ...]:
         """Another way of training leaves the z-scores as they are in another scenario."""
-        return FORMS if self.panel.training == Training() else FORMS[1:]
+        return FORMS if self.panel.training == Training() else FORMS[2:]
 
     @property
     def is_null(self) -> bool:

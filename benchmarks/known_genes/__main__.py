@@ -16,6 +16,7 @@ import pandas as pd
 from benchmarks.known_genes.scoring import judge, likely_false, measure, read_genes
 from benchmarks.markdown import markdown_table
 from benchmarks.programs import CURRENT, RELEASE, Program
+from benchmarks.training.geuvadis import Files
 from twasflow.errors import InputError
 from twasflow.simulate.tables import write_table
 
@@ -29,6 +30,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if not truth_path.exists():
         raise InputError(f"{truth_path} is missing: give the folder of loci as --loci.")
     truth = pd.read_csv(truth_path, sep="\t")
+    if options.geuvadis:
+        truth = truth[truth["chrom"] == 22]
     programs = [Program.current(), *([Program.release(options.release)] if options.release else [])]
     scores = {}
     for program in programs:
@@ -38,6 +41,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         tables = [results / t / f"{m}.genes.tsv" for t in set(truth["trait"]) for m in METHODS]
         if not all(table.exists() for table in tables):
             config = _config(options.loci, options.blocks, truth)
+            if options.geuvadis:
+                config = _with_geuvadis(config, Files(options.geuvadis.resolve()))
             if not program.run(config, folder, ["--cores", str(options.cores)]):
                 return 1
         for method in (*METHODS, "twas"):
@@ -74,6 +79,12 @@ def _config(loci: Path, blocks: str, truth: pd.DataFrame) -> dict[str, Any]:
     }
 
 
+def _with_geuvadis(config: dict[str, Any], files: Files) -> dict[str, Any]:
+    paths = {key: str(getattr(files, key)) for key in ("expression", "genotypes", "covariates")}
+    traits = {name: {"sumstats": trait["sumstats"]} for name, trait in config["traits"].items()}
+    return config | {"panels": {"geuvadis": paths}, "traits": traits}
+
+
 def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser("python -m benchmarks.known_genes", description=__doc__)
     real_data = Path(os.environ.get("TWASFLOW_REAL_DATA", "../shared/data"))
@@ -81,6 +92,7 @@ def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     add("--loci", type=Path, default=real_data / "known_genes", help="default: %(default)s")
     add("--blocks", type=Path, help="default: ../blocks/EUR.GRCh37.bed from there, or a download")
     add("--release", type=Path, help="an installed checkout, to run beside this one")
+    add("--geuvadis", type=Path, help="train this folder's panel, and score chromosome 22 with it")
     add("--workdir", type=Path, default="known-genes")
     add("--cores", type=int, default=1)
     options = parser.parse_args(arguments)

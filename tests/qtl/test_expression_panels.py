@@ -115,6 +115,10 @@ def test_ridge_finds_the_heritability_and_predicts_as_refitting_would():
     np.testing.assert_allclose(
         ridge.held_out(y, np.arange(500) % 5)[~seen], weights @ x[:, ~seen], atol=1e-8
     )
+    dense = ridge.weights(x, y)
+    np.testing.assert_allclose(dense, np.linalg.solve(x @ x.T + penalty * np.eye(100), x @ y))
+    few = predictors.few_variants_for(x / 500**0.5, dense)
+    assert np.linalg.norm((few - dense) @ x) < 0.2 * np.linalg.norm(dense @ x)
 
 
 def test_the_elastic_net_meets_its_conditions_of_optimality(study):

@@ -34,8 +34,8 @@ class Ridge:
         return y - errors
 
     def weights(self, genotypes: np.ndarray, y: np.ndarray) -> np.ndarray:
-        """Up to a positive factor."""
-        return genotypes @ (self.precision @ y)
+        scale = max(self.hsq, _LEAST_HSQ) * len(y) / np.vdot(genotypes, genotypes)
+        return scale * (genotypes @ (self.precision @ y))
 
 
 def fit_ridge(genotypes: np.ndarray, y: np.ndarray, basis: np.ndarray) -> Ridge:
@@ -67,9 +67,11 @@ def elastic_net(genotypes: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 
 def few_variants_for(genotypes: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Weights on few variants that predict nearly the same as these on all, up to a factor."""
+    """Weights on few variants that predict nearly the same as these on all."""
     target = weights.astype(genotypes.dtype) @ genotypes
-    return penalised(genotypes, target / np.linalg.norm(target), 0.02, 0.02)
+    few = penalised(genotypes, target / np.linalg.norm(target), 0.02, 0.02)
+    found = few.astype(genotypes.dtype) @ genotypes
+    return few * (found @ target) / max(found @ found, 1e-30)
 
 
 def penalised(genotypes: np.ndarray, y: np.ndarray, l1: float, l2: float) -> np.ndarray:

@@ -14,7 +14,9 @@ from twasflow.qtl.predictors import Ridge, elastic_net, few_variants_for, fit_ri
 from twasflow.qtl.summary import Reference, of_tissues, sparse_weights, worth_a_model
 
 FOLDS = 5
-METHODS = ("finemap", "ridge", "enet")
+METHODS = ("finemap", "ridge", "enet", "blend")
+# Each method's shares of the first three. Their errors differ, so a mean tends to beat each.
+_SHARES = np.array([[1, 0, 0], [0, 1, 0], [0, 0, 1], [0.5, 0.25, 0.25]])
 # The sum of squares of a variant with about five copies of its minor allele.
 _LEAST_SQUARES = 4.5
 _CHUNK, _CHUNKS_HELD = 512, 48
@@ -148,7 +150,7 @@ class Trait:
                     x.compress(seen, axis=1) * scale, (y[seen] - y[seen].mean()) * scale
                 )
                 by_net[~seen] = (weights.astype(np.float32) @ x)[~seen]
-            guesses = held_out[at, columns], ridge.held_out(y, folds), by_net
+            guesses = _SHARES @ [held_out[at, columns], ridge.held_out(y, folds), by_net]
             accuracy = np.array([_correlation(guess, y) for guess in guesses])
             found[at] = Candidates(accuracy, ridge.hsq, ridge.weights(x, y))
         return found
@@ -171,14 +173,15 @@ class Trait:
     def per_allele(self, at: int, fit: EqtlFit, found: "Candidates") -> tuple[str, np.ndarray]:
         """The best method's weights, in standard deviations of the trait. Most are zero."""
         x, y = self._standardised(at), self._y[at, self._columns[at]]
-        method = METHODS[int(found.accuracy.argmax())]
-        weights = elastic_net(x, y) if method == "enet" else np.zeros(len(x))
-        if method == "ridge":
-            weights = few_variants_for(x, found.ridge)
-            weights *= found.accuracy.max() / np.linalg.norm(weights @ x)
+        best = int(found.accuracy.argmax())
+        method, (of_fit, of_ridge, of_net) = METHODS[best], _SHARES[best]
+        weights = of_net * elastic_net(x, y) if of_net else np.zeros(len(x))
+        if of_ridge:
+            weights += of_ridge * few_variants_for(x, found.ridge)
         if not weights.any():
-            method, weights = METHODS[0], fit.weights[at] * x.any(axis=1)
-            weights = weights * np.isin(np.arange(len(x)), sparse_weights(weights, x.T))
+            method, of_fit = METHODS[0], 1
+        weights += of_fit * fit.weights[at] * x.any(axis=1)
+        weights *= np.isin(np.arange(len(x)), sparse_weights(weights, x.T))
         return method, weights * self._scales(at) / self.cis.lengths * np.sqrt(len(y))
 
 

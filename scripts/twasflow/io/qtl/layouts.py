@@ -58,6 +58,7 @@ _QTLTOOLS_START = (
     "phe_id phe_chr phe_from phe_to phe_strd n_var dist var_id var_chr var_from var_to"
 )
 _QTLTOOLS_ENDS = {14: "slope", 15: "r_squared slope", 16: "r_squared slope slope_se"}
+_UNREADABLE = (pa.ArrowException, OSError, UnicodeDecodeError)
 _PARQUET_ROWS = 500_000
 ALL_PAIRS = (
     "Fine-mapping needs every cis variant's test, significant or not: GTEx's all-pairs files, the "
@@ -83,8 +84,10 @@ class TestFile:
     def _parquet(self, names: list[str]) -> Iterator[pa.RecordBatch]:
         try:
             with pq.ParquetFile(self.path) as file:
-                yield from file.iter_batches(_PARQUET_ROWS, columns=names, use_threads=False)
-        except (pa.ArrowException, OSError):
+                for batch in file.iter_batches(_PARQUET_ROWS, columns=names, use_threads=False):
+                    batch.validate(full=True)
+                    yield batch
+        except _UNREADABLE:
             raise _damaged(self.path) from None
 
 
@@ -98,7 +101,7 @@ def _names(path: str, named: Sequence[str]) -> tuple[Header | None, list[str]]:
     if is_parquet:
         try:
             return None, pq.read_schema(path).names
-        except (pa.ArrowException, OSError):
+        except _UNREADABLE:
             raise _damaged(path) from None
     with open_text(path) as text:
         first = text.readline(10_000).strip()
