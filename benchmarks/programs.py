@@ -55,7 +55,8 @@ class Program:
         command += ["--directory", folder, *arguments]
         log.info("Running %s", folder)
         with (folder / "log.txt").open("wb") as output:
-            status = subprocess.run(command, stdout=output, stderr=subprocess.STDOUT).returncode
+            # Snakemake takes a profile from the folder it starts in, which must not be a checkout.
+            status = subprocess.call(command, cwd=folder, stdout=output, stderr=subprocess.STDOUT)
         if status:
             log.error("The run failed: see %s", folder / "log.txt")
         return status == 0
