@@ -34,17 +34,26 @@ def clear_effects(eqtls: GeneEqtls) -> Iterator[tuple[np.ndarray, int, np.ndarra
             yield entries, entries[chances.sum(axis=0).argmax()], chances.sum(axis=1)
 
 
-def colocalise_models(
-    window: Window, signals: Sequence[tuple[np.ndarray, np.ndarray]]
-) -> list[Colocalised]:
-    """A signal is the variants in LD with it, by place in the window, and their log Bayes factors.
+def single_effect(z: np.ndarray, information: np.ndarray) -> np.ndarray:
+    """SuSiE's log Bayes factors, with the prior variance that suits the best variant."""
+    best = (z**2 / np.maximum(information, 0.1)).max()
+    variance = max(best - 1, 1)
+    return (variance * z**2 / (1 + variance * information) - np.log1p(variance * information)) / 2
 
+
+def colocalise_models(
+    window: Window, signals: Sequence[tuple[np.ndarray, np.ndarray]], information: np.ndarray
+) -> list[Colocalised]:
+    """A signal is the places of the variants in LD with it, and z with the others taken out.
+
+    `information` is below one for an imputed variant. As in coloc, z is taken at face value.
     Variants that a signal or an eQTL does not list count as no evidence. An eQTL is placed by all
     of a gene's tissues, so a tissue's PP3 and PP4 are scaled by how likely it is to act there.
     """
     trait, linked = np.zeros((2, len(signals), len(window.variants)))
-    for number, (variants, log_bayes) in enumerate(signals):
-        trait[number, variants], linked[number, variants] = log_bayes, 1
+    for number, (variants, z) in enumerate(signals):
+        trait[number, variants] = single_effect(z[variants], information[variants])
+        linked[number, variants] = 1
     rows: list[list[tuple]] = [[] for _ in signals]
     for fit in window.eqtls:
         eqtls = fit.eqtls

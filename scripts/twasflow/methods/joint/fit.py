@@ -122,11 +122,11 @@ def _described(signals: Signals, z: np.ndarray, hit: int | None, window: Window)
         for signal in signals.found
     ]
     described = []
-    evidence = [
-        (signal.around.variants, mixed_log_bayes(signals, signal)) for signal in signals.found
-    ]
-    rows = zip(signals.found, ties, evidence, colocalise_models(window, evidence), strict=True)
-    for signal, tie, (variants, log_bayes), shared in rows:
+    left = signals.residual * signals.spread
+    alone = [(signal.around.variants, left + signal.taken) for signal in signals.found]
+    colocalised = colocalise_models(window, alone, signals.information)
+    for signal, tie, shared in zip(signals.found, ties, colocalised, strict=True):
+        log_bayes, variants = mixed_log_bayes(signals, signal), signal.around.variants
         kept = log_bayes > log_bayes.max() - _KEPT_LOG_BAYES
         # Of twins the first leads, whatever the rounding.
         lead = variants[np.argmax(log_bayes > log_bayes.max() - 1e-3)]
