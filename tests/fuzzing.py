@@ -84,10 +84,10 @@ def damage(path, original, rng):
     path.write_bytes(original)
     if path.suffix == ".db" and rng.random() < 0.8:
         return damage_database(path, rng)
-    packed = path.suffix == ".RDat" and rng.random() < 0.9
+    packed = original[:2] == b"\x1f\x8b" and path.suffix != ".bcf" and rng.random() < 0.9
     data = gzip.decompress(original) if packed else original
     for _ in range(rng.choice([1, 1, 2, 4])):
-        as_text = b"\0" not in original and rng.random() < 0.85
+        as_text = b"\0" not in data[:200] and rng.random() < 0.85
         data = damaged_text(data, rng) if as_text else damaged_bytes(data, rng)
     return path.write_bytes(gzip.compress(data) if packed else data)
 

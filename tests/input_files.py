@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 import genotype_files as genotypes
+import matrix_files as matrices
 import weight_files as weights
 from twasflow.errors import InputError
 from twasflow.io.config.trait_sheet import read_trait_sheet
@@ -16,6 +17,7 @@ from twasflow.io.people import People, listed_people
 from twasflow.settings import GenotypeSource, PanelFile, PhenotypeSource, SumstatsSource, Trait
 from twasflow.workflow.check.blocks import check_blocks
 from twasflow.workflow.check.genotypes import survey_genotypes
+from twasflow.workflow.check.matrices import survey_matrices
 from twasflow.workflow.check.panels import check_genes, check_panels
 from twasflow.workflow.check.report import CheckReport
 from twasflow.workflow.check.traits import check_trait
@@ -42,6 +44,7 @@ class Inputs:
         for add in self._genotypes, self._people, self._sumstats, self._panels, self._the_rest:
             add()
         self._studies()
+        self._matrices()
 
     def read(self, name):
         """All that the user would be told, and whether the file was refused."""
@@ -167,6 +170,19 @@ class Inputs:
         self._add("levels.bed", pd.DataFrame(places).join(levels), reading("expression"))
         covariates = levels[:2].abs().set_axis(["PC1", "PC2"]).reset_index(names="ID")
         self._add("factors.tsv", covariates, reading("expression", self.folder / "levels.bed"))
+
+    def _matrices(self):
+        correlation = np.corrcoef(np.nan_to_num(self.calls.copies, nan=1))
+        for write in matrices.write_polyfun, matrices.write_ctwas, matrices.write_prscs:
+            folder = self.folder / write.__name__.removeprefix("write_")
+            write(folder, self.variants, lambda _: correlation, [(0, 90_000)])
+            source = replace(self.source, parts={"all": str(folder)}, matrices=True, n=500)
+            for path in sorted(folder.iterdir()):
+                self._add(
+                    str(path.relative_to(self.folder)),
+                    None,
+                    lambda _, report, source=source: survey_matrices(source, CHROMOSOMES, report),
+                )
 
     def _the_rest(self):
         def blocks(path, report):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
+from tokenize import TokenError
 from typing import IO
 from zipfile import BadZipFile, ZipFile
 
@@ -208,9 +209,22 @@ def _pieces(stream: IO[bytes]) -> Iterator[np.ndarray]:
         yield np.frombuffer(data, dtype)
 
 
+# What zipfile, numpy and h5py raise on a damaged file.
+_DAMAGE = (
+    OSError,
+    ValueError,
+    LookupError,
+    EOFError,
+    RuntimeError,
+    BadZipFile,
+    TokenError,
+    zlib.error,
+)
+
+
 @contextmanager
 def _reading(path: str) -> Iterator[None]:
     try:
         yield
-    except (OSError, ValueError, LookupError, EOFError, BadZipFile, zlib.error) as error:
+    except _DAMAGE as error:
         raise InputError(f"{path} cannot be read ({error}). Download it again.") from error
