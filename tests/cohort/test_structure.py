@@ -148,6 +148,11 @@ def test_few_markers_drop_only_the_certain_and_say_so(n_variants, degrees):
     assert any(row.step == WARNING and "`kinship`" in row.reason for row in found.qc)
 
 
+def test_ancestry_that_is_measured_only_roughly_is_warned_of():
+    found = structure_of(family_cohort(1500, 600, np.random.default_rng(8), 0, fst=0.01).calls)
+    assert any(row.step == WARNING and "only roughly" in row.reason for row in found.qc)
+
+
 def trait_of(cohort, structure, values, covariates=None, **settings):
     n_people = len(values)
     covariates = np.empty((n_people, 0)) if covariates is None else covariates

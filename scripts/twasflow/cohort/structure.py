@@ -6,11 +6,13 @@ import numpy as np
 
 from twasflow.cohort.ancestry import Components, find_components, spans_enough
 from twasflow.cohort.kinship import THIRD_DEGREE, chance_kinship
-from twasflow.cohort.markers import Markers
+from twasflow.cohort.markers import MAX_MARKERS, Markers
 from twasflow.cohort.unrelated import unrelated
 from twasflow.data.phenotype import Pairs
 from twasflow.qc import QcRow, warning
 
+# A leading component with more noise than this leaves confounding behind.
+_ROUGH = 0.1
 _DEGREES = {
     2**-3.5: "relatives of the third degree",
     2**-2.5: "relatives of the second degree or beyond",
@@ -51,8 +53,15 @@ class Structure:
         found = find_components(markers, planes, unrelated(self.pairs, everyone, everyone), pcs)
         kind = "that reflect ancestry" if pcs == "auto" else "computed"
         text = f"principal components {kind}: {len(found.noise)}"
-        row = QcRow(name, "ancestry", n_people, 0, text, "people")
-        return replace(self, components=found, qc=[*self.qc, row])
+        qc = [QcRow(name, "ancestry", n_people, 0, text, "people")]
+        if found.noise[:1].sum() > _ROUGH and len(markers.variants) < MAX_MARKERS / 2:
+            text = (
+                f"The people differ in ancestry, which these genotypes measure only roughly "
+                f"({found.noise[0]:.0%} of the first component is noise), so some inflation may "
+                "remain. Give principal components of the whole genome as covariates."
+            )
+            qc.append(warning(name, text, n_people, "people"))
+        return replace(self, components=found, qc=self.qc + qc)
 
 
 def _describe_search(
