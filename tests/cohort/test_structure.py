@@ -215,6 +215,7 @@ def test_a_huge_family_loses_its_hubs():
         "  FID1 IID1 FID2 IID2 RT  PI_HAT\n  f  101 g  102 UN 0.1\n  f  103 g  104 UN 0.08\n",
         "i.s,j.s,kin\n101.0,102.0,0.2\n",
         "ID1,ID2\n101,102\n",
+        "ID1,ID2,Kinship\n101,102,NA\n",
     ],
 )
 def test_each_programs_table_of_relatives(text, tmp_path):

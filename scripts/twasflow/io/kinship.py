@@ -43,8 +43,8 @@ def read_kinship(path: str, people: People) -> Pairs:
         values = np.full(len(batch[first]), 0.5)
         if measure:
             values = _coefficients(path, batch[measure], measure) * measures[measure]
-        # UK Biobank writes -1 for relatives whose kinship it could not measure.
-        close = (values >= _THIRD_DEGREE) | (values == -1)
+        # A listed pair with no kinship counts. UK Biobank writes -1 for those.
+        close = (values >= _THIRD_DEGREE) | (values == -1) | np.isnan(values)
         ends = []
         for column, family in zip((first, second), families, strict=True):
             names = batch[column].filter(close).to_pylist()

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from decimal import Decimal
 from functools import cached_property
@@ -19,12 +20,16 @@ ID_COLUMNS = (
 # Whole numbers as pandas, R and spreadsheets write them with no digit lost.
 _DECIMAL = re.compile(r"-?\d+[.,]0{1,2}|-?\d{4,}\.0+|[1-9](\.\d+)?e\+\d\d")
 _GROUPED = re.compile(r"[1-9]\d{0,2}([,.' \xa0\u202f])\d{3}(\1\d{3})*")
+_SCIENTIFIC = re.compile(r"([1-9])[.,](\d+)[Ee]\+(\d\d?)")
 _ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d\d|\d\.\d{5}e\+\d\d")
 # What an id may be embedded in a longer text as.
 _PIECES = re.compile(r"[^\W_]+"), re.compile(r"[\w.-]+"), re.compile(r"\d{4,}")
 
 
 def _whole_number(text: str) -> str:
+    text = text if text.isascii() else unicodedata.normalize("NFKC", text)
+    if (written := _SCIENTIFIC.fullmatch(text)) and len(written[2]) == int(written[3]):
+        return written[1] + written[2]
     if _DECIMAL.fullmatch(text):
         number = Decimal(text.replace(",", "."))
         return str(int(number)) if number == int(number) and not _ROUNDED.fullmatch(text) else text
@@ -139,6 +144,9 @@ def listed_people(
     found = {match for match in matches if match}
     strangers = {row[column] for row, match in zip(rows, matches, strict=True) if not match}
     people.refuse_altered(path, strangers, found)
+    odd = [text for text in strangers if _shape(text) not in people.shapes]
+    if {people.find(piece) for piece in _pieces(odd) if len(piece) > 4} - found - {None}:
+        raise InputError(f"{path}: a person's id has other text in its cell. Give the id alone.")
     if not found and _holds_ids_elsewhere(rows, column, people):
         raise InputError(
             f"{path}: its column {column + 1} names no genotyped person, but another column does. "
