@@ -167,7 +167,7 @@ def test_a_block_with_no_tested_gene(made_up, tmp_path):
     assert "GENE1*" in texts([column])
     study.write(tmp_path)
     assert "No gene could be tested here" in text_of(tmp_path)
-    assert "GENE1 (the GWAS and the genotypes cover under half" in text_of(tmp_path)
+    assert "cover under half of its prediction: GENE1." in text_of(tmp_path)
 
 
 @pytest.mark.filterwarnings("ignore:Glyph")

@@ -6,10 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from twasflow.data.locus import Locus
-from twasflow.data.window import Window
 from twasflow.methods.imputation import Completed, complete
 from twasflow.methods.shared_variants import CLEAR, clear_effects
-from twasflow.results.region import Eqtl, Signal
+from twasflow.results.region import Eqtl, Shared, Signal
 
 # How far the trait's effect at an eQTL may stray from slope times size, as a share of it.
 _MISFIT = 0.15
@@ -18,6 +17,16 @@ _SAME_R2 = 0.8
 _LIKELY_SHARED = 0.5
 # With less of a variant imputed, the GWAS says nothing of it.
 _LEAST_IMPUTED = 0.3
+
+
+def with_clear_eqtls(locus: Locus, models: list[int]) -> int:
+    """The first of a gene's `models` that has one, or else the first."""
+    window, clear = locus.window, set()
+    for fit in window.eqtls:
+        if not set(own := window.models[fit.models]).isdisjoint(models):
+            for _, _, chances in clear_effects(fit.eqtls):
+                clear.update(own[chances >= CLEAR])
+    return next((model for model in models if model in clear), models[0])
 
 
 def fill_gaps(locus: Locus, models: list[int], signals: list[Signal]) -> Completed:
@@ -35,37 +44,36 @@ def fill_gaps(locus: Locus, models: list[int], signals: list[Signal]) -> Complet
 
 
 def eqtls_against_trait(
-    window: Window,
+    locus: Locus,
     filled: Completed,
     model: int,
     signals: list[Signal],
-    shared: dict[int, tuple[Signal, float]],
+    shared: dict[int, Shared],
     names: Sequence[str],
 ) -> list[Eqtl]:
     """The eQTLs of the catalogue's `model`. The first moves the trait most, and sets the slope.
 
-    `shared` has, by an eQTL's row, the signal that it is likeliest to share a
-    variant with, and their PP4. `names` are the variants', by row.
+    `shared` is by an eQTL's row, and `names` by any variant's.
     """
-    z, factor = filled.z, filled.factor
+    window, z, factor = locus.window, filled.z, filled.factor
     places, sizes, errors, links = [], [], [], []
     for fit in window.eqtls:
         for tissue in np.flatnonzero(window.models[fit.models] == model):
             for entries, best, chances in clear_effects(fit.eqtls):
-                signal, pp4 = shared.get(window.variants[fit.eqtls.variant[best]], (None, np.nan))
-                if signal and pp4 >= _LIKELY_SHARED:
+                link = shared.get(window.variants[fit.eqtls.variant[best]])
+                if link and link.pp4 >= _LIKELY_SHARED:
                     # Among the eQTL's possible places, the trait picks its own.
-                    at = window.variants[fit.eqtls.variant[entries]] == signal.row
+                    at = window.variants[fit.eqtls.variant[entries]] == link.signal.row
                     best = entries[at.argmax()] if at.any() else best
                 place = fit.eqtls.variant[best]
                 if chances[tissue] >= CLEAR and _is_new(factor, place, places):
                     places.append(place)
                     sizes.append(fit.eqtls.mean[tissue, best])
                     errors.append(np.sqrt(fit.eqtls.variance[tissue, best]))
-                    links.append((signal, pp4))
+                    links.append(link)
     if not places:
         return []
-    taken = [signal for signal, pp4 in links if pp4 >= _LIKELY_SHARED]
+    taken = [link.signal for link in links if link and link.pp4 >= _LIKELY_SHARED]
     leads = np.searchsorted(window.variants, [s.row for s in signals if s not in taken])
     together = [*places, *(lead for lead in leads if _is_new(factor, lead, places))]
     columns = factor[:, together].astype(float)
@@ -77,7 +85,8 @@ def eqtls_against_trait(
     order = np.argsort(-np.abs(effect / spread))
     first = order[0]
     slope = effect[first] / size[first]
-    doubt = spread**2 + slope**2 * (error**2 + (_MISFIT * size) ** 2)
+    background = np.broadcast_to(locus.background, len(z))[places]
+    doubt = spread**2 * background + slope**2 * (error**2 + (_MISFIT * size) ** 2)
     tolerance = np.sqrt(doubt + doubt[first] * (size / size[first]) ** 2) / spread
     return [
         Eqtl(
@@ -88,8 +97,7 @@ def eqtls_against_trait(
             z_error=spread[at],
             expected_z=slope * size[at] / spread[at],
             tolerance=tolerance[at],
-            signal=links[at][0],
-            pp4=links[at][1],
+            shared=links[at],
         )
         for at in order
     ]

@@ -6,7 +6,7 @@ import numpy as np
 
 from twasflow.data.gwas import HIT_Z
 from twasflow.methods.fdr import minus_log10_p
-from twasflow.results.region import Eqtl, Evidence, Marker, Region, Row, Signal, UntestedHit
+from twasflow.results.region import Eqtl, Evidence, Marker, Region, Row, Shared, Signal, UntestedHit
 from twasflow.results.results import METHOD_NAMES, Results
 from twasflow.results.wording import (
     counted,
@@ -19,7 +19,7 @@ from twasflow.results.wording import (
 )
 
 AGREES = "agrees with the trait"
-_UNCLEAR = "is too weak to tell"
+_UNCLEAR = "is too uncertain to tell"
 # A z-score under this counts as no association, and a misfit under as many errors as none.
 _NOISE = 2
 # A gene with less of a signal is not named as its owner.
@@ -29,7 +29,6 @@ _OWNERS = {
     "variant": "a variant that is no measured eQTL",
     "no_model": "a gene that has no model",
 }
-_SHARING = ((0.8, "colocalises with"), (0.2, "may colocalise with"), (0, "is distinct from"))
 
 
 def verdict(eqtl: Eqtl) -> str:
@@ -68,6 +67,10 @@ def about_locus(results: Results, region: Region) -> list[str]:
         first += " The block is in the MHC, which is not fine-mapped."
     elif region.signals:
         first += f" The block has {counted(len(region.signals), 'independent signal')}."
+        apart = lead and all(lead.variant not in signal.credible_set for signal in region.signals)
+        if apart and not math.isnan(region.lead_left):
+            first += " That variant is in no signal's 95% set, and given their leads its z is "
+            first += f"{z_text(region.lead_left)}."
     elif lead and results.learned:
         first += " No signal stands out from the polygenic background and the neighbouring blocks."
     if not region.shown:
@@ -80,11 +83,9 @@ def about_locus(results: Results, region: Region) -> list[str]:
     for gene in region.genes:
         if gene.status != "ok" and gene.gene not in named:
             by_status.setdefault(gene.status, []).append(gene.symbol)
-    if by_status:
-        reasons = (
-            f"{listed(names)} ({status_text(status)})" for status, names in by_status.items()
-        )
-        paragraphs.append(f"Could not be tested: {'; '.join(reasons)}.")
+    for status, names in by_status.items():
+        each = "each " * (len(names) > 1)
+        paragraphs.append(f"Not tested, {each}because {status_text(status)}: {', '.join(names)}.")
     return paragraphs
 
 
@@ -154,7 +155,8 @@ def _outcome(results: Results, gene: Row) -> str:
             numbers = "not weighed" if math.isnan(pip) else f"PIP {pip_text(pip)}, q {q_text(q)}"
             sentences.append(f"{gene.symbol} {outcome} by {name} ({numbers}).")
         elif q <= results.fdr:
-            sentences.append(f"{name} calls it (PIP {pip_text(pip)}).")
+            but = ", but it lets no variant compete" * (not gene.called and bool(results.learned))
+            sentences.append(f"{name} calls it (PIP {pip_text(pip)}){but}.")
         elif getattr(gene, f"{method}_set"):
             sentences.append(f"{name} has it in a credible set (PIP {pip_text(pip)}).")
     return " ".join(sentences)
@@ -172,13 +174,14 @@ def _association(results: Results, gene: Row) -> str:
 
 def _eqtls(gene: Row, evidence: Evidence) -> list[str]:
     """Of an eQTL, the trait's z is for the allele that raises the gene's level."""
+    inferred = evidence.source == "weights"
     if not evidence.eqtls:
-        return ["None of its eQTLs is clear."]
-    inferred = ", inferred from its weights" * (evidence.source == "weights")
-    sentences = [f"It has {counted(len(evidence.eqtls), 'clear eQTL')}{inferred}."]
+        return ["Its weights point to no clear eQTL." if inferred else "It has no clear eQTL."]
+    count = f"{counted(len(evidence.eqtls), 'clear eQTL')} in {evidence.context}"
+    sentences = [f"Its weights point to {count}." if inferred else f"It has {count}."]
     first = evidence.eqtls[0]
     for eqtl in evidence.eqtls:
-        numbers = f"trait z {z_text(eqtl.z)}"
+        numbers = f"z {z_text(eqtl.z)}"
         if abs(first.z) < _NOISE:
             text = f"{eqtl.variant} leaves the trait unmoved ({numbers})"
         elif eqtl is first:
@@ -186,13 +189,19 @@ def _eqtls(gene: Row, evidence: Evidence) -> list[str]:
         else:
             expected = f"where {first.variant} implies {z_text(eqtl.expected_z)}"
             text = f"{eqtl.variant} {verdict(eqtl)} ({numbers}, {expected})"
-        if eqtl.signal:
-            shares = next(words for least, words in _SHARING if eqtl.pp4 >= least)
-            text += f" and {shares} {_name(eqtl.signal, gene)} (PP4 {pip_text(eqtl.pp4)})"
-        sentences.append(f"{text}.")
-    if len(evidence.eqtls) == 1 and first.pp4 >= 0.5:
+        opening = "With the locus's other effects taken out, " * (eqtl is first)
+        sentences.append(f"{opening}{text}{_sharing(gene, eqtl.shared) if eqtl.shared else ''}.")
+    if len(evidence.eqtls) == 1 and first.shared and first.shared.pp4 >= 0.5:
         sentences.append("One eQTL alone cannot show whether it acts through the gene.")
     return sentences
+
+
+def _sharing(gene: Row, shared: Shared) -> str:
+    name = _name(shared.signal, gene)
+    if shared.pp3 >= 0.8:
+        return f" and is distinct from {name} (PP3 {pip_text(shared.pp3)})"
+    verb = "colocalises" if shared.pp4 >= 0.8 else "may colocalise" if shared.pp4 >= 0.2 else ""
+    return f" and {verb or 'is unlikely to colocalise'} with {name} (PP4 {pip_text(shared.pp4)})"
 
 
 def _name(signal: Signal, gene: Row) -> str:
@@ -214,8 +223,8 @@ def _rivals(results: Results, region: Region, gene: Row, evidence: Evidence) -> 
         )
     if not drawn and results.learned and abs(gene.z) >= _NOISE and gene.joint_pip < 0.5:
         sentences.append(
-            "No one signal gives it that z, which the joint model finds likelier to come from "
-            "the polygenic background, noise or several signals' LD than from the gene."
+            "No signal accounts for its TWAS z, and noise and the polygenic background alone give "
+            f"z-scores there a standard deviation of {evidence.spread:.1f}."
         )
     if (called := [other.symbol for other in region.genes if other.called]) and abs(
         gene.z

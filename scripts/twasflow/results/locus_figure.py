@@ -101,7 +101,7 @@ class _Tracks:
     def eqtls(self, gene: Row) -> None:
         evidence = self.region.evidence[gene.gene]
         kind, is_z = _TRACKS[evidence.source], evidence.source != "weights"
-        top = self.column.panel(f"{kind} of {gene.symbol} in {gene.context}", 66)
+        top = self.column.panel(f"{kind} of {gene.symbol} in {evidence.context}", 66)
         values = minus_log10_p(evidence.track) if is_z else np.abs(evidence.track)
         if not is_z:
             values = np.where(values > 0, values, np.nan)

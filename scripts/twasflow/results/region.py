@@ -34,8 +34,17 @@ class Signal:
 
 
 @dataclass(frozen=True)
+class Shared:
+    """The signal that an eQTL is likeliest to share a variant with."""
+
+    signal: Signal
+    pp3: float
+    pp4: float
+
+
+@dataclass(frozen=True)
 class Eqtl:
-    """One effect on a gene in its best tissue, counted by the allele that raises expression."""
+    """One effect on a gene in one tissue, counted by the allele that raises expression."""
 
     variant: str
     # In standard deviations of expression, for one of the genotype.
@@ -47,22 +56,24 @@ class Eqtl:
     # What the gene's slope makes that z, give or take `tolerance`.
     expected_z: float
     tolerance: float
-    # The signal that it is likeliest to share a variant with, and the PP4 of that.
-    signal: Signal | None
-    pp4: float
+    shared: Shared | None
 
 
 @dataclass(frozen=True)
 class Evidence:
     """Why one tested gene won or lost."""
 
-    # By variant: eQTL z-scores in the best tissue, "measured" or "fitted", or else the "weights".
+    # Where its eQTLs are shown: the best tissue, unless only another has a clear one.
+    context: str
+    # By variant: eQTL z-scores, "measured" or "fitted", or else the "weights".
     track: np.ndarray
     source: str
     eqtls: list[Eqtl]
     # The signals that its TWAS z comes from, in any block, and that z given their leads.
     draws_on: list[Signal]
     z_without: float
+    # The standard deviation of z at its eQTLs from noise and the polygenic background.
+    spread: float
 
 
 @dataclass(frozen=True)
@@ -102,6 +113,8 @@ class Region:
     block: Row
     gwas: Gwas
     lead: Marker | None
+    # Its z given the signals' leads; NaN if it is not in the window.
+    lead_left: float
     signals: list[Signal]
     # The block's genes, tested or not, those with the most evidence first.
     genes: list[Row]

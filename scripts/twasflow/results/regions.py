@@ -9,7 +9,7 @@ import numpy as np
 from twasflow.data.locus import Locus
 from twasflow.methods.conditional import conditional_z
 from twasflow.methods.twas import TwasBlock
-from twasflow.results.agreement import eqtls_against_trait, fill_gaps
+from twasflow.results.agreement import eqtls_against_trait, fill_gaps, with_clear_eqtls
 from twasflow.results.choice import choose_genes
 from twasflow.results.region import Evidence, Gwas, Marker, Region, Row, Signal
 from twasflow.results.results import Results
@@ -18,6 +18,7 @@ from twasflow.results.results import Results
 _MARGIN_BASES = 1_500_000
 # A gene's z comes from a signal that gives this much of it, and this share.
 _LEAST_DRAWN_Z, _LEAST_DRAWN_SHARE = 1.5, 0.25
+_LEAST_OWNED = 0.05
 # As in FUSION, a variant this like a gene's prediction has nothing left once that is known.
 _SAME_R2 = 0.9
 
@@ -64,40 +65,52 @@ def make_region(
         places = np.searchsorted(at, rows).clip(max=len(at) - 1)
         return np.where(at[places] == rows, values[places], np.nan)
 
-    genes, evidence = _Genes(locus, chosen.explained), {}
-    explained = [gene.Index for gene in chosen.explained]
-    filled = fill_gaps(locus.without(tested.dropped), explained, nearby)
+    # The model whose eQTLs are shown.
+    shown_by = {}
     for gene in chosen.explained:
-        if (measured := genome.eqtl_z(gene.Index)) is None:
-            track, source = along(genes.fitted_z(gene)), "fitted"
+        others = sorted(results.models_of[gene.gene], key=lambda row: -abs(results.model_z[row]))
+        shown_by[gene.gene] = with_clear_eqtls(locus, [gene.Index, *others])
+    models = _Models(locus, {*shown_by.values(), *(gene.Index for gene in chosen.explained)})
+    filled = fill_gaps(locus.without(tested.dropped), list(shown_by.values()), nearby)
+
+    def evidence(gene: Row) -> Evidence:
+        model = shown_by[gene.gene]
+        if (measured := genome.eqtl_z(model)) is None:
+            track, source = along(models.fitted_z(model)), "fitted"
         elif len(measured[0]):
             track, source = along(measured[1], measured[0]), "measured"
         else:
-            track, source = along(genes.weights[gene.gene]), "weights"
-        shared = results.learned.shared.get(gene.Index, {}) if results.learned else {}
-        eqtls = eqtls_against_trait(window, filled, gene.Index, nearby, shared, genome.names)
-        evidence[gene.gene] = Evidence(track, source, eqtls, *genes.draws_on(gene, nearby))
+            track, source = along(models.weights[model]), "weights"
+        shared = results.learned.shared.get(model, {}) if results.learned else {}
+        eqtls = eqtls_against_trait(locus, filled, model, nearby, shared, genome.names)
+        context, drawn = results.model_context[model], models.draws_on(gene, nearby)
+        return Evidence(context, track, source, eqtls, *drawn, models.spread(gene))
+
     outlier = np.isin(rows, window.variants[tested.dropped])
     gwas = Gwas(
         positions=chromosome.positions[near],
         z=chromosome.z[near],
         r2=along(tested.lead_correlation.astype(float) ** 2),
         outlier=outlier,
-        conditional_z=np.where(outlier, np.nan, along(genes.gwas_given(chosen.featured))),
+        conditional_z=np.where(outlier, np.nan, along(models.gwas_given(chosen.featured))),
     )
     shown = np.searchsorted(tested.models, [gene.Index for gene in chosen.shown])
-    lead = None
+    lead, lead_left = None, np.nan
     if tested.lead >= 0:
         position = chromosome.positions[tested.lead - chromosome.first_row]
         lead = Marker(block.lead_variant, int(position), tested.lead_z)
+        if _holds(window.variants, tested.lead):
+            column = locus.ld.factor[:, np.searchsorted(window.variants, tested.lead)]
+            lead_left = _given(locus, lead.z, column, nearby)
     return Region(
         block=block,
         gwas=gwas,
         lead=lead,
+        lead_left=lead_left,
         signals=[signal for signal in nearby if signal.block == block.block],
         genes=chosen.genes,
         featured=chosen.featured,
-        evidence=evidence,
+        evidence={gene.gene: evidence(gene) for gene in chosen.explained},
         shown=chosen.shown,
         correlation=tested.correlation[np.ix_(shown, shown)],
         untested_hits=results.untested_hits_of.get(block.block, []),
@@ -106,7 +119,7 @@ def make_region(
 
 
 def _distinct(locus: Locus, signals: list[Signal]) -> list[Signal]:
-    leads = locus.ld.factor[:, np.searchsorted(locus.window.variants, [s.row for s in signals])]
+    leads, _ = _leads(locus, signals)
     blocks = np.array([signal.block for signal in signals])
     repeats = np.tril((leads.T @ leads) ** 2 > 0.5, -1) & (blocks[:, None] != blocks)
     return [signal for signal, again in zip(signals, repeats.any(axis=1), strict=True) if not again]
@@ -116,32 +129,45 @@ def _holds(rows: np.ndarray, row: int) -> bool:
     return bool(rows[0] <= row <= rows[-1] and rows[np.searchsorted(rows, row)] == row)
 
 
-class _Genes:
-    """Some genes' best models, in the space of the locus's LD."""
+def _leads(locus: Locus, signals: list[Signal]) -> tuple[np.ndarray, np.ndarray]:
+    """Their columns of the LD factor, and their z-scores."""
+    places = np.searchsorted(locus.window.variants, [signal.row for signal in signals])
+    return locus.ld.factor[:, places].astype(float), np.array([s.lead.z for s in signals])
 
-    def __init__(self, locus: Locus, genes: list[Row]) -> None:
+
+def _given(locus: Locus, z: float, column: np.ndarray, signals: list[Signal]) -> float:
+    leads, known = _leads(locus, signals)
+    return float(conditional_z(np.array([z]), column[None] @ leads, known, leads.T @ leads)[0])
+
+
+class _Models:
+    """Some models, by row, in the space of the locus's LD."""
+
+    def __init__(self, locus: Locus, rows: set[int]) -> None:
         self.locus, self.factor = locus, locus.ld.factor
-        genes = sorted(genes, key=lambda gene: gene.Index)
-        weights = locus.window.weights(np.isin(locus.window.models, [gene.Index for gene in genes]))
+        chosen = np.isin(locus.window.models, list(rows))
+        weights, order = locus.window.weights(chosen), locus.window.models[chosen]
         predicted = self.factor @ (weights * locus.scale[:, None]).astype(self.factor.dtype)
-        names = [gene.gene for gene in genes]
-        self.weights = dict(zip(names, weights.T, strict=True))
+        self.weights = dict(zip(order, weights.T, strict=True))
         self.predicted = dict(
-            zip(names, (predicted / np.linalg.norm(predicted, axis=0)).T, strict=True)
+            zip(order, (predicted / np.linalg.norm(predicted, axis=0)).T, strict=True)
         )
 
-    def fitted_z(self, gene: Row) -> np.ndarray:
+    def fitted_z(self, model: int) -> np.ndarray:
         """The eQTL z-scores that weights in standard deviations of expression imply."""
-        window = self.locus.window
-        n = window.sample_sizes[window.models == gene.Index]
-        return np.sqrt(n) * (
-            self.factor @ self.weights[gene.gene].astype(self.factor.dtype) @ self.factor
+        window, weights = self.locus.window, self.weights[model].astype(self.factor.dtype)
+        return np.sqrt(window.sample_sizes[window.models == model]) * (
+            self.factor @ weights @ self.factor
         )
+
+    def spread(self, gene: Row) -> float:
+        background = np.broadcast_to(self.locus.background, len(self.locus.z))
+        return float(np.sqrt(np.average(background, weights=self.weights[gene.Index] ** 2)))
 
     def gwas_given(self, genes: list[Row]) -> np.ndarray:
         if not genes:
             return self.locus.z
-        given = np.array([self.predicted[gene.gene] for gene in genes])
+        given = np.array([self.predicted[gene.Index] for gene in genes])
         correlation = (given @ self.factor).T.astype(float)
         z = np.array([gene.z for gene in genes])
         left = conditional_z(self.locus.z, correlation, z, (given @ given.T).astype(float))
@@ -149,16 +175,12 @@ class _Genes:
 
     def draws_on(self, gene: Row, signals: list[Signal]) -> tuple[list[Signal], float]:
         """The signals that the gene's z comes from or that it may own, and its z without them."""
-        if not signals:
-            return [], gene.z
-        places = np.searchsorted(self.locus.window.variants, [signal.row for signal in signals])
-        leads = self.factor[:, places].astype(float)
-        z, among = np.array([signal.lead.z for signal in signals]), leads.T @ leads
-        correlation = self.predicted[gene.gene] @ leads
-        given = np.sign(gene.z) * correlation * np.linalg.lstsq(among, z, rcond=1e-3)[0]
-        drawn = given >= max(_LEAST_DRAWN_Z, _LEAST_DRAWN_SHARE * abs(gene.z))
-        drawn |= [dict(signal.owners).get(gene.symbol, 0) >= 0.05 for signal in signals]
-        left = conditional_z(
-            np.array([gene.z]), correlation[None, drawn], z[drawn], among[drawn][:, drawn]
-        )
-        return [signals[at] for at in np.flatnonzero(drawn)], float(left[0])
+        (leads, z), predicted = _leads(self.locus, signals), self.predicted[gene.Index]
+        parts = np.sign(gene.z) * (predicted @ leads) * (np.linalg.pinv(leads.T @ leads, 1e-3) @ z)
+        least = max(_LEAST_DRAWN_Z, _LEAST_DRAWN_SHARE * abs(gene.z))
+        drawn = [
+            signal
+            for signal, part in zip(signals, parts, strict=True)
+            if part >= least or dict(signal.owners).get(gene.symbol, 0) >= _LEAST_OWNED
+        ]
+        return drawn, _given(self.locus, gene.z, predicted, drawn)

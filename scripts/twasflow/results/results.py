@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from twasflow.data.background import Background
-from twasflow.results.region import Body, Marker, Row, Signal, UntestedHit
+from twasflow.results.region import Body, Marker, Row, Shared, Signal, UntestedHit
 
 METHOD_NAMES = {"joint": "Joint", "mfabio": "mFABIO", "focus": "FOCUS"}
 GENOME_WIDE_P = 5e-8
@@ -24,8 +24,8 @@ class Learned:
     heritability: pd.DataFrame
     # By chromosome.
     signals: dict[str, list[Signal]]
-    # By a model's row and then its eQTL's: the signal that it may share a variant with, and PP4.
-    shared: dict[int, dict[int, tuple[Signal, float]]]
+    # By a model's row and then its eQTL's.
+    shared: dict[int, dict[int, Shared]]
 
 
 @dataclass(frozen=True)

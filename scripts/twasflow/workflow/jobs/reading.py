@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from twasflow.io.store import read_array
-from twasflow.results.region import Marker, Region, Signal
+from twasflow.methods.background import with_background
+from twasflow.results.region import Marker, Region, Shared, Signal
 from twasflow.results.regions import Chromosome, make_region
 from twasflow.results.results import Learned, Results
 from twasflow.tables.genes import RANKED_METHODS
@@ -61,9 +62,9 @@ class Reader:
 
     def region(self, name: str, asked: str | None = None) -> Region:
         block = self.results.block_rows[name]
-        return make_region(
-            self, block, self.run.locus(block.Index), self.run.tested(block.Index), asked
-        )
+        locus, tested = self.run.locus(block.Index), self.run.tested(block.Index)
+        locus = with_background(locus, self.run.background, tested.background)
+        return make_region(self, block, locus, tested, asked)
 
 
 def _learned(run: TraitRun) -> Learned:
@@ -99,9 +100,9 @@ def _learned(run: TraitRun) -> Learned:
             nearest_gene=row.nearest_gene,
         )
         on_chromosome[row.chrom].append(signals[key])
-    shared: dict[int, dict[int, tuple[Signal, float]]] = defaultdict(dict)
+    shared: dict[int, dict[int, Shared]] = defaultdict(dict)
     for row in run.table("joint.coloc").sort_values("pp4", kind="stable").itertuples():
-        shared[row.model][row.eqtl] = signals[row.block, row.signal], row.pp4
+        shared[row.model][row.eqtl] = Shared(signals[row.block, row.signal], row.pp3, row.pp4)
     return Learned(
         priors=run.priors("joint")["source"],
         background=run.background,
