@@ -50,11 +50,33 @@ rule align_panel:
         step("align_panel")
 
 
+rule eqtl_prior:
+    """Learn the sizes, distances and sharing of a panel's eQTLs from a sample of its genes."""
+    input:
+        lambda w: stamps.genes(),
+        unpack(fitting_sources),
+    output:
+        eqtl_prior=paths.eqtl_prior,
+    log:
+        LOGS / "eqtl_prior/{genotypes}.{fitting}.log",
+    benchmark:
+        BENCHMARKS / "eqtl_prior/{genotypes}.{fitting}.tsv"
+    resources:
+        mem_mb=memory(costs.fit_eqtls),
+        runtime=minutes(costs.fit_eqtls),
+    params:
+        files=files,
+        settings=lambda w: settings(),
+    shell:
+        step("eqtl_prior")
+
+
 rule fit_eqtls:
     """Fine-map a pack of a panel's genes across its tissues, and train weights if it has none."""
     input:
         lambda w: stamps.genes(),
         unpack(fitting_sources),
+        eqtl_prior=paths.eqtl_prior,
     output:
         fits=paths.eqtl_fits,
     log:

@@ -23,7 +23,7 @@ from twasflow.io.sumstats.read import iter_sumstats
 from twasflow.io.weights.read import read_panel
 from twasflow.ld.stored import StoredLd
 from twasflow.methods.protocol import find_method
-from twasflow.qtl.panel import fit_panel
+from twasflow.qtl.panel import QtlPanel
 from twasflow.qtl.studies import Target, align_eqtls, align_expression
 from twasflow.tables.genome import analyse
 from twasflow.workflow.graph import Plan
@@ -59,7 +59,8 @@ class InMemory:
             if eqtls or sources[0].kind != "weights":
                 donors = self._donors(sources[0]) if sources[0].donors else None
                 read = donors and donor_reader(donors[0])
-                fits += fit_panel(aligned, annotation, open_reference(manifest, listed), read)
+                panel = QtlPanel(aligned, annotation, open_reference(manifest, listed), read)
+                fits += panel.fit(panel.learn_prior())
         self.design = design = lay_out(
             self.variants,
             files,

@@ -166,10 +166,14 @@ def test_an_odds_ratio_of_three_is_one_effect(n_people, case_share):
     rng = np.random.default_rng(2)
     block = blocks.simulate_block(n_people, 80, 12, rng)
     window = fitted(block, odds_ratio_of_three(block, 4, case_share, rng))
-    for fit in (blocks.fit_mfabio(window), blocks.fit_joint(window)):
+    mfabio, joint = blocks.fit_mfabio(window), blocks.fit_joint(window)
+    assert mfabio.in_set.any(axis=1).sum() == 1
+    # The joint model's sets are of signals, and a gene has one for each of its eQTLs.
+    assert {block.window.genes[signal.genes[0]] for signal in joint.signals} == {1}
+    assert min(signal.chances[0] for signal in joint.signals) > 0.9
+    for fit in (mfabio, joint):
         causal = block.window.genes[fit.models] == 1
         assert fit.converged
-        assert fit.in_set.any(axis=1).sum() == 1
         assert fit.gene_pip[causal].min() > 0.9
         assert fit.gene_pip[~causal].max() < 0.5
 

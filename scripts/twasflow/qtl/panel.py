@@ -8,44 +8,87 @@ import pandas as pd
 from twasflow.data.panel import AlignedPanel
 from twasflow.data.qtl import FittedTrait
 from twasflow.harmonise.genes import join_models
+from twasflow.methods.eqtls.learning import Marginals, learn_prior
 from twasflow.methods.eqtls.prior import EqtlPrior
-from twasflow.qtl.packs import traits_of_pack
-from twasflow.qtl.summary import Reference, fit_marginals, fit_weights
+from twasflow.qtl.packs import MolecularTrait, traits_of_pack
+from twasflow.qtl.summary import Reference, fit_marginals, fit_weights, open_marginals
+
+# The prior is learned from traits spread evenly over the genome, up to any of these counts.
+_SAMPLED_TRAITS, _SAMPLED_MODELS, _SAMPLED_VARIANTS = 300, 3000, 250_000
 
 
-def fit_panel(
-    files: Iterable[AlignedPanel],
-    annotation: pd.DataFrame | None,
-    reference: Reference,
-    read_donors: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None,
-    pack: int = 0,
-    n_packs: int = 1,
-    prior: EqtlPrior = EqtlPrior(),  # noqa: B008
-) -> Iterator[FittedTrait]:
-    """One pack of the traits in a panel's files. `read_donors` is for a panel of expression."""
-    parts = list(files)
-    tables = [part.models.to_pandas() for part in parts]
-    models = join_models(tables, [part.guides for part in parts], annotation).models
-    file, place = models["file"].to_numpy(), models["file_row"].to_numpy()
-    first, stop = models["first"].to_numpy(), models["stop_at"].to_numpy()
-    n, r2 = (models[name].to_numpy(float, na_value=np.nan) for name in ("n", "r2"))
-    if read_donors:
-        from twasflow.qtl.training import DonorGenotypes, train
+class QtlPanel:
+    """A panel's files on one set of genotypes. `read_donors` is for a panel of expression."""
 
-        donors = DonorGenotypes([part.donors for part in parts if part.donors], read_donors)
-
-    for trait in traits_of_pack(models, pack, n_packs):
-        rows = trait.models
-        values = [parts[file[row]].values[first[row] : stop[row]] for row in rows]
+    def __init__(
+        self,
+        files: Iterable[AlignedPanel],
+        annotation: pd.DataFrame | None,
+        reference: Reference,
+        read_donors: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None,
+    ) -> None:
+        self._parts, self._reference = list(files), reference
+        tables = [part.models.to_pandas() for part in self._parts]
+        guides = [part.guides for part in self._parts]
+        self._models = models = join_models(tables, guides, annotation).models
+        self._file, self._place = models["file"].to_numpy(), models["file_row"].to_numpy()
+        self._spans = models[["first", "stop_at"]].to_numpy()
+        self._n, self._r2 = (models[name].to_numpy(float, na_value=np.nan) for name in ("n", "r2"))
+        self._donors = None
         if read_donors:
-            fit = train(trait, values, file[rows], donors, reference, prior)
-        elif len(values[0]):
-            untrained = not len(parts[file[rows[0]]].weight)
-            fit = fit_marginals(trait, values, n[rows], reference, prior, untrained)
-        else:
-            variants, weights = zip(
-                *(parts[file[r]].weights_of(place[r]) for r in rows), strict=True
-            )
-            fit = fit_weights(trait, variants, weights, n[rows], r2[rows], reference, prior)
-        if fit:
-            yield fit
+            from twasflow.qtl.training import DonorGenotypes
+
+            tissues = [part.donors for part in self._parts if part.donors]
+            self._donors = DonorGenotypes(tissues, read_donors)
+
+    def learn_prior(self) -> EqtlPrior:
+        """Point weights alone say too little of the eQTLs that they miss, and teach nothing."""
+        traits = list(traits_of_pack(self._models, 0, 1))
+        # Steps of the golden ratio spread any first few evenly.
+        order = np.argsort(np.arange(len(traits)) * 0.6180339887 % 1)
+        sample: list[Marginals] = []
+        sizes = np.zeros(3)
+        for data in filter(None, (self._marginals(traits[at]) for at in order)):
+            sample.append(data)
+            sizes += 1, *data.z.shape
+            if (sizes >= [_SAMPLED_TRAITS, _SAMPLED_MODELS, _SAMPLED_VARIANTS]).any():
+                break
+        return learn_prior(sample, EqtlPrior())
+
+    def fit(self, prior: EqtlPrior, pack: int = 0, n_packs: int = 1) -> Iterator[FittedTrait]:
+        traits = traits_of_pack(self._models, pack, n_packs)
+        return filter(None, (self._fit(trait, prior) for trait in traits))
+
+    def _values(self, trait: MolecularTrait) -> list[np.ndarray]:
+        return [self._parts[self._file[r]].values[slice(*self._spans[r])] for r in trait.models]
+
+    def _marginals(self, trait: MolecularTrait) -> Marginals | None:
+        rows, values = trait.models, self._values(trait)
+        if self._donors:
+            from twasflow.qtl.training import open_trait
+
+            where = self._file[rows], self._donors, self._reference
+            study = open_trait(trait, values, *where, EqtlPrior())
+            if not study:
+                return None
+            positions = self._reference.positions(study[0].cis.rows)
+            return Marginals(*study[0].marginals(), positions, trait.start, trait.stop)
+        if not len(values[0]):
+            return None
+        opened = open_marginals(trait, values, self._n[rows], self._reference)
+        return opened[0] if opened else None
+
+    def _fit(self, trait: MolecularTrait, prior: EqtlPrior) -> FittedTrait | None:
+        rows, values, reference = trait.models, self._values(trait), self._reference
+        if self._donors:
+            from twasflow.qtl.training import train
+
+            return train(trait, values, self._file[rows], self._donors, reference, prior)
+        if len(values[0]):
+            untrained = not len(self._parts[self._file[rows[0]]].weight)
+            return fit_marginals(trait, values, self._n[rows], reference, prior, untrained)
+        stored = (self._parts[self._file[row]].weights_of(self._place[row]) for row in rows)
+        variants, weights = zip(*stored, strict=True)
+        return fit_weights(
+            trait, variants, weights, self._n[rows], self._r2[rows], reference, prior
+        )

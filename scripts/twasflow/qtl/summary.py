@@ -7,7 +7,7 @@ import numpy as np
 
 from twasflow.data.eqtls import GeneEqtls
 from twasflow.data.qtl import FittedTrait, Trained
-from twasflow.methods.eqtls.finemap import fine_map_gene
+from twasflow.methods.eqtls.learning import Marginals
 from twasflow.methods.eqtls.point_weights import eqtls_from_weights
 from twasflow.methods.eqtls.prior import EqtlPrior
 from twasflow.qtl.packs import MolecularTrait
@@ -18,7 +18,7 @@ _CIS_BASES = 1_000_000
 _AROUND_WEIGHTS = 250_000
 # The chi-square that a trait's weights are expected to have in a new sample of the same size:
 # in its best tissue for it to get models at all, and in a tissue for it to get one there.
-_LEAST_FOR_TRAIT, _LEAST_FOR_TISSUE = 5.0, 1.0
+_LEAST_FOR_TRAIT, _LEAST_FOR_TISSUE = 2.5, 0.5
 # The weights left out of a model predict less than this share of its variance.
 _LEFT_OUT = 0.002
 MOST_WEIGHTS = 400
@@ -74,15 +74,10 @@ def sparse_weights(weights: np.ndarray, factor: np.ndarray) -> np.ndarray:
     return np.sort(order[abs(weights[order]) >= max(least * 0.999, 1e-30)])
 
 
-def fit_marginals(
-    trait: MolecularTrait,
-    marginals: Sequence[np.ndarray],
-    n: np.ndarray,
-    reference: Reference,
-    prior: EqtlPrior,
-    train: bool,
-) -> FittedTrait | None:
-    """With `train`, only the tissues that deserve a model are kept, and get their weights."""
+def open_marginals(
+    trait: MolecularTrait, marginals: Sequence[np.ndarray], n: np.ndarray, reference: Reference
+) -> tuple[Marginals, np.ndarray, np.ndarray] | None:
+    """With the rows of its variants, and those of its models that have a z-score in cis."""
     variants = [own["variant"] for own in marginals]
     rows = np.unique(np.concatenate(variants))
     z = _dense(variants, [own["z"] for own in marginals], rows, np.nan)
@@ -95,11 +90,25 @@ def fit_marginals(
     tested = ~np.isnan(z).all(axis=1)
     if not tested.any():
         return None
-    models, z, n = trait.models[tested], z[tested], n[tested]
     factor, people = reference.factor(rows)
-    places = prior.place_weights(positions, trait.start, trait.stop)
-    fit = fine_map_gene(z, n, factor, places, people, prior)
-    eqtls, signs = fit.eqtls.numbered(rows), _signs(z, factor)
+    data = Marginals(z[tested], n[tested], factor, people, positions, trait.start, trait.stop)
+    return data, rows, trait.models[tested]
+
+
+def fit_marginals(
+    trait: MolecularTrait,
+    marginals: Sequence[np.ndarray],
+    n: np.ndarray,
+    reference: Reference,
+    prior: EqtlPrior,
+    train: bool,
+) -> FittedTrait | None:
+    """With `train`, only the tissues that deserve a model are kept, and get their weights."""
+    if not (opened := open_marginals(trait, marginals, n, reference)):
+        return None
+    data, rows, models = opened
+    fit, factor, n = data.fit(prior), data.factor, data.n
+    eqtls, signs = fit.eqtls.numbered(rows), _signs(data.z, factor)
     if not train:
         return FittedTrait(trait.panel, models, eqtls, [], *signs)
     r2 = ((fit.weights.astype(factor.dtype) @ factor.T) ** 2).sum(axis=1)

@@ -103,7 +103,8 @@ class Trait:
         self.n = np.array([len(basis) - basis.shape[1] + 1.0 for basis in self._bases])
         self.z = self._y @ cis.genotypes.T / cis.left * np.sqrt(self.n)[:, None]
 
-    def fine_map(self, **options: float) -> EqtlFit:
+    def marginals(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, float | np.ndarray]:
+        """z, n, the LD's factor, and the size of a reference that would be as far off."""
         genotypes, people = self.cis.genotypes, len(self._folds)
         if len(self.n) == 1:
             own, basis = genotypes.take(self._columns[0], axis=1), self._bases[0].astype(np.float32)
@@ -111,7 +112,11 @@ class Trait:
         else:
             # One LD serves all tissues. It is off in each by the donors and covariates left out.
             factor, others = genotypes.T, 1 / np.maximum(1 / self.n - 1 / people, 1e-9)
-        return fine_map_gene(self.z, self.n, factor, self._places, others, self._prior, **options)
+        return self.z, self.n, factor, others
+
+    def fine_map(self, **options: float) -> EqtlFit:
+        z, n, factor, others = self.marginals()
+        return fine_map_gene(z, n, factor, self._places, others, self._prior, **options)
 
     def _held_out_fine_mapping(self) -> np.ndarray:
         genotypes, found = self.cis.genotypes, np.zeros_like(self._y)

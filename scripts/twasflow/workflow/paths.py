@@ -26,6 +26,7 @@ FILES = {
     "panel_values": "aligned/{genotypes}.{panel}/values.npy",
     "panel_qc": "aligned/{genotypes}.{panel}/qc.json",
     # All the files of a panel, fine-mapped on a set of genotypes.
+    "eqtl_prior": "eqtls/{genotypes}.{fitting}/prior.json",
     "eqtl_fits": "eqtls/{genotypes}.{fitting}/{gene_pack}.rec",
     # Genotypes, blocks and panels together.
     "models": "designs/{design}/models.parquet",

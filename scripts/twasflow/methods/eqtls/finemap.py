@@ -27,6 +27,8 @@ class EqtlFit:
     weights: np.ndarray
     # Each variant's chance of being an eQTL.
     pip: np.ndarray
+    # The expected number of effects, by size and activity.
+    counts: np.ndarray
 
 
 def fine_map_gene(
@@ -68,6 +70,7 @@ def fine_map_gene(
     seen = np.full((count, *shape), np.inf, np.float32)
     log_bayes, chances = np.zeros((2, count, shape[1]))
     moments = np.zeros((count, 3, shape[0] + 1, shape[1]), np.float32)
+    counts = np.zeros((count, len(means), len(prior.activities)))
     for _ in range(_MAX_SWEEPS):
         moved = False
         for effect in range(count):
@@ -75,11 +78,12 @@ def fine_map_gene(
             if np.abs(own - seen[effect]).max() < settled_z:
                 continue
             moved, seen[effect] = True, own
-            log_bayes[effect], moments[effect] = weigh_effect(own, scales, *grid)
+            log_bayes[effect], moments[effect], kinds = weigh_effect(own, scales, *grid)
             log_odds = log_prior + log_bayes[effect]
             top = max(log_odds.max(), log_absent)
             odds = np.exp(log_odds - top)
             chances[effect] = odds / (odds.sum() + np.exp(log_absent - top))
+            counts[effect] = kinds @ chances[effect].astype(np.float32)
             # The floor keeps denormal numbers, which are slow, out of the products.
             shares = np.where(chances[effect] > 1e-12, chances[effect], 0)
             in_z = (moments[effect, 1, :-1] * shares * scales[:, None]).astype(np.float32)
@@ -91,6 +95,7 @@ def fine_map_gene(
     return EqtlFit(
         eqtls=_listed(chances, log_bayes, moments, weighted),
         weights=weighted[:, 1, :-1].sum(axis=0),
+        counts=counts.reshape(2 * count, len(sizes), -1).sum(axis=0),
         pip=1 - np.prod(1 - chances, axis=0),
     )
 

@@ -14,11 +14,12 @@ def weigh_effect(
     weights: np.ndarray,
     activities: np.ndarray,
     activity_weights: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """`z` is tissues by variants, and `scales` turns each tissue's sizes into z.
 
     Returns each variant's log Bayes factor, and, if the effect is there, the chance that it acts
-    in each tissue with its first and second moments. The last tissue is one with no data.
+    in each tissue with its first and second moments. The last tissue is one with no data. Then,
+    for each variant, the chance of each size and activity.
     """
     n_tissues, n_variants = z.shape
     n_sizes, n_activities = len(means), len(activities)
@@ -54,9 +55,10 @@ def weigh_effect(
                 total[j] += mass[g, w, j]
 
     moments = np.zeros((3, n_tissues + 1, n_variants), np.float32)
-    shares = np.empty((n_activities, n_variants), np.float32)
+    kinds = np.empty((n_sizes, n_activities, n_variants), np.float32)
     acts = np.empty(n_variants, np.float32)
     for g in range(n_sizes):
+        shares = kinds[g]
         for w in range(n_activities):
             for j in range(n_variants):
                 shares[w, j] = mass[g, w, j] / total[j]
@@ -79,4 +81,4 @@ def weigh_effect(
                 moments[0, t, j] += acts[j]
                 moments[1, t, j] += acts[j] * size
                 moments[2, t, j] += acts[j] * (size * size + left)
-    return top + np.log(total), moments
+    return top + np.log(total), moments, kinds

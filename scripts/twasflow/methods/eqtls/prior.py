@@ -1,4 +1,4 @@
-"""What eQTLs are like before a gene's data are seen."""
+"""What eQTLs are like before a gene's data are seen. A panel's z-scores refine it."""
 
 from dataclasses import dataclass
 
@@ -20,8 +20,8 @@ class EqtlPrior:
     activities: tuple[float, ...] = (0.1, 0.6, 0.95)
     activity_weights: tuple[float, ...] = (0.2, 0.4, 0.4)
     # Distances from the gene's start are a mixture of exponentials with these means, in bases.
-    reaches: tuple[float, ...] = (3_000, 25_000, 140_000)
-    reach_weights: tuple[float, ...] = (0.28, 0.42, 0.3)
+    reaches: tuple[float, ...] = (3_000, 20_000, 70_000, 220_000)
+    reach_weights: tuple[float, ...] = (0.27, 0.33, 0.24, 0.16)
     # Stands in for a sample size that the panel does not give: about that of a GTEx tissue.
     assumed_n: float = 400
     assumed_r2: float = 0.1
@@ -34,13 +34,13 @@ class EqtlPrior:
         """Each variant's share of a gene's eQTLs. Give a known transcription start as both ends."""
         if np.isnan(start) or not len(positions):
             return np.full(len(positions), 1 / max(len(positions), 1))
-        density = self.density(positions, start, stop)
+        density = self.densities(positions, start, stop).sum(axis=0)
         return density / density.sum()
 
-    def density(self, positions: np.ndarray, start: float, stop: float) -> np.ndarray:
-        """eQTLs per base. Without the strand, either end of the gene may be its start."""
+    def densities(self, positions: np.ndarray, start: float, stop: float) -> np.ndarray:
+        """eQTLs per base, by reach. Without the strand, either end may be the start."""
         distances = np.abs(positions - np.array([[start], [stop]], dtype=float))
         reaches = np.array(self.reaches)[:, None, None]
         # The cap keeps a variant on another chromosome possible.
         falls = np.exp(-np.minimum(distances / reaches, 50)) / (2 * reaches)
-        return np.array(self.reach_weights) @ falls.mean(axis=1)
+        return np.array(self.reach_weights)[:, None] * falls.mean(axis=1)

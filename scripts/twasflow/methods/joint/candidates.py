@@ -22,6 +22,10 @@ class Candidate:
     noncoding: bool
     home: bool
 
+    @property
+    def models(self) -> np.ndarray:
+        return np.concatenate([trait.models for trait in self.traits])
+
 
 def candidates_of(locus: Locus, settings: JointSettings) -> list[Candidate]:
     """The window's genes in their order, then those with no model that may code for protein."""

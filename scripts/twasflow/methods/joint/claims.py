@@ -56,8 +56,17 @@ class Claims:
         self._lengths = np.sqrt(np.maximum(products.diagonal(), 1e-12))
         self._overlaps = np.triu(products + products.T, 1) / 2
 
-    def reach(self, traits: list[GeneEqtls]) -> Reach:
-        placed, unseen = np.zeros((2, len(self.largest)))
+    def ties(self, weights: np.ndarray) -> np.ndarray:
+        """Signals by models: how strongly each correlates with what the weights predict."""
+        lengths = np.linalg.norm(weights.T.astype(self._columns.dtype) @ self._columns, axis=1)
+        return np.abs(self._fitted @ weights) / np.outer(self._lengths, lengths + 1e-30)
+
+    def reach(self, traits: list[GeneEqtls], ties: np.ndarray) -> Reach:
+        """`ties` are those of the gene's models."""
+        closest = ties.max(axis=1, initial=0)
+        # One signal may stand for several faint eQTLs, none of which is like it.
+        placed = np.where(closest > self._settings.tied_r, closest**2, 0)
+        unseen = np.zeros(len(placed))
         for eqtls in traits:
             r = np.abs(self._fitted[:, eqtls.variant]) / self._lengths[:, None]
             placed += np.where(r > self._settings.linked_r, r**8, 0) @ eqtls.chance.max(axis=0)

@@ -50,17 +50,18 @@ def fit_window(locus: Locus, settings: JointSettings) -> JointFit:
     seen = classes * (window.in_block & covered)
     # An effect too faint to be found does not count against its class.
     exposure = np.maximum(seen @ (1 - claims.left[OWN_SIZES].T), 0)
+    weights = window.weights_of(np.arange(len(window.models)))
+    ties = claims.ties(weights) if signals.found else np.zeros((0, len(window.models)))
     gene_signals = np.full((len(genes), settings.max_claimed), -1)
     states: list[tuple] = []
     tables = [np.zeros((0, GENE_BINS + 2), np.float32)]
     for number, gene in enumerate(genes):
-        reach = claims.reach([trait.eqtls for trait in gene.traits])
+        reach = claims.reach([trait.eqtls for trait in gene.traits], ties[:, gene.models])
         gene_signals[number, : len(reach.signals)] = reach.signals
         for trait in gene.traits:
             tables.append(claims.of_eqtls(trait.eqtls, reach).reshape(-1, GENE_BINS + 2))
             if trait.eqtls.from_weights:
-                weights = window.weights_of(trait.models)
-                tables.append(claims.of_weights(weights, trait.eqtls, reach))
+                tables.append(claims.of_weights(weights[:, trait.models], trait.eqtls, reach))
                 tables[-1] = tables[-1].reshape(-1, GENE_BINS + 2)
         states += _states(number, gene, window, claims)
     first = [gene.traits[0] for gene in genes]
@@ -98,7 +99,7 @@ def _variant_classes(genes: list[Candidate], n_variants: int) -> np.ndarray:
 
 def _states(number: int, gene: Candidate, window: Window, claims: Claims) -> list[tuple]:
     """The values of _STATE_FIELDS, in the order of the gene's claims."""
-    tissues = np.concatenate([window.tissues[trait.models] for trait in gene.traits]).tolist()
+    tissues = window.tissues[gene.models].tolist()
     states: list[tuple] = []
     for trait in gene.traits:
         models, spreads = trait.models, claims.spreads(trait.eqtls)

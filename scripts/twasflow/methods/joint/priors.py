@@ -26,7 +26,10 @@ class Start:
     # Where nothing can be learned, they are taken to be this much commoner.
     caution: float = 3.0
     gene_sizes: tuple[float, ...] = (0.07, 0.2, 0.27, 0.22, 0.13, 0.06, 0.035, 0.015)
-    variant_sizes: tuple[float, ...] = (0.4, 0.27, 0.16, 0.09, 0.045, 0.02, 0.01, 0.004, 0.001)
+    variant_sizes: tuple[float, ...] = (
+        *(0.4, 0.27, 0.16, 0.088, 0.044, 0.02),
+        *(0.01, 0.004, 0.002, 0.001, 0.001),
+    )
     # The odds that point weights are right as they stand: where the panel states their accuracy,
     # and where all that is known of them is that they are the gene's effects.
     as_given: tuple[float, float] = (1.0, 100.0)

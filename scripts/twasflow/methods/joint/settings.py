@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 # One variant's effect, on the scale of z, is N(size, (SIZE_SPREAD size)^2) of either sign.
-SIZES = np.geomspace(0.66, 100, 13)
+SIZES = 0.66 * 1.52 ** np.arange(15)
 SIZE_SPREAD = 0.22
 # A variant on its own has one of these. Smaller effects are part of the background.
 OWN_SIZES = slice(4, None)
 # The z that a causal gene's whole expression would have. Each has both signs.
-GENE_Z = np.geomspace(3.5, 90, 24)
+GENE_Z = np.append(np.geomspace(3.5, 59, 21), [80, 120, 180])
 # Neighbouring values of GENE_Z share a learned weight.
 GENE_BINS = 8
 VARIANT_CLASSES = ("any", "eqtl", "near_gene")
@@ -36,7 +36,9 @@ class JointSettings:
     least_heritability: float = 0.01
     # A signal is tried against a gene's placed eQTLs if one has this correlation with it.
     linked_r: float = 0.5
-    max_linked: int = 3
+    # Or if the gene's predicted expression has this one.
+    tied_r: float = 0.3
+    max_linked: int = 4
     max_claimed: int = 5
     # Nothing competes for a peak that is too low to be a signal, so a gene that claims no signal
     # gets only this share of the evidence in its favour.

@@ -1,6 +1,7 @@
 """Fine-map the eQTLs of one pack of a panel's genes, and train their weights if it has none."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -9,11 +10,12 @@ from twasflow.harmonise.known_variants import site_keys
 from twasflow.harmonise.variant_ids import chromosome_numbers
 from twasflow.io.genes import read_genes
 from twasflow.io.genotypes import Genotypes
-from twasflow.io.store import write_records
+from twasflow.io.store import read_json, write_records
 from twasflow.io.weights.cache import read_aligned
 from twasflow.ld.factor import filled
 from twasflow.ld.source import open_source
-from twasflow.qtl.panel import fit_panel
+from twasflow.methods.eqtls.prior import EqtlPrior
+from twasflow.qtl.panel import QtlPanel
 from twasflow.qtl.summary import Reference
 
 
@@ -34,22 +36,22 @@ def donor_reader(manifest: str) -> Callable[[np.ndarray, np.ndarray], np.ndarray
     return read
 
 
-def run(
+def open_panel(
     *,
     manifest: str,
     variants: str,
     panel_models: list[str],
     panel_weights: list[str],
     panel_values: list[str],
-    pack: int,
-    n_packs: int,
-    fits: str,
     genes: str | None = None,
     donors: str | None = None,
-) -> None:
+) -> QtlPanel:
     files = map(read_aligned, panel_models, panel_weights, panel_values)
     annotation = read_genes(genes) if genes else None
     read = donor_reader(donors) if donors else None
-    write_records(
-        fits, fit_panel(files, annotation, open_reference(manifest, variants), read, pack, n_packs)
-    )
+    return QtlPanel(files, annotation, open_reference(manifest, variants), read)
+
+
+def run(*, eqtl_prior: str, pack: int, n_packs: int, fits: str, **files: Any) -> None:
+    prior = EqtlPrior(**read_json(eqtl_prior))
+    write_records(fits, open_panel(**files).fit(prior, pack, n_packs))
