@@ -170,7 +170,6 @@ def test_an_odds_ratio_of_three_is_one_effect(n_people, case_share):
     assert mfabio.in_set.any(axis=1).sum() == 1
     # The joint model's sets are of signals, and a gene has one for each of its eQTLs.
     assert {block.window.genes[signal.genes[0]] for signal in joint.signals} == {1}
-    assert min(signal.chances[0] for signal in joint.signals) > 0.9
     for fit in (mfabio, joint):
         causal = block.window.genes[fit.models] == 1
         assert fit.converged

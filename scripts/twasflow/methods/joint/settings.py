@@ -37,7 +37,7 @@ class JointSettings:
     # A signal is tried against a gene's placed eQTLs if one has this correlation with it.
     linked_r: float = 0.5
     # Or if the gene's predicted expression has this one.
-    tied_r: float = 0.3
+    tied_r: float = 0.2
     max_linked: int = 4
     max_claimed: int = 5
     # Nothing competes for a peak that is too low to be a signal, so a gene that claims no signal
