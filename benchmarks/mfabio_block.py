@@ -129,7 +129,7 @@ def analyse_trait(folder: Path, source: PhenotypeSource) -> dict[str, Cost]:
     linearised = (
         "windows thinning variants z information manifest outcome null null_scores fitted_scores"
     )
-    loci = "windows thinning manifest variants tissues z twas"
+    loci = "windows thinning manifest variants tissues z twas imputations"
     mfabio = {"method": "mfabio", "options": {}, "fine_map_mhc": False, "in_sample": True}
     write_json(folder / "tissues", [[f"t{n}", "expression"] for n in range(blocks.TISSUES)])
     steps = {
@@ -140,7 +140,7 @@ def analyse_trait(folder: Path, source: PhenotypeSource) -> dict[str, Cost]:
             {"scores": [f"{folder}/scores"], "label": "y"},
         ),
         "linearise": (linearised, {}),
-        "twas": (f"{loci} linearised=null_scores", {"in_sample": True}),
+        "twas": (f"{loci} backgrounds linearised=null_scores", {"in_sample": True}),
         "fit": (f"{loci} linearised=fitted_scores fits=effects", mfabio),
     }
     return {name: run_step(folder, name, files, **rest) for name, (files, rest) in steps.items()}

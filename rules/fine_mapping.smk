@@ -10,7 +10,7 @@ for method in plan.settings.methods:
         input:
             loci(find_method(method).linearised_at),
             backgrounds(method),
-            twas=paths.twas,
+            **paths.named("twas", "imputations"),
         output:
             fits=paths.where(method=method).fits,
         log:

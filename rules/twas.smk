@@ -26,7 +26,7 @@ rule twas:
     input:
         loci("null"),
     output:
-        **paths.named("twas", "backgrounds"),
+        **paths.named("twas", "backgrounds", "imputations"),
     log:
         LOGS / "twas/{analysis}.{pack}.log",
     benchmark:

@@ -6,6 +6,7 @@ import pytest
 from benchmarks import cohort_blocks as blocks
 from twasflow.constants import CONSTANTS
 from twasflow.data.eqtls import GeneEqtls
+from twasflow.data.ld import SampleLd
 from twasflow.data.window import ModelEqtls
 from twasflow.ld import thinning
 from twasflow.ld.genotypes import GenotypeLd
@@ -68,3 +69,19 @@ def test_stored_ld_takes_less_room_and_keeps_its_correlations(block):
     factor = ld.factor.astype(float)
     np.testing.assert_allclose(factor.T @ factor, np.corrcoef(block.genotypes.values), atol=5e-6)
     np.testing.assert_allclose((factor**2).sum(axis=1), ld.eigenvalues, rtol=2e-3)
+
+
+@pytest.mark.parametrize("missing", [0, 0.05])
+def test_a_small_samples_genotypes_serve_as_its_factor(missing):
+    rng = np.random.default_rng(5)
+    calls = blocks.draw(blocks.population(300, rng), 100, rng)
+    calls = calls[calls.std(axis=1) > 0.3]
+    calls[rng.random(calls.shape) < missing] = -9
+    means = np.array([row[row >= 0].mean() for row in calls])
+    source, rows = GenotypeLd(blocks.HeldGenotypes(calls), means), np.arange(len(calls))
+    expected = np.corrcoef(np.where(calls < 0, means[:, None], calls))
+    factor = source.sample(rows)
+    np.testing.assert_allclose(factor.T @ factor, expected, atol=2e-6)
+    ld = SampleLd(factor, None).diagonalised()
+    np.testing.assert_allclose(ld.scores, (expected**2).sum(axis=1), rtol=1e-5)
+    assert source.sample(rows[:50]) is None

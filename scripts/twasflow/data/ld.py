@@ -1,7 +1,4 @@
-"""LD as a factor F with R = F'F, whose rows are R's scaled eigenvectors.
-
-With few people the factor is far smaller than R, and its rows diagonalise any ridge background.
-"""
+"""LD as a factor F with R = F'F. With few people the factor is far smaller than R."""
 
 from dataclasses import dataclass
 
@@ -14,9 +11,37 @@ SMALLEST_EIGENVALUE = 1e-8
 
 @dataclass(frozen=True)
 class Ld:
+    """The factor's rows are R's scaled eigenvectors, which diagonalise any ridge background."""
+
     # Directions, from the weakest, by variants.
     factor: np.ndarray
     eigenvalues: np.ndarray
+
+    @property
+    def scores(self) -> np.ndarray:
+        """Each variant's sum of r squared."""
+        values = self.eigenvalues.astype(self.factor.dtype)
+        return np.einsum("i,ij,ij->j", values, self.factor, self.factor)
+
+    def diagonalised(self) -> "Ld":
+        return self
+
+
+@dataclass(frozen=True)
+class SampleLd:
+    """The factor's rows are a small sample's people, so that it costs next to nothing."""
+
+    factor: np.ndarray
+    scores: np.ndarray
+
+    def diagonalised(self) -> Ld:
+        return from_sample(self.factor.astype(float))
+
+
+def from_sample(factor: np.ndarray) -> Ld:
+    eigenvalues, vectors = np.linalg.eigh(factor @ factor.T)
+    kept = eigenvalues > SMALLEST_EIGENVALUE
+    return Ld((vectors[:, kept].T @ factor).astype(np.float32), eigenvalues[kept])
 
 
 def from_covariance(covariance: np.ndarray, precision: type = np.float64) -> Ld:

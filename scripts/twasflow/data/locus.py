@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 
 from twasflow.data.background import Background
 from twasflow.data.catalogue import Catalogue, Tissues
-from twasflow.data.ld import Ld
+from twasflow.data.ld import Ld, SampleLd
+from twasflow.data.tiling import TileShares
 from twasflow.data.window import Window
 
 if TYPE_CHECKING:
@@ -51,7 +52,7 @@ class Locus:
     window: Window
     # One entry per variant of the window, NaN where missing.
     z: np.ndarray
-    ld: Ld
+    ld: Ld | SampleLd
     # How many people the LD is from, and whether they are the study's own.
     n_people: int
     in_sample: bool
@@ -63,6 +64,8 @@ class Locus:
     converged: bool = True
     # Each variant's variance of z away from any signal, for the methods that allow for it.
     background: np.ndarray | float = 1.0
+    # How the missing z-scores are imputed, where TWAS has worked that out already.
+    imputation: list[TileShares] = field(default_factory=list)
     # Jobs work on row numbers, and leave this out.
     origin: Origin | None = None
 
@@ -78,7 +81,7 @@ class Locus:
         """With the z-scores of these variants of the window missing."""
         z = self.z.copy()
         z[variants] = np.nan
-        return replace(self, z=z)
+        return replace(self, z=z, imputation=[])
 
     @staticmethod
     def from_arrays(

@@ -16,6 +16,22 @@ class Tiling:
     informative: np.ndarray
 
 
+@dataclass(frozen=True)
+class TileShares:
+    """A tile's missing variants as sums of observed ones. `shares` is `near` by `missing`."""
+
+    near: np.ndarray
+    missing: np.ndarray
+    shares: np.ndarray
+
+
+@dataclass(frozen=True)
+class Imputation:
+    """One window's, as far as it was worth keeping."""
+
+    tiles: list[TileShares]
+
+
 def number_tiles(positions: np.ndarray) -> np.ndarray:
     stretches = positions // CONSTANTS.tile_bases
     rank = np.arange(len(positions)) - np.searchsorted(stretches, stretches)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from twasflow.data.ld import SMALLEST_EIGENVALUE, Ld, from_covariance
+from twasflow.data.ld import Ld, from_covariance, from_sample
 
 _PEOPLE_PER_CHUNK = 4096
 _CACHE_LINE = 64
@@ -102,6 +102,4 @@ def from_genotypes(parts: list[np.ndarray], means: np.ndarray) -> Ld:
     values = np.vstack([filled(part, mean, np.float64) for part, mean in groups])
     values -= values.mean(axis=1, keepdims=True)
     values /= np.linalg.norm(values, axis=1, keepdims=True)
-    eigenvalues, vectors = np.linalg.eigh(values.T @ values)
-    kept = eigenvalues > SMALLEST_EIGENVALUE
-    return Ld((vectors[:, kept].T @ values.T).astype(np.float32), eigenvalues[kept])
+    return from_sample(values.T)

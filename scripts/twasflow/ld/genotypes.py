@@ -3,7 +3,7 @@
 import os
 import tempfile
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import IO
@@ -100,16 +100,32 @@ class WindowGenotypes:
 class GenotypeLd:
     """`means` has each variant's mean count, which stands in for its missing calls."""
 
-    def __init__(self, genotypes: Genotypes, means: np.ndarray) -> None:
-        self._genotypes, self._means, self.n_people = genotypes, means, genotypes.n_people
+    def __init__(self, genotypes: Genotypes, means: np.ndarray | Callable[[], np.ndarray]) -> None:
+        self._genotypes, self._given_means, self.n_people = genotypes, means, genotypes.n_people
         self._run = lru_cache(_RUNS_HELD)(self._read_run)
 
     @staticmethod
     def open(manifest: str | Path, variants: str | Path) -> "GenotypeLd":
-        import pyarrow.parquet as pq
+        def means() -> np.ndarray:
+            import pyarrow.parquet as pq
 
-        frequency = pq.ParquetFile(variants).read(["frequency"], use_threads=False)[0]
-        return GenotypeLd(Genotypes(manifest), 2 * frequency.to_numpy())
+            return 2 * pq.ParquetFile(variants).read(["frequency"], use_threads=False)[0].to_numpy()
+
+        return GenotypeLd(Genotypes(manifest), means)
+
+    @cached_property
+    def _means(self) -> np.ndarray:
+        return self._given_means() if callable(self._given_means) else self._given_means
+
+    def sample(self, rows: np.ndarray) -> np.ndarray | None:
+        if self.n_people > len(rows) or self._genotypes.dtype != np.int8:
+            return None
+        calls = self._genotypes.read(rows)
+        # Only missing calls need the table of variants, which is slow to open.
+        values = filled(calls, self._means[rows]) if calls.min() < 0 else calls.astype(np.float32)
+        values -= values.mean(axis=1, keepdims=True)
+        values /= np.sqrt(np.einsum("ij,ij->i", values, values))[:, None]
+        return values.T
 
     def ld(self, rows: np.ndarray) -> Ld:
         if self.n_people <= len(rows):

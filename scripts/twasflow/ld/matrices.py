@@ -54,6 +54,9 @@ class MatrixLd:
                 break
         return factor / lengths, self.n_people
 
+    def sample(self, rows: np.ndarray) -> None:
+        return None
+
     def nearby(self, rows: np.ndarray) -> Nearby:
         def correlations(some: slice, others: slice) -> np.ndarray:
             both = np.union1d(rows[some], rows[others])

@@ -27,6 +27,9 @@ class LdSource(Protocol):
     def factor(self, rows: np.ndarray) -> tuple[np.ndarray, int]:
         """Any F with unit columns and R = F'F, and how many people it is from. Quick for a gene."""
 
+    def sample(self, rows: np.ndarray) -> np.ndarray | None:
+        """An exact factor with a row for each person, if that is small and quick to read."""
+
     def nearby(self, rows: np.ndarray) -> Nearby:
         """Rough correlations, for choosing among more variants than one matrix may hold."""
 

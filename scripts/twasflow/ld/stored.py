@@ -4,10 +4,11 @@ import hashlib
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from twasflow.data.ld import Ld
+from twasflow.data.ld import Ld, SampleLd
 from twasflow.io.store import read_json, read_record, write_records
 from twasflow.ld.source import LdSource, Nearby, open_source
 
@@ -39,8 +40,15 @@ class PackedLd:
         return Ld(columns.T, self.eigenvalues)
 
 
+@dataclass(frozen=True)
+class LdScores:
+    """All that is kept of a small sample's LD: its genotypes are as quick to read as a factor."""
+
+    scores: np.ndarray
+
+
 class StoredLd:
-    """A source of LD that keeps its factors beside the manifest, and remakes any that is lost."""
+    """Keeps a source's LD beside the manifest, and remakes any that is lost."""
 
     def __init__(self, manifest: str | Path, variants: str | Path) -> None:
         self._files = manifest, variants
@@ -57,21 +65,24 @@ class StoredLd:
         digest = hashlib.sha256(self._state + rows.astype("<i8").tobytes())
         return self.folder / f"{digest.hexdigest()[:24]}.rec"
 
-    def ld(self, rows: np.ndarray) -> Ld:
+    def ld(self, rows: np.ndarray) -> Ld | SampleLd:
         self.prepare(rows)
-        return read_record(self.path(rows), PackedLd).unpacked()
+        stored: Any = read_record(self.path(rows), PackedLd | LdScores)  # type: ignore[arg-type]
+        if isinstance(stored, PackedLd):
+            return stored.unpacked()
+        factor: Any = self._source.sample(rows)
+        return SampleLd(factor, stored.scores)
 
     def prepare(self, rows: np.ndarray) -> bool:
         """Returns whether the LD had to be computed."""
-        if missing := not self.path(rows).exists():
+        if self.path(rows).exists():
+            return False
+        if (factor := self._source.sample(rows)) is None:
             write_records(self.path(rows), [PackedLd.of(self._source.ld(rows))])
-        return missing
-
-    def correlation(self, rows: np.ndarray) -> np.ndarray:
-        return self._source.correlation(rows)
-
-    def factor(self, rows: np.ndarray) -> tuple[np.ndarray, int]:
-        return self._source.factor(rows)
+        else:
+            scores = np.einsum("ij,ij->j", factor, (factor @ factor.T) @ factor)
+            write_records(self.path(rows), [LdScores(scores)])
+        return True
 
     def nearby(self, rows: np.ndarray) -> Nearby:
         return self._source.nearby(rows)

@@ -8,6 +8,7 @@ from twasflow.constants import CONSTANTS
 from twasflow.data.eqtls import GeneEqtls
 from twasflow.data.window import Window
 from twasflow.ld.source import LdSource, Nearby
+from twasflow.ld.stored import StoredLd
 from twasflow.methods.posterior import credible_set
 
 
@@ -26,7 +27,7 @@ class Thinning:
     n_models: int
 
 
-def choose_variants(window: Window, source: LdSource, rank_bound: int) -> Thinning:
+def choose_variants(window: Window, source: LdSource | StoredLd, rank_bound: int) -> Thinning:
     kept = np.ones(len(window.variants), dtype=bool)
     n_weighted = len(np.unique(window.weighted))
     if len(kept) > most_variants(n_weighted, rank_bound):

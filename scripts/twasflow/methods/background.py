@@ -28,8 +28,7 @@ _ONE_GENE = 50
 
 def ld_scores(locus: Locus) -> np.ndarray:
     """Each variant's sum of r squared, less what the sampling of a reference adds to it."""
-    factor = locus.ld.factor
-    scores = np.einsum("i,ij,ij->j", locus.ld.eigenvalues.astype(factor.dtype), factor, factor)
+    scores = locus.ld.scores
     if locus.n_reference is not None:
         scores = scores - (len(scores) - scores) / max(locus.n_reference - 2, 1)
     return np.maximum(scores, 1).astype(float)

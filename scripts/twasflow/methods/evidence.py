@@ -4,14 +4,14 @@ A reference's LD is nearly singular in directions where a GWAS is not. Without t
 opposite effects on near twins would fit those directions, and the likelihood would have no bound.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import lapack
 
 from twasflow.constants import CONSTANTS
 from twasflow.data.locus import Locus
-from twasflow.methods.imputation import Completed, complete
+from twasflow.methods.imputation import Completed, completed_of
 from twasflow.methods.lapack import checked
 from twasflow.methods.twas import Predictions, predict_models
 
@@ -94,9 +94,11 @@ class Evidence:
 
 def evidence_of(locus: Locus, chosen: np.ndarray) -> Evidence:
     """`evidence.models` indexes the window's models in the mask `chosen`."""
-    completed = complete(locus.z, locus.ld.factor, locus.window.tiling)
+    ld = locus.ld.diagonalised()
+    locus = replace(locus, ld=ld)
+    completed = completed_of(locus)
     predictions = predict_models(locus, completed, chosen)
-    return gather(completed, locus.ld.eigenvalues, predictions, locus.n_reference)
+    return gather(completed, ld.eigenvalues, predictions, locus.n_reference)
 
 
 def gather(

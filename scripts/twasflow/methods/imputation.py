@@ -4,13 +4,14 @@ Work is done in tiles that are fixed on the genome, so that a variant's treatmen
 depend on the window or the panels around it.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import lapack
 
 from twasflow.constants import CONSTANTS
-from twasflow.data.tiling import Tiling
+from twasflow.data.locus import Locus
+from twasflow.data.tiling import TileShares, Tiling
 from twasflow.methods.lapack import checked
 from twasflow.methods.outliers import any_suspect_among_last, contradictions
 
@@ -26,6 +27,13 @@ class Completed:
     factor: np.ndarray
     observed: np.ndarray
     outliers: np.ndarray
+    imputation: list[TileShares]
+
+
+def completed_of(locus: Locus) -> Completed:
+    if locus.imputation:
+        return _imputed(locus.z, locus.ld.factor, locus.imputation, np.zeros(len(locus.z), bool))
+    return complete(locus.z, locus.ld.factor, locus.window.tiling)
 
 
 def complete(
@@ -33,13 +41,10 @@ def complete(
 ) -> Completed:
     """Impute z's NaNs. Given the size of the LD reference, first drop outliers as well."""
     observed = ~np.isnan(z)
-    outliers = np.zeros(len(z), dtype=bool)
+    outliers, imputation = np.zeros(len(z), dtype=bool), []
     if observed.all() and check_with_people is None:
-        return Completed(z, factor, observed, outliers)
-    # Only observed columns are neighbours, so the missing ones can be overwritten in place.
-    columns = factor.T.copy()
-    new_z = np.where(observed, z, 0.0)
-    lost = ~observed
+        return Completed(z, factor, observed, outliers, [])
+    columns = np.ascontiguousarray(factor.T)
     usable = np.flatnonzero(observed & tiling.informative)
     for tile in np.unique(tiling.tiles[tiling.tiles >= 0]):
         core = np.flatnonzero(tiling.tiles == tile)
@@ -57,19 +62,27 @@ def complete(
         lower = _ridged_cholesky(near_columns)
         if len(missing):
             shares = checked(lapack.spotrs(lower, near_columns @ columns[missing].T, lower=True))
-            new_z[missing] = z[near] @ shares
-            columns[missing] = shares.T @ near_columns
-            lost[missing] = False
+            imputation.append(TileShares(near.astype(np.int32), missing, shares))
         if check_with_people and any_suspect_among_last(
             z[near], lower, n_others, check_with_people
         ):
             found = contradictions(z[near], lower, check_with_people)
             outliers[near[n_others:]] |= found[n_others:]
     if outliers.any():
-        again = complete(np.where(outliers, np.nan, z), factor, tiling)
-        return Completed(again.z, again.factor, again.observed, outliers)
-    columns[lost] = 0
-    return Completed(new_z, columns.T, observed, outliers)
+        return replace(complete(np.where(outliers, np.nan, z), factor, tiling), outliers=outliers)
+    return _imputed(z, columns.T, imputation, outliers)
+
+
+def _imputed(
+    z: np.ndarray, factor: np.ndarray, imputation: list[TileShares], outliers: np.ndarray
+) -> Completed:
+    observed = ~np.isnan(z)
+    columns, new_z = factor.T.copy(), np.where(observed, z, 0.0)
+    columns[~observed] = 0
+    for tile in imputation:
+        new_z[tile.missing] = z[tile.near] @ tile.shares
+        columns[tile.missing] = tile.shares.T @ columns[tile.near]
+    return Completed(new_z, columns.T, observed, outliers, imputation)
 
 
 def _neighbours(core: np.ndarray, usable: np.ndarray, positions: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ import importlib.util
 import pkgutil
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -19,6 +19,7 @@ import numpy as np
 from twasflow.data.background import Background
 from twasflow.data.catalogue import Catalogue, Tissues
 from twasflow.data.locus import Locus
+from twasflow.data.tiling import TileShares
 from twasflow.data.window import Window
 from twasflow.errors import InputError
 from twasflow.methods.background import learn_background, with_background
@@ -90,9 +91,15 @@ class Method(ABC):
         """Whether a run fits this window. The LD of the others is not even read."""
         return fine_map_mhc or not window.mhc
 
-    def fit_tested(self, locus: Locus, tested: TwasBlock, background: Background) -> Any:
+    def fit_tested(
+        self,
+        locus: Locus,
+        tested: TwasBlock,
+        background: Background,
+        imputation: Sequence[TileShares] = (),
+    ) -> Any:
         """`fit`, with what TWAS found of this locus and of the genome."""
-        locus = locus.without(tested.dropped)
+        locus = replace(locus.without(tested.dropped), imputation=list(imputation))
         if self.needs_background:
             locus = with_background(locus, background, tested.background)
         return self.fit(locus)

@@ -53,12 +53,20 @@ class TwasBlock:
 
 
 def associate(locus: Locus, all_z: np.ndarray) -> TwasBlock:
-    """Check the z-scores against a reference's LD, impute the missing, and test the block's models.
+    return associate_completed(locus, checked_scores(locus), all_z)
+
+
+def checked_scores(locus: Locus) -> Completed:
+    """Check the z-scores against a reference's LD, and impute the missing."""
+    return complete(locus.z, locus.ld.factor, locus.window.tiling, locus.n_reference)
+
+
+def associate_completed(locus: Locus, completed: Completed, all_z: np.ndarray) -> TwasBlock:
+    """Test the block's models.
 
     `all_z` is by row of the variant table, as the lead need not be in the window.
     """
     window, home, factor = locus.window, locus.window.home, locus.ld.factor
-    completed = complete(locus.z, factor, window.tiling, locus.n_reference)
     predictions = predict_models(locus, completed, home)
     missing = ~completed.observed[window.weighted] & np.repeat(home, window.weight_counts)
     n_imputed = np.bincount(window.weight_models[missing], minlength=len(home))

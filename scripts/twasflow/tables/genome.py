@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 
 from twasflow.data.catalogue import Catalogue
-from twasflow.data.ld import Ld
+from twasflow.data.ld import Ld, SampleLd
 from twasflow.data.locus import Locus
 from twasflow.data.window import Window
 from twasflow.methods.protocol import Fitted, LearningMethod, Method, Tables
@@ -15,7 +15,7 @@ from twasflow.tables import filter_tables, findings_of, method_tables
 
 def analyse(
     catalogue: Catalogue,
-    windows: Iterable[tuple[Window, Ld]],
+    windows: Iterable[tuple[Window, Ld | SampleLd]],
     n_reference: int,
     z: np.ndarray,
     methods: Mapping[str, Method],

@@ -54,6 +54,7 @@ FILES = {
     "null_scores": "traits/{analysis}/linearised/{pack}.null.rec",
     "fitted_scores": "traits/{analysis}/linearised/{pack}.fitted.rec",
     "twas": "traits/{analysis}/twas/{pack}.rec",
+    "imputations": "traits/{analysis}/twas/{pack}.imputation.rec",
     "backgrounds": "traits/{analysis}/twas/{pack}.background.rec",
     "fits": "traits/{analysis}/{method}/{options}/{pack}.rec",
     "posteriors": "traits/{analysis}/{method}/{options}/{priors}/posteriors.rec",

@@ -11,7 +11,7 @@ from twasflow.data.window import Window
 from twasflow.methods.fdr import p_value
 from twasflow.methods.focus.choice import choose_models
 from twasflow.methods.focus.fit import fine_map
-from twasflow.methods.imputation import complete
+from twasflow.methods.imputation import completed_of
 from twasflow.methods.protocol import Findings, Fitted, Method, Tables
 from twasflow.methods.twas import TwasBlock, predict_models
 
@@ -50,7 +50,7 @@ class Focus(Method):
 
     def fit(self, locus: Locus) -> FocusBlock | None:
         window, options = locus.window, self.options
-        completed = complete(locus.z, locus.ld.factor, window.tiling)
+        completed = completed_of(locus)
         predictions = predict_models(locus, completed, window.home)
         columns = np.flatnonzero(~np.isnan(predictions.z))
         if not len(columns):

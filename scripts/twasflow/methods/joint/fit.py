@@ -4,7 +4,7 @@ import numpy as np
 
 from twasflow.data.locus import Locus
 from twasflow.data.window import Window
-from twasflow.methods.imputation import complete
+from twasflow.methods.imputation import completed_of
 from twasflow.methods.joint import records
 from twasflow.methods.joint.candidates import Candidate, candidates_of
 from twasflow.methods.joint.claims import Claims
@@ -34,7 +34,7 @@ _STATE_FIELDS = {
 
 def fit_window(locus: Locus, settings: JointSettings) -> JointFit:
     window = locus.window
-    completed = complete(locus.z, locus.ld.factor, window.tiling)
+    completed = completed_of(locus)
     columns = np.ascontiguousarray(completed.factor.T)
     background = np.broadcast_to(locus.background, len(columns))
     data = Association(completed.z, columns, background, locus.n_reference or np.inf)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from twasflow.data.tiling import Imputation
 from twasflow.io.store import read_records, record_writer
 from twasflow.methods.protocol import Skipped, find_method
 from twasflow.methods.twas import TwasBlock
@@ -16,6 +17,7 @@ def run(
     options: dict,
     fine_map_mhc: bool,
     twas: str,
+    imputations: str,
     fits: str,
     backgrounds: Sequence[str] = (),
     **files: Any,
@@ -25,8 +27,10 @@ def run(
         refuse_small_reference(method, pack.n_people, fine_mapping=True)
     background = read_background(backgrounds)
     with record_writer(fits) as write:
-        for (window, scores), tested in zip(pack, read_records(twas, TwasBlock), strict=True):
+        found = read_records(twas, TwasBlock), read_records(imputations, Imputation)
+        for (window, scores), tested, imputation in zip(pack, *found, strict=True):
             fit = None
             if fitter.wants(window, tested, fine_map_mhc):
-                fit = fitter.fit_tested(pack.locus(window, scores), tested, background)
+                locus = pack.locus(window, scores)
+                fit = fitter.fit_tested(locus, tested, background, imputation.tiles)
             write(fit or Skipped(window.block))

@@ -33,7 +33,7 @@ def run(
     (people,) = read_records(outcome, Outcome)
     with record_writer(null_scores) as write_null, record_writer(fitted_scores) as write_fitted:
         for window in trait_windows(windows, thinning, all_z):
-            stored = source.ld(window.variants)
+            stored = source.ld(window.variants).diagonalised()
             scores = all_z[window.variants], all_information[window.variants]
             first, last = linearise_window(genotypes, window, stored, model, people, *scores)
             write_null(first)

@@ -2,17 +2,26 @@
 
 from typing import Any
 
+from twasflow.data.tiling import Imputation
 from twasflow.io.store import record_writer, write_records
-from twasflow.methods.twas import associate
+from twasflow.methods.twas import associate_completed, checked_scores
 from twasflow.workflow.loci import Pack
 
+# With more variants missing, their imputation takes more room than it saves time.
+_MOST_MISSING = 0.25
 
-def run(*, twas: str, backgrounds: str, **files: Any) -> None:
+
+def run(*, twas: str, backgrounds: str, imputations: str, **files: Any) -> None:
     pack = Pack(**files)
     sums = []
-    with record_writer(twas) as write:
+    with record_writer(twas) as write, record_writer(imputations) as keep:
         for entry in pack:
-            write(tested := associate(pack.locus(*entry), pack.all_z))
+            locus = pack.locus(*entry)
+            completed = checked_scores(locus)
+            write(tested := associate_completed(locus, completed, pack.all_z))
             sums.append(tested.background)
+            # A cohort's methods may see other LD than this job does.
+            reusable = not pack.in_sample and completed.observed.mean() > 1 - _MOST_MISSING
+            keep(Imputation(completed.imputation if reusable else []))
     # Apart, as every job of a method may read them all.
     write_records(backgrounds, sums)
