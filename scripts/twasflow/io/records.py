@@ -7,7 +7,6 @@ holds the same, but takes several times as long over thousands of records of sma
 
 import dataclasses
 import json
-import math
 import os
 import struct
 import zlib
@@ -84,6 +83,14 @@ def _fields(kind: Any) -> dict[str, Any]:
 def decode(content: Content, kind: Any) -> Any:
     """Raises ValueError where the names or types are not those of `kind`."""
     value, data = content
+    # Most values are arrays, so they come first.
+    if isinstance(value, dict) and "array" in value:
+        if not (
+            kind is np.ndarray or (isinstance(kind, UnionType) and np.ndarray in get_args(kind))
+        ):
+            raise ValueError(f"not a {kind}")
+        dtype, shape, order, start = value["array"]
+        return np.ndarray(shape, dtype, data, start, order=order)
     if isinstance(kind, UnionType):
         kind = next((option for option in get_args(kind) if _is_a(value, option)), None)
     if not _is_a(value, kind):
@@ -92,9 +99,6 @@ def decode(content: Content, kind: Any) -> Any:
         return get_origin(kind)(decode((item, data), get_args(kind)[0]) for item in value)
     if not isinstance(value, dict):
         return value
-    if "array" in value:
-        dtype, shape, order, start = value["array"]
-        return np.frombuffer(data.data, dtype, math.prod(shape), start).reshape(shape, order=order)
     if "dict" in value:
         return {key: decode((item, data), get_args(kind)[1]) for key, item in value["dict"].items()}
     fields = value["fields"]
@@ -109,4 +113,4 @@ def _is_a(value: Any, kind: Any) -> bool:
     if "record" in value:
         named = dataclasses.is_dataclass(kind) and value["record"] == getattr(kind, "__name__", "")
         return named and value["fields"].keys() == _fields(kind).keys()
-    return (get_origin(kind) or kind) is (np.ndarray if "array" in value else dict)
+    return get_origin(kind) is dict
