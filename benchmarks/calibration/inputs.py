@@ -14,7 +14,7 @@ from twasflow.errors import InputError
 from twasflow.io.blocks import read_blocks
 from twasflow.io.store import read_json, write_json
 from twasflow.simulate.copies import lay_out
-from twasflow.simulate.donors import Donors, recruit_donors, write_donors, write_eqtls
+from twasflow.simulate.donors import SimulatedDonors, recruit_donors, write_donors, write_eqtls
 from twasflow.simulate.expression import Expression, simulate_expression, simulate_shared_expression
 from twasflow.simulate.genes import ANNOTATION_COLUMNS, CODING, place_genes
 from twasflow.simulate.gwas import drop_variants
@@ -124,11 +124,11 @@ class InputWriter:
         untyped_share[self.expression(panel.genes).active_eqtls] = panel.untyped_share
         return rng.random(count) >= untyped_share
 
-    def _recruit(self, genes: GeneDesign, tissues: tuple[tuple[str, int], ...]) -> Donors:
+    def _recruit(self, genes: GeneDesign, tissues: tuple[tuple[str, int], ...]) -> SimulatedDonors:
         rng = self._stream("donors", genes.name, tissues)
         return recruit_donors(self.population, self.expression(genes), dict(tissues), rng)
 
-    def _donors(self, panel: PanelDesign) -> Donors:
+    def _donors(self, panel: PanelDesign) -> SimulatedDonors:
         donors = self._recruited(panel.genes, tuple(panel.tissues.items()))
         measured = self._stream("measured").random(len(donors.measured)) >= panel.left_out_share
         return replace(donors, typed=self._typed(panel), measured=measured)

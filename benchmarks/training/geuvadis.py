@@ -15,7 +15,7 @@ from twasflow.io.genotypes.index import index_genotypes
 from twasflow.methods.eqtls.prior import EqtlPrior
 from twasflow.qtl.packs import MolecularTrait, traits_of_pack
 from twasflow.qtl.studies import Target, align_expression
-from twasflow.qtl.training import DonorGenotypes, Trait, open_trait, train
+from twasflow.qtl.training import DonorGenotypes, MeasuredTrait, open_trait, train
 from twasflow.settings import PanelFile
 from twasflow.workflow.jobs.fit_eqtls import donor_reader, open_reference
 
@@ -65,7 +65,7 @@ class Geuvadis:
         first, stop = self.models.loc[trait.models[0], ["first", "stop_at"]]
         return self._panel.values[first:stop]
 
-    def open(self, trait: MolecularTrait, prior: EqtlPrior) -> Trait:
+    def open(self, trait: MolecularTrait, prior: EqtlPrior) -> MeasuredTrait:
         tissue = np.zeros(1, int)
         found = open_trait(trait, [self.levels(trait)], tissue, self.donors, self._reference, prior)
         assert found

@@ -10,7 +10,7 @@ from focus_blocks import correlation_of, hard_block, scores, tissue_block
 from focus_reference import largest_error, log_weight, plain_posterior
 from twasflow.methods.focus import choose_models, enumeration, fine_map, posterior
 from twasflow.methods.focus.fit import without_intercept
-from twasflow.methods.focus.kernel import Block, Kernel
+from twasflow.methods.focus.kernel import Kernel, ModelBlock
 from twasflow.methods.focus.summaries import credible_set, predictive_p
 
 PRIORS = {"prior": 1e-3, "prior_variance": 40.0}
@@ -44,13 +44,13 @@ def test_the_bayes_factor_is_the_papers_ratio_of_normal_densities():
     ratio = stats.multivariate_normal.logpdf(
         z, cov=correlation + 40 / 3 * columns @ columns.T
     ) - stats.multivariate_normal.logpdf(z, cov=correlation)
-    kernel = Kernel(Block(z, correlation, genes, 0.5, 40.0), 3)
+    kernel = Kernel(ModelBlock(z, correlation, genes, 0.5, 40.0), 3)
     assert kernel.log_weights(np.array(members)[:, None]) == pytest.approx([ratio])
 
 
 def test_adding_one_model_equals_weighing_the_longer_set():
     z, correlation, genes = small_block(1, within=1.0)
-    kernel = Kernel(Block(z, correlation, genes, **PRIORS), 3)
+    kernel = Kernel(ModelBlock(z, correlation, genes, **PRIORS), 3)
     expected = [
         -np.inf if model in (2, 5) else log_weight(z, correlation, [2, 5, model], **PRIORS)
         for model in range(len(z))

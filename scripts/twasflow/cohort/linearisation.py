@@ -237,7 +237,11 @@ class _Round:
     """
 
     def __init__(
-        self, window: CohortWindow, null: NullModel, tested: np.ndarray, sample: tilt.Sample | None
+        self,
+        window: CohortWindow,
+        null: NullModel,
+        tested: np.ndarray,
+        sample: tilt.TiltSample | None,
     ) -> None:
         self._window, self._null, self._tested, self._sample = window, null, tested, sample
         self._sampled: list[np.ndarray] = []

@@ -18,7 +18,7 @@ _WEIGHT_LEVELS = 1 << 20
 
 
 @dataclass(frozen=True)
-class Sample:
+class TiltSample:
     people: np.ndarray
     # For each stratum's sampled people: the weight that each stands for, beyond the mean.
     excess: np.ndarray
@@ -32,18 +32,18 @@ class Sample:
         return taken
 
 
-def draw_sample(rows: np.ndarray, predictor: np.ndarray, weights: np.ndarray) -> Sample:
+def draw_sample(rows: np.ndarray, predictor: np.ndarray, weights: np.ndarray) -> TiltSample:
     """As many people from each stratum of the predictor. It and `weights` follow `rows`."""
     order = np.argsort(predictor)
     edges = np.arange(_STRATA + 1) * len(rows) // _STRATA
     excess = np.add.reduceat(weights[order] - weights.mean(), edges[:-1]) / _PER_STRATUM
     size = _STRATA * _PER_STRATUM
     chosen = order[(2 * np.arange(size) + 1) * len(rows) // (2 * size)]
-    return Sample(rows[chosen].astype(np.uint32), excess, float(weights.sum()))
+    return TiltSample(rows[chosen].astype(np.uint32), excess, float(weights.sum()))
 
 
 def tilted_information(
-    stored: Ld, means: np.ndarray, sds: np.ndarray, sample: Sample, genotypes: np.ndarray
+    stored: Ld, means: np.ndarray, sds: np.ndarray, sample: TiltSample, genotypes: np.ndarray
 ) -> np.ndarray:
     """`genotypes` are the sample's, variants by people. Only the intercept is projected out."""
     products, sums = _excess_products(genotypes, means, sample.excess)

@@ -27,7 +27,7 @@ from twasflow.harmonise.orientation import (
     OTHER_NAME,
     REVERSED,
     SAME_NAME,
-    Pairs,
+    AllelePairs,
     orient,
 )
 from twasflow.harmonise.variant_ids import (
@@ -102,7 +102,7 @@ class Matcher:
         readings = [AT_SITE, AT_LIFTED] if lift else [AT_SITE]
         self._evidence = {bit: BuildEvidence(self._known.per_chromosome) for bit in readings}
         self._id_hit, self._id_fits = np.zeros((2, self._known.count), bool)
-        self._pairs = [Pairs(*(np.empty(0, kind) for kind in ("i4", "i4", "u2", "f2")))]
+        self._pairs = [AllelePairs(*(np.empty(0, kind) for kind in ("i4", "i4", "u2", "f2")))]
         # For each row: the bits of the joins that found a variant, whatever its alleles.
         self._found = [np.empty(0, np.uint8)]
         self._count = self._with_ids = 0
@@ -204,7 +204,7 @@ class Matcher:
 
     def _keep(self, query: _Query, at: np.ndarray, row: np.ndarray, bits: np.ndarray) -> None:
         number = (at + self._count).astype(np.int32)
-        self._pairs.append(Pairs(number, row.astype(np.int32), bits, query.frequency[at]))
+        self._pairs.append(AllelePairs(number, row.astype(np.int32), bits, query.frequency[at]))
 
     def finish(self, counted: np.ndarray | None = None) -> Matches:
         """Judge the build and the strand over all rows. Call it once.
@@ -286,13 +286,13 @@ class Matcher:
             "or use files with rsIDs or on one build."
         )
 
-    def _pairs_under(self, reading: np.uint16) -> Pairs:
+    def _pairs_under(self, reading: np.uint16) -> AllelePairs:
         unused = (AT_SITE | AT_LIFTED) & ~reading | (0 if reading == AT_LIFTED else REVERSED)
         parts = []
         while self._pairs:
             part = self._pairs.pop()
             parts.append(part.take(part.has(BY_ID | reading)))
-        return Pairs(
+        return AllelePairs(
             np.concatenate([part.query for part in parts]),
             np.concatenate([part.row for part in parts]),
             np.concatenate([part.bits for part in parts]) & ~unused,

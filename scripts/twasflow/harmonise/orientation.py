@@ -31,7 +31,7 @@ _PALINDROMIC, _INDELS, _ONE_ALLELE, _AMBIGUOUS = range(1, 5)
 
 
 @dataclass(frozen=True)
-class Pairs:
+class AllelePairs:
     """Rows of a file and of the genotypes whose alleles fit, with the file's frequency."""
 
     query: np.ndarray
@@ -42,8 +42,10 @@ class Pairs:
     def has(self, bits: np.uint16) -> np.ndarray:
         return self.bits & bits != 0
 
-    def take(self, which: np.ndarray) -> "Pairs":
-        return Pairs(self.query[which], self.row[which], self.bits[which], self.frequency[which])
+    def take(self, which: np.ndarray) -> "AllelePairs":
+        return AllelePairs(
+            self.query[which], self.row[which], self.bits[which], self.frequency[which]
+        )
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,9 @@ def _consensus(votes: np.ndarray, witnesses: int) -> bool | None:
     return True if share >= UNANIMOUS else False if share <= 1 - UNANIMOUS else None
 
 
-def _frequency_says(pairs: Pairs, known_frequency: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _frequency_says(
+    pairs: AllelePairs, known_frequency: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """Where the frequencies clearly fit the alleles as paired, and where the other way round."""
     theirs = pairs.frequency.astype(np.float32) - 0.5
     theirs[pairs.has(SWAPPED)] *= -1
@@ -72,7 +76,9 @@ def _frequency_says(pairs: Pairs, known_frequency: np.ndarray) -> tuple[np.ndarr
     return clear & (theirs * ours > 0), clear & (theirs * ours < 0)
 
 
-def _frequencies_trusted(pairs: Pairs, plain: np.ndarray, known_frequency: np.ndarray) -> bool:
+def _frequencies_trusted(
+    pairs: AllelePairs, plain: np.ndarray, known_frequency: np.ndarray
+) -> bool:
     """Not if they contradict variants that need no settling, as minor allele frequencies do."""
     # Sampling by the genotypes' rows does not depend on the order of the file.
     stride = 1 << (len(plain) >> 18).bit_length()
@@ -91,7 +97,7 @@ def _among_dissenters(rows: np.ndarray, votes: np.ndarray) -> np.ndarray:
 
 
 def _doubtful_indels(
-    indels: Pairs, order: bool | None, known_frequency: np.ndarray, trusted: bool
+    indels: AllelePairs, order: bool | None, known_frequency: np.ndarray, trusted: bool
 ) -> np.ndarray:
     """T/TG and TG/T may be an insertion and a deletion, or one variant listed both ways.
 
@@ -128,7 +134,7 @@ def _shared(query: np.ndarray, n_queries: int) -> np.ndarray:
     return repeated[query]
 
 
-def orient(pairs: Pairs, known_frequency: np.ndarray, n_queries: int) -> Orientation:
+def orient(pairs: AllelePairs, known_frequency: np.ndarray, n_queries: int) -> Orientation:
     dropped_for = np.zeros(len(pairs.row), np.int8)
     swapped = pairs.has(SWAPPED)
     flipped = pairs.has(FLIPPED) ^ pairs.has(REVERSED)

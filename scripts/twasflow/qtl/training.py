@@ -82,7 +82,7 @@ class DonorGenotypes:
         return Cis(rows, values[used], lengths[used], left[used][:, tissues].T)
 
 
-class Trait:
+class MeasuredTrait:
     """A molecular trait in some tissues. `levels` are each one's residuals, of unit length."""
 
     def __init__(
@@ -138,7 +138,7 @@ class Trait:
             found[:, ~seen] = (_single(fit.weights / spread) @ genotypes)[:, ~seen]
         return found
 
-    def candidates(self, fit: EqtlFit, wanted: np.ndarray) -> dict[int, "Candidates"]:
+    def candidates(self, fit: EqtlFit, wanted: np.ndarray) -> dict[int, "CandidateWeights"]:
         """The methods' accuracy in the `wanted` tissues, and in any other that is heritable."""
         found, held_out = {}, None
         for at, columns in enumerate(self._columns):
@@ -157,7 +157,7 @@ class Trait:
                 by_net[~seen] = (weights.astype(np.float32) @ x)[~seen]
             guesses = _SHARES @ [held_out[at, columns], ridge.held_out(y, folds), by_net]
             accuracy = np.array([_correlation(guess, y) for guess in guesses])
-            found[at] = Candidates(accuracy, ridge.hsq, ridge.weights(x, y))
+            found[at] = CandidateWeights(accuracy, ridge.hsq, ridge.weights(x, y))
         return found
 
     def ridge(self, at: int) -> Ridge:
@@ -175,7 +175,9 @@ class Trait:
         squares = genotypes**2 @ has - (genotypes @ has) ** 2 / has.sum()
         return np.where(np.isnan(self.cis.left[at]), 0, np.maximum(squares, 1e-12) ** -0.5)
 
-    def per_allele(self, at: int, fit: EqtlFit, found: "Candidates") -> tuple[str, np.ndarray]:
+    def per_allele(
+        self, at: int, fit: EqtlFit, found: "CandidateWeights"
+    ) -> tuple[str, np.ndarray]:
         """The best method's weights, in standard deviations of the trait. Most are zero."""
         x, y = self._standardised(at), self._y[at, self._columns[at]]
         best = int(found.accuracy.argmax())
@@ -191,7 +193,7 @@ class Trait:
 
 
 @dataclass(frozen=True)
-class Candidates:
+class CandidateWeights:
     # For each of METHODS: the correlation of its held-out predictions with the trait, or 0.
     accuracy: np.ndarray
     hsq: float
@@ -215,7 +217,7 @@ def open_trait(
     donors: DonorGenotypes,
     reference: Reference,
     prior: EqtlPrior,
-) -> tuple[Trait, np.ndarray] | None:
+) -> tuple[MeasuredTrait, np.ndarray] | None:
     """The trait in the tissues that have a variant to test, and the mask of those."""
     ends = np.array([max(trait.near[0] - CIS_BASES, 0), trait.near[1] + CIS_BASES + 1])
     first, stop = np.searchsorted(reference.sites, (trait.chrom << 32) + ends)
@@ -226,7 +228,7 @@ def open_trait(
     cis = Cis(cis.rows, cis.genotypes, cis.lengths, cis.left[tested])
     places = prior.place_weights(reference.positions(cis.rows), trait.start, trait.stop)
     kept = [levels[at] for at in np.flatnonzero(tested).tolist()]
-    return Trait(cis, kept, tissues[tested], donors, places, prior), tested
+    return MeasuredTrait(cis, kept, tissues[tested], donors, places, prior), tested
 
 
 def train(

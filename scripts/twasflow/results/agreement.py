@@ -8,7 +8,7 @@ import numpy as np
 from twasflow.data.locus import Locus
 from twasflow.methods.imputation import Completed, complete
 from twasflow.methods.shared_variants import CLEAR, clear_effects
-from twasflow.results.region import Eqtl, Shared, Signal
+from twasflow.results.region import Eqtl, RegionSignal, Shared
 
 # How far the trait's effect at an eQTL may stray from slope times size, as a share of it.
 _MISFIT = 0.15
@@ -29,7 +29,7 @@ def with_clear_eqtls(locus: Locus, models: list[int]) -> int:
     return next((model for model in models if model in clear), models[0])
 
 
-def fill_gaps(locus: Locus, models: list[int], signals: list[Signal]) -> Completed:
+def fill_gaps(locus: Locus, models: list[int], signals: list[RegionSignal]) -> Completed:
     """Impute missing z-scores around the signals' leads and the models' eQTLs alone, for speed."""
     window = locus.window
     wanted = [np.searchsorted(window.variants, [signal.row for signal in signals])]
@@ -47,7 +47,7 @@ def eqtls_against_trait(
     locus: Locus,
     filled: Completed,
     model: int,
-    signals: list[Signal],
+    signals: list[RegionSignal],
     shared: dict[int, Shared],
     names: Sequence[str],
 ) -> list[Eqtl]:

@@ -6,7 +6,16 @@ import numpy as np
 
 from twasflow.data.gwas import HIT_Z
 from twasflow.methods.fdr import minus_log10_p
-from twasflow.results.region import Eqtl, Evidence, Marker, Region, Row, Shared, Signal, UntestedHit
+from twasflow.results.region import (
+    Eqtl,
+    GeneEvidence,
+    Marker,
+    Region,
+    RegionSignal,
+    Row,
+    Shared,
+    UntestedHit,
+)
 from twasflow.results.results import METHOD_NAMES, Results
 from twasflow.results.wording import (
     counted,
@@ -94,7 +103,7 @@ def _marker(marker: Marker) -> str:
     return f"{marker.variant} (position {marker.pos:,}, p = {p})"
 
 
-def _owners(signal: Signal) -> list[tuple[str, float]]:
+def _owners(signal: RegionSignal) -> list[tuple[str, float]]:
     """The likeliest first."""
     owners = [
         *signal.owners,
@@ -104,7 +113,7 @@ def _owners(signal: Signal) -> list[tuple[str, float]]:
     return sorted(owners, key=lambda owner: -owner[1])
 
 
-def _signal(signal: Signal, hits: list[UntestedHit]) -> str:
+def _signal(signal: RegionSignal, hits: list[UntestedHit]) -> str:
     text = f"Signal {signal.number} is led by {_marker(signal.lead)}, "
     text += f"with {counted(len(signal.credible_set), 'variant')} in its 95% set. "
     (likeliest, share), *others = _owners(signal)
@@ -172,7 +181,7 @@ def _association(results: Results, gene: Row) -> str:
     return f"{text} value."
 
 
-def _eqtls(gene: Row, evidence: Evidence) -> list[str]:
+def _eqtls(gene: Row, evidence: GeneEvidence) -> list[str]:
     """Of an eQTL, the trait's z is for the allele that raises the gene's level."""
     inferred = evidence.source == "weights"
     if not evidence.eqtls:
@@ -204,11 +213,11 @@ def _sharing(gene: Row, shared: Shared) -> str:
     return f" and {verb or 'is unlikely to colocalise'} with {name} (PP4 {pip_text(shared.pp4)})"
 
 
-def _name(signal: Signal, gene: Row) -> str:
+def _name(signal: RegionSignal, gene: Row) -> str:
     return f"signal {signal.number}" + f" of block {signal.block}" * (signal.block != gene.block)
 
 
-def _rivals(results: Results, region: Region, gene: Row, evidence: Evidence) -> list[str]:
+def _rivals(results: Results, region: Region, gene: Row, evidence: GeneEvidence) -> list[str]:
     sentences, drawn = [], evidence.draws_on
     if drawn:
         given = " and ".join(_name(signal, gene) for signal in drawn)

@@ -17,7 +17,7 @@ class Marker:
 
 
 @dataclass(frozen=True)
-class Signal:
+class RegionSignal:
     block: str
     number: int
     lead: Marker
@@ -37,7 +37,7 @@ class Signal:
 class Shared:
     """The signal that an eQTL is likeliest to share a variant with."""
 
-    signal: Signal
+    signal: RegionSignal
     pp3: float
     pp4: float
 
@@ -60,7 +60,7 @@ class Eqtl:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class GeneEvidence:
     """Why one tested gene won or lost."""
 
     # Where its eQTLs are shown: the best tissue, unless only another has a clear one.
@@ -70,7 +70,7 @@ class Evidence:
     source: str
     eqtls: list[Eqtl]
     # The signals that its TWAS z comes from, in any block, and that z given their leads.
-    draws_on: list[Signal]
+    draws_on: list[RegionSignal]
     z_without: float
     # The standard deviation of z at its eQTLs from noise and the polygenic background.
     spread: float
@@ -115,13 +115,13 @@ class Region:
     lead: Marker | None
     # Its z given the signals' leads; NaN if it is not in the window.
     lead_left: float
-    signals: list[Signal]
+    signals: list[RegionSignal]
     # The block's genes, tested or not, those with the most evidence first.
     genes: list[Row]
     # The genes that the figure follows: the one asked for and the called ones, or else the best.
     featured: list[Row]
     # By gene, for those that are worth a sentence.
-    evidence: dict[str, Evidence]
+    evidence: dict[str, GeneEvidence]
     # The tested genes that the figure lists, by position, and the correlation of their best models.
     shown: list[Row]
     correlation: np.ndarray

@@ -11,7 +11,7 @@ from twasflow.methods.conditional import conditional_z
 from twasflow.methods.twas import TwasBlock
 from twasflow.results.agreement import eqtls_against_trait, fill_gaps, with_clear_eqtls
 from twasflow.results.choice import choose_genes
-from twasflow.results.region import Evidence, Gwas, Marker, Region, Row, Signal
+from twasflow.results.region import GeneEvidence, Gwas, Marker, Region, RegionSignal, Row
 from twasflow.results.results import Results
 
 # The figure may reach this far past the block.
@@ -32,7 +32,7 @@ class Chromosome:
     z: np.ndarray
 
 
-class Genome(Protocol):
+class RunView(Protocol):
     """What a run knows beyond one locus."""
 
     results: Results
@@ -46,7 +46,7 @@ class Genome(Protocol):
 
 
 def make_region(
-    genome: Genome, block: Row, locus: Locus, tested: TwasBlock, asked: str | None = None
+    genome: RunView, block: Row, locus: Locus, tested: TwasBlock, asked: str | None = None
 ) -> Region:
     """The gene `asked` is explained and shown, whatever its evidence."""
     results, chromosome, window = genome.results, genome.chromosome(block.chrom), locus.window
@@ -73,7 +73,7 @@ def make_region(
     models = _Models(locus, {*shown_by.values(), *(gene.Index for gene in chosen.explained)})
     filled = fill_gaps(locus.without(tested.dropped), list(shown_by.values()), nearby)
 
-    def evidence(gene: Row) -> Evidence:
+    def evidence(gene: Row) -> GeneEvidence:
         model = shown_by[gene.gene]
         if (measured := genome.eqtl_z(model)) is None:
             track, source = along(models.fitted_z(model)), "fitted"
@@ -84,7 +84,7 @@ def make_region(
         shared = results.learned.shared.get(model, {}) if results.learned else {}
         eqtls = eqtls_against_trait(locus, filled, model, nearby, shared, genome.names)
         context, drawn = results.model_context[model], models.draws_on(gene, nearby)
-        return Evidence(context, track, source, eqtls, *drawn, models.spread(gene))
+        return GeneEvidence(context, track, source, eqtls, *drawn, models.spread(gene))
 
     outlier = np.isin(rows, window.variants[tested.dropped])
     gwas = Gwas(
@@ -118,7 +118,7 @@ def make_region(
     )
 
 
-def _distinct(locus: Locus, signals: list[Signal]) -> list[Signal]:
+def _distinct(locus: Locus, signals: list[RegionSignal]) -> list[RegionSignal]:
     leads, _ = _leads(locus, signals)
     blocks = np.array([signal.block for signal in signals])
     repeats = np.tril((leads.T @ leads) ** 2 > 0.5, -1) & (blocks[:, None] != blocks)
@@ -129,13 +129,13 @@ def _holds(rows: np.ndarray, row: int) -> bool:
     return bool(rows[0] <= row <= rows[-1] and rows[np.searchsorted(rows, row)] == row)
 
 
-def _leads(locus: Locus, signals: list[Signal]) -> tuple[np.ndarray, np.ndarray]:
+def _leads(locus: Locus, signals: list[RegionSignal]) -> tuple[np.ndarray, np.ndarray]:
     """Their columns of the LD factor, and their z-scores."""
     places = np.searchsorted(locus.window.variants, [signal.row for signal in signals])
     return locus.ld.factor[:, places].astype(float), np.array([s.lead.z for s in signals])
 
 
-def _given(locus: Locus, z: float, column: np.ndarray, signals: list[Signal]) -> float:
+def _given(locus: Locus, z: float, column: np.ndarray, signals: list[RegionSignal]) -> float:
     leads, known = _leads(locus, signals)
     return float(conditional_z(np.array([z]), column[None] @ leads, known, leads.T @ leads)[0])
 
@@ -173,7 +173,7 @@ class _Models:
         left = conditional_z(self.locus.z, correlation, z, (given @ given.T).astype(float))
         return left * ((correlation**2).max(axis=1) <= _SAME_R2)
 
-    def draws_on(self, gene: Row, signals: list[Signal]) -> tuple[list[Signal], float]:
+    def draws_on(self, gene: Row, signals: list[RegionSignal]) -> tuple[list[RegionSignal], float]:
         """The signals that the gene's z comes from or that it may own, and its z without them."""
         (leads, z), predicted = _leads(self.locus, signals), self.predicted[gene.Index]
         parts = np.sign(gene.z) * (predicted @ leads) * (np.linalg.pinv(leads.T @ leads, 1e-3) @ z)

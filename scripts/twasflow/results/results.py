@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from twasflow.data.background import Background
-from twasflow.results.region import Body, Marker, Row, Shared, Signal, UntestedHit
+from twasflow.results.region import Body, Marker, RegionSignal, Row, Shared, UntestedHit
 
 METHOD_NAMES = {"joint": "Joint", "mfabio": "mFABIO", "focus": "FOCUS"}
 GENOME_WIDE_P = 5e-8
@@ -23,7 +23,7 @@ class Learned:
     background: Background
     heritability: pd.DataFrame
     # By chromosome.
-    signals: dict[str, list[Signal]]
+    signals: dict[str, list[RegionSignal]]
     # By a model's row and then its eQTL's.
     shared: dict[int, dict[int, Shared]]
 

@@ -23,7 +23,7 @@ GENES_PER_ROW_GROUP = 200
 
 
 @dataclass(frozen=True)
-class Donors:
+class SimulatedDonors:
     variants: pd.DataFrame
     expression: Expression
     # Each measured tissue's size. Its donors are the first people; the last are held out.
@@ -61,15 +61,15 @@ def recruit_donors(
     expression: Expression,
     people: Mapping[str, int],
     rng: np.random.Generator,
-) -> Donors:
+) -> SimulatedDonors:
     genotypes = draw(population, max(people.values()) + HELD_OUT_PEOPLE, rng)
     typed, measured = np.ones(len(genotypes), bool), np.ones(len(expression.genes), bool)
     seed = int(rng.integers(2**32))
     variants = population.founders.variants
-    return Donors(variants, expression, dict(people), genotypes, typed, measured, seed)
+    return SimulatedDonors(variants, expression, dict(people), genotypes, typed, measured, seed)
 
 
-def marginal_tests(donors: Donors, gene: int) -> np.ndarray:
+def marginal_tests(donors: SimulatedDonors, gene: int) -> np.ndarray:
     """Tissues x cis variants: the t statistics of linear regressions, NaN where nothing varies."""
     genotypes = donors.genotypes[donors.cis(gene), :-HELD_OUT_PEOPLE].astype(np.float32)
     observed = donors.levels(gene)[1]
@@ -83,7 +83,7 @@ def marginal_tests(donors: Donors, gene: int) -> np.ndarray:
     return z
 
 
-def write_eqtls(path: Path, donors: Donors) -> None:
+def write_eqtls(path: Path, donors: SimulatedDonors) -> None:
     """The plain table of every cis variant's test, as Parquet or, by the path's suffix, as text."""
     tables = _eqtl_tables(donors)
     if path.suffix != ".parquet":
@@ -96,7 +96,7 @@ def write_eqtls(path: Path, donors: Donors) -> None:
             writer.write_table(table)
 
 
-def _eqtl_tables(donors: Donors) -> Iterator[pa.Table]:
+def _eqtl_tables(donors: SimulatedDonors) -> Iterator[pa.Table]:
     sites = pa.Table.from_pandas(donors.variants.rename(columns={"id": "variant"}))
     names = pa.array(donors.expression.genes["gene_id"])
     tissue_names, sizes = pa.array(list(donors.people)), np.array(list(donors.people.values()))
@@ -114,7 +114,9 @@ def _eqtl_tables(donors: Donors) -> Iterator[pa.Table]:
         yield pa.table(of_pair | of_variant | {"z": z, "n": sizes[tissues]})
 
 
-def write_donors(folder: Path, donors: Donors, tissues: Collection[str] | None = None) -> None:
+def write_donors(
+    folder: Path, donors: SimulatedDonors, tissues: Collection[str] | None = None
+) -> None:
     """donors.bed and its kin, and expression/TISSUE.bed with a column for each donor."""
     sample = Sample(folder / "donors", max(donors.people.values()))
     genotypes = donors.genotypes[donors.typed, : sample.people]

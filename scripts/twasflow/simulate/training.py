@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.linalg import cho_factor, cho_solve
 
-from twasflow.simulate.donors import HELD_OUT_PEOPLE, Donors
+from twasflow.simulate.donors import HELD_OUT_PEOPLE, SimulatedDonors
 from twasflow.simulate.founders import standardise
 from twasflow.simulate.susie import susie_mean
 
@@ -35,7 +35,7 @@ class Panel:
     models: pd.DataFrame
 
 
-def train_panel(donors: Donors, training: Training, rng: np.random.Generator) -> Panel:
+def train_panel(donors: SimulatedDonors, training: Training, rng: np.random.Generator) -> Panel:
     """A model for each pair with evidence of heritability, whether or not it is truly heritable."""
     names, tissues = donors.expression.genes["gene_id"].tolist(), list(donors.people.items())
     one_variant = rng.random((len(names), len(tissues))) < training.one_variant_share

@@ -4,6 +4,7 @@ import difflib
 import os
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -123,7 +124,10 @@ class TraitRun:
             found = variants[(variants["pos"] == position) & (variants["chrom"] == chrom)]
             if found.empty:
                 return Place(what, chrom or match[1], position, -1)
-        return Place(*found.iloc[0][["id", "chrom", "pos"]], found.index[0]) if len(found) else None
+        if found.empty:
+            return None
+        first = found.iloc[0]
+        return Place(first["id"], first["chrom"], first["pos"], found.index[0])
 
     def block_at(self, place: Place) -> int:
         blocks = self.catalogue.blocks
@@ -208,12 +212,11 @@ def load(config: str | Path, directory: str | Path | None = None) -> Run:
     path = Path(config).absolute()
     if directory is not None:
         return Run(Plan(read_config([path], Path(directory).absolute())))
-    try:
+    # With absolute paths in it, a config is valid in a folder where it never ran.
+    with suppress(InputError):
         run = load(path, Path.cwd())
-        if os.path.isdir(run.plan.settings.cachedir):
+        if any(os.path.isdir(run.plan.trait_files(name)["frames"]) for name in run.traits):
             return run
-    except InputError:
-        pass
     return load(path, path.parent)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from twasflow.methods.focus.enumeration import enumerate_sets
-from twasflow.methods.focus.kernel import Block, Kernel
+from twasflow.methods.focus.kernel import Kernel, ModelBlock
 from twasflow.methods.focus.search import search_sets
 from twasflow.methods.focus.tally import Tally
 
@@ -43,7 +43,7 @@ def posterior(
     """
     n_models = len(z)
     order = np.argsort(genes, kind="stable")
-    block = Block(
+    block = ModelBlock(
         np.asarray(z, dtype=float),
         np.asarray(correlation, dtype=float),
         np.asarray(genes, dtype=np.intp),
@@ -78,7 +78,7 @@ def posterior(
     )
 
 
-def _check(block: Block) -> None:
+def _check(block: ModelBlock) -> None:
     if not (np.isfinite(block.z).all() and np.isfinite(block.correlation).all()):
         raise ValueError("FOCUS needs finite z-scores and correlations")
     rounding = min(1e-3, 0.5 / block.prior_variance)
@@ -88,7 +88,7 @@ def _check(block: Block) -> None:
         raise ValueError("FOCUS needs a positive semidefinite correlation matrix") from None
 
 
-def _even_out_copies(block: Block, tally: Tally) -> None:
+def _even_out_copies(block: ModelBlock, tally: Tally) -> None:
     """Identical models have equal PIPs, so sampling noise must not tell them apart."""
     strength = np.abs(block.z)
     model, other = np.nonzero(np.abs(block.correlation) > 1 - 1e-6)

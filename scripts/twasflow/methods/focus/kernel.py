@@ -16,22 +16,24 @@ CHUNK = 1 << 15
 
 
 @dataclass(frozen=True)
-class Block:
+class ModelBlock:
     z: np.ndarray
     correlation: np.ndarray
     genes: np.ndarray
     prior: float
     prior_variance: float
 
-    def reordered(self, order: np.ndarray) -> "Block":
+    def reordered(self, order: np.ndarray) -> "ModelBlock":
         correlation = self.correlation[np.ix_(order, order)]
-        return Block(self.z[order], correlation, self.genes[order], self.prior, self.prior_variance)
+        return ModelBlock(
+            self.z[order], correlation, self.genes[order], self.prior, self.prior_variance
+        )
 
 
 class Kernel:
     """Weighs sets of `size` models. A smaller set is weighed as the start of one of that size."""
 
-    def __init__(self, block: Block, size: int) -> None:
+    def __init__(self, block: ModelBlock, size: int) -> None:
         variance = block.prior_variance / size
         self.size = size
         self.n_models = len(block.z)

@@ -19,7 +19,7 @@ FLAT_POWER = 0.35
 LEAST_OWN_CHANCE = 0.02
 
 
-class Sample:
+class DrawnSets:
     """The distinct sets seen so far, with the number of draws that each could expect."""
 
     def __init__(self, kernel: Kernel) -> None:

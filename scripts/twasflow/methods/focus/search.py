@@ -4,9 +4,9 @@ import copy
 
 import numpy as np
 
-from twasflow.methods.focus.kernel import Block, Kernel
+from twasflow.methods.focus.kernel import Kernel, ModelBlock
 from twasflow.methods.focus.modes import ModeFinder, alike_groups
-from twasflow.methods.focus.sampling import Sample
+from twasflow.methods.focus.sampling import DrawnSets
 from twasflow.methods.focus.tally import Tally, first_of_gene, relative_weights
 
 # Effort grows until it moves no PIP by SETTLED. Sampling goes on until TARGET_ERROR.
@@ -23,14 +23,16 @@ NEGLIGIBLE = 1e-4
 LARGEST_SEARCHED_SET = 10
 
 
-def search_sets(block: Block, sizes: list[int], listed: Tally, seed: int) -> tuple[Tally, float]:
+def search_sets(
+    block: ModelBlock, sizes: list[int], listed: Tally, seed: int
+) -> tuple[Tally, float]:
     """The tally with sets of these sizes added, and an estimate of the largest error in a PIP."""
     if max(sizes) > LARGEST_SEARCHED_SET:
         raise ValueError(
             f"max_causal is {max(sizes)}, but at most {LARGEST_SEARCHED_SET} causal models can be "
             f"sought among {len(block.z)}"
         )
-    search = _Search(block, sizes, listed, seed)
+    search = _SetSearch(block, sizes, listed, seed)
     before = listed.probabilities()
     for effort in EFFORTS:
         search.explore(effort, sizes)
@@ -43,14 +45,14 @@ def search_sets(block: Block, sizes: list[int], listed: Tally, seed: int) -> tup
     return tally, max(error, moved)
 
 
-class _Search:
-    def __init__(self, block: Block, sizes: list[int], listed: Tally, seed: int) -> None:
+class _SetSearch:
+    def __init__(self, block: ModelBlock, sizes: list[int], listed: Tally, seed: int) -> None:
         self.order = _canonical_order(block)
         block = block.reordered(self.order)
         groups = alike_groups(block.correlation)
         kernels = {size: Kernel(block, size) for size in range(2, max(sizes) + 1)}
         self.finders = {size: ModeFinder(kernel, groups) for size, kernel in kernels.items()}
-        self.samples = {size: Sample(kernels[size]) for size in sizes}
+        self.samples = {size: DrawnSets(kernels[size]) for size in sizes}
         self.beams = {0: np.empty((0, 1), dtype=np.intp), 1: np.arange(len(groups))[None]}
         self.listed = listed
         self.rng = np.random.default_rng(seed)
@@ -89,7 +91,7 @@ class _Search:
         return weights.sum() / tally.total
 
 
-def _variances(sample: Sample, order: np.ndarray, tally: Tally) -> np.ndarray:
+def _variances(sample: DrawnSets, order: np.ndarray, tally: Tally) -> np.ndarray:
     """What this sample adds to the variance of each model's PIP, each gene's, and the null's."""
     shares = relative_weights(sample.log_estimates(), tally.log_scale) / tally.total
     doubt = shares**2 * (1 - sample.chance())
@@ -101,7 +103,7 @@ def _variances(sample: Sample, order: np.ndarray, tally: Tally) -> np.ndarray:
     return inside * (1 - pips) ** 2 + np.maximum(doubt.sum() - inside, 0) * pips**2
 
 
-def _canonical_order(block: Block) -> np.ndarray:
+def _canonical_order(block: ModelBlock) -> np.ndarray:
     """An order, strongest first, that the order and signs in which models came do not change."""
     strength = np.abs(block.z)
     company = np.abs(block.correlation) @ (1 + strength)

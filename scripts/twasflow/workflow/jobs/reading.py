@@ -8,7 +8,7 @@ import numpy as np
 
 from twasflow.io.store import read_array
 from twasflow.methods.background import with_background
-from twasflow.results.region import Marker, Region, Shared, Signal
+from twasflow.results.region import Marker, Region, RegionSignal, Shared
 from twasflow.results.regions import Chromosome, make_region
 from twasflow.results.results import Learned, Results
 from twasflow.tables.genes import RANKED_METHODS
@@ -84,7 +84,7 @@ def _learned(run: TraitRun) -> Learned:
     signals, on_chromosome = {}, defaultdict(list)
     for row in table.itertuples():
         key = row.block, row.signal
-        signals[key] = Signal(
+        signals[key] = RegionSignal(
             block=row.block,
             number=row.signal,
             lead=Marker(row.lead_variant, row.pos, row.z),
