@@ -123,6 +123,11 @@ def test_a_models_own_p_value_is_no_marginal_test(tmp_path):
     assert align(tmp_path, write_table(tmp_path, table), VARIANTS).models["n_variants"][0] == 50
 
 
+def test_a_table_gives_its_number_of_donors_however_written(tmp_path):
+    found = align(tmp_path, write_table(tmp_path, WEIGHTS.assign(n="1,264", h2=0.3)), VARIANTS)
+    assert found.models[["n", "hsq"]].drop_duplicates().values.tolist() == [[1264, 0.3]]
+
+
 def test_columns_can_be_named_and_alleles_turned(tmp_path):
     table = WEIGHTS.assign(beta=1)
     table.columns = ["probe", "marker", "chrom", "pos", "A2", "A1", "w", "beta"]

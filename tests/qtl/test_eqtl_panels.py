@@ -186,6 +186,7 @@ def test_introns_belong_to_the_gene_that_their_id_ends_in(study, tests, tmp_path
         (lambda t: gtex(t).assign(pval_beta=0.1), "only significant or fine-mapped"),
         (lambda t: catalogue(t).rename(columns={"ref": "alt", "alt": "ref"}), "looks swapped"),
         (lambda t: catalogue(t.assign(se=t["se"] ** 2)), "does not fit the p-value"),
+        (lambda t: t[PLAIN].assign(z=t["z"].astype(str).str.replace("-", "~")), "not a number"),
         (lambda t: t[[*PLAIN[:3], "z"]], "no column other_allele"),
         (lambda t: t[PLAIN].assign(z=np.where(t.index % 4, np.nan, 1)), "only 60 of its 240 rows"),
         (

@@ -55,6 +55,7 @@ def test_tables_read_the_same_however_saved(study, covariates, tmp_path):
     shuffled = bed[[*bed.columns[:4], *bed.columns[:3:-1]]].assign(stranger=1.5)
     plink = covariates.reset_index(names="IID").assign(FID=0)[["FID", "IID", "age", "site"]]
     for table, text, saved in [
+        (bed.reset_index(names=""), covariates.reset_index()[["site", "ID", "age"]].to_csv(), {}),
         (qtltools, covariates.T.to_csv(sep=" "), {"compression": "gzip"}),
         (shuffled, covariates[::-1].to_csv(), {"sep": ";", "decimal": ","}),
         (bed, plink.to_csv(sep="\t", index=False), {"sep": ",", "quoting": 1}),

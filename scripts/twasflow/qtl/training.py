@@ -157,7 +157,8 @@ class MeasuredTrait:
                 by_net[~seen] = (weights.astype(np.float32) @ x)[~seen]
             guesses = _SHARES @ [held_out[at, columns], ridge.held_out(y, folds), by_net]
             accuracy = np.array([_correlation(guess, y) for guess in guesses])
-            found[at] = CandidateWeights(accuracy, ridge.hsq, ridge.weights(x, y))
+            slopes = accuracy * y.std() / np.maximum(guesses.std(axis=1), 1e-30)
+            found[at] = CandidateWeights(accuracy, slopes, ridge.hsq, ridge.weights(x, y))
         return found
 
     def ridge(self, at: int) -> Ridge:
@@ -189,6 +190,8 @@ class MeasuredTrait:
             method, of_fit = METHODS[0], 1
         weights += of_fit * fit.weights[at] * x.any(axis=1)
         weights *= np.isin(np.arange(len(x)), sparse_weights(weights, x.T))
+        # Penalties shrink by more than the evidence asks, which the held-out donors show.
+        weights *= np.clip(found.slopes[best], 0.5, 2)
         return method, weights * self._scales(at) / self.cis.lengths * np.sqrt(len(y))
 
 
@@ -196,6 +199,8 @@ class MeasuredTrait:
 class CandidateWeights:
     # For each of METHODS: the correlation of its held-out predictions with the trait, or 0.
     accuracy: np.ndarray
+    # And the trait's slope on them.
+    slopes: np.ndarray
     hsq: float
     ridge: np.ndarray
 

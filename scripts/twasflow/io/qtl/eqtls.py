@@ -65,11 +65,11 @@ class _Reader:
         self.rows = self.usable = self.small = 0
 
     def add(self, path: str, cells: Mapping[str, pa.Array]) -> None:
-        values = Statistics(cells)
+        values = Statistics(path, cells)
         n = values.sample_sizes()
         t = values.tests(n, self._source.n)
         if not self.rows:
-            values.check_against_p(path, t)
+            values.check_against_p(t)
         rows = np.empty(len(t), TEST)
         rows["t"], rows["n"] = t, n
         rows["variant"], first = _distinct([cells[f] for f in _VARIANT_FIELDS if f in cells])

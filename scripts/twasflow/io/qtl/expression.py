@@ -17,13 +17,21 @@ from twasflow.errors import InputError
 from twasflow.harmonise.variant_ids import chromosome_numbers
 from twasflow.io.batches import iter_batches
 from twasflow.io.numbers import parse_numbers, without_missing
-from twasflow.io.text import Header, column_key, find_header, no_rows, read_rows
+from twasflow.io.text import (
+    Header,
+    column_key,
+    find_column,
+    find_header,
+    no_rows,
+    read_rows,
+)
 from twasflow.qc import QcRow, refuse_if_gutted
 
 LEAST_DONORS = 30
 MAX_VALUES = 500_000_000
 _PLACES = ("chr", "chrom", "chromosome", "seqnames", "start", "end", "stop")
 _NAMES = ("phenotype_id", "gene_id", "pid", "gid", "gene", "strand")
+_IDS = ("IID", "donor", "sample_id", "sample", "ID")
 _MOST_LEVELS = 50
 
 
@@ -59,15 +67,23 @@ def _refuse_repeats(path: str, places: np.ndarray) -> None:
         )
 
 
+def _first_column(names: list[str]) -> int:
+    """R and pandas write their row numbers first, under no name."""
+    return int(not names[0])
+
+
 def _donor_columns(
     path: str, names: list[str], people: Sequence[str]
 ) -> tuple[np.ndarray, np.ndarray, QcRow]:
     """The donors' columns in the file and in their genotypes, in the genotypes' order."""
     places = find_people(names, people)
-    places[:4] = -1
+    first = _first_column(names)
+    places[: first + 4] = -1
     columns = np.flatnonzero(places >= 0)
-    described = 6 if len(names) > 5 and column_key(names[5]).startswith("str") else 4
-    samples = len(names) - described
+    has_strand = any(
+        column_key(name) in ("strand", "strd") for name in names[first + 4 : first + 6]
+    )
+    samples = len(names) - first - (6 if has_strand else 4)
     if len(columns) < 0.5 * min(samples, len(people)) or not len(columns):
         raise InputError(
             f"{path}: the donors' ids do not match: only {len(columns):,} of its {samples:,} "
@@ -100,9 +116,7 @@ def _models(path: str, cells: list[pa.Array]) -> list[Model]:
             f"{path}: a row has no start and end in its second and third columns. {_LAYOUT}"
         )
     names = cells[3].to_pylist()
-    groups, strands = (
-        (c.to_pylist() for c in cells[4:6]) if len(cells) > 5 else [[""] * len(names)] * 2
-    )
+    groups, strands, *_ = [column.to_pylist() for column in cells[4:]] + [[""] * len(names)] * 2
     models = []
     for at, name in enumerate(names):
         first, last = min(int(start[at]) + 1, int(end[at])), int(end[at])
@@ -135,13 +149,15 @@ def read_expression(path: str, people: Sequence[str]) -> Expression:
         header.separator,
         header.line,
     )
-    before = numbered.names[: min(int(columns.min()), 6)]
+    first = _first_column(header.names)
+    before = numbered.names[first : min(int(columns.min()), first + 6)]
     wanted = [numbered.names[at] for at in columns]
     models: list[Model] = []
     parts = []
     for batch in iter_batches(path, numbered, [*before, *wanted]):
         filled = np.array(
-            [name not in ("", header.names[3]) for name in batch[before[3]].to_pylist()], bool
+            [name not in ("", header.names[first + 3]) for name in batch[before[3]].to_pylist()],
+            bool,
         )
         models += _models(path, [batch[name].filter(filled) for name in before])
         parsed = parse_numbers(pa.concat_arrays([batch[name].filter(filled) for name in wanted]))
@@ -199,20 +215,28 @@ def _refuse_counts(path: str, levels: np.ndarray) -> None:
 
 def read_covariates(path: str, donors: Sequence[str]) -> np.ndarray:
     """Donors by covariates, from a table with donors along either side. Text gives indicators."""
-    header = find_header(path, [*donors, "ID", "IID", "SampleID"])
+    header = find_header(path, [*donors, *_IDS])
+    if np.sum(find_people(header.names, donors) >= 0) < 2:
+        header = find_header(path, _IDS)
     try:
-        rows = [header.names, *(cells for _, cells in read_rows(path, header))]
-    except InputError:
+        rows = [cells for _, cells in read_rows(path, header)]
+    except InputError as error:
         # R writes no name above its row names.
         header = Header(["", *header.names], header.separator, header.line)
-        rows = [header.names, *(cells for _, cells in read_rows(path, header))]
-    table = np.array(rows, object)
-    # PLINK's tables begin with FID and IID.
-    skipped = int([column_key(name) for name in header.names[:2]] == ["fid", "iid"])
-    sides = [table, table[:, skipped:].T]
-    found = [find_people(side[0, 1:].tolist(), donors) for side in sides]
+        try:
+            rows = [cells for _, cells in read_rows(path, header)]
+        except InputError:
+            raise error from None
+    table = np.array([header.names, *rows], object)
+    keys = np.array([column_key(name) for name in header.names])
+    # Where donors are rows, their ids are under a name for ids, or else come first.
+    named = find_column(path, header.names, *_IDS)
+    ids = header.names.index(named) if named else 0
+    others = np.flatnonzero(~np.isin(keys, ["", "fid"]) & (np.arange(len(keys)) != ids))
+    sides = [(table[0, 1:], table[1:, 1:]), (table[1:, ids], table[1:, others].T)]
+    found = [find_people(names.tolist(), donors) for names, _ in sides]
     best = int(np.argmax([np.sum(places >= 0) for places in found]))
-    table, places = sides[best][1:, 1:], found[best]
+    table, places = sides[best][1], found[best]
     _refuse_repeats(path, places[places >= 0])
     if missing := len(donors) - int(np.sum(places >= 0)):
         raise InputError(

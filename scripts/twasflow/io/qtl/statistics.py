@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 from scipy.special import ndtri
 
+from twasflow.errors import InputError
 from twasflow.harmonise.variant_ids import to_numpy
 from twasflow.io.numbers import parse_numbers
 from twasflow.qc import refuse_if_contradicted
@@ -16,14 +17,23 @@ _ROWS_COMPARED = 20_000
 class Statistics:
     """Columns are parsed only when they are needed."""
 
-    def __init__(self, cells: Mapping[str, pa.Array]) -> None:
-        self._cells = cells
+    def __init__(self, path: str, cells: Mapping[str, pa.Array]) -> None:
+        self._path, self._cells = path, cells
 
     def __call__(self, role: str, rows: np.ndarray | None = None) -> np.ndarray:
         cells = self._cells[role] if rows is None else self._cells[role].take(rows)
         if pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type):
             return to_numpy(cells.cast(pa.float64(), safe=False))
-        return parse_numbers(cells.cast(pa.string()), role in ("n", "tss", "distance")).values
+        text = cells.cast(pa.string())
+        parsed = parse_numbers(text, role in ("n", "tss", "distance"))
+        # Leaving such rows out could leave out every negative effect.
+        if parsed.unreadable.any():
+            cell = text[int(parsed.unreadable.argmax())].as_py()[:40]
+            raise InputError(
+                f"{self._path}: its {role} holds {cell!r}, which is not a number. Correct it or "
+                "write NA."
+            )
+        return parsed.values
 
     def _has(self, *roles: str) -> bool:
         return all(role in self._cells for role in roles)
@@ -69,11 +79,13 @@ class Statistics:
             return counts[0] / counts[1]
         return np.full(len(rows), np.nan)
 
-    def check_against_p(self, path: str, t: np.ndarray) -> None:
+    def check_against_p(self, t: np.ndarray) -> None:
         if self._has("p") and (self._has("z") or self._has("se")):
             rows = np.flatnonzero(abs(t) < 8)[:_ROWS_COMPARED]
             size = -ndtri(self("p", rows) / 2)
             far = abs(abs(t[rows]) - size) > 0.2 + 0.2 * size
             fix = "Name the right columns in the panel's `columns:`."
             claim = "the z-score does not fit the p-value"
-            refuse_if_contradicted(path, claim, int(far.sum()), int(np.isfinite(size).sum()), fix)
+            refuse_if_contradicted(
+                self._path, claim, int(far.sum()), int(np.isfinite(size).sum()), fix
+            )

@@ -13,7 +13,7 @@ from twasflow.data.panel import Model, Panel
 from twasflow.data.tissues import tissue_key
 from twasflow.errors import InputError
 from twasflow.io.batches import iter_batches
-from twasflow.io.numbers import as_mask
+from twasflow.io.numbers import as_mask, parse_numbers
 from twasflow.io.text import Header, column_key, find_column, no_rows
 from twasflow.io.weights.builder import Interner, PanelBuilder, numbers, optional_numbers, spread
 from twasflow.io.weights.columns import find_columns, require
@@ -79,7 +79,8 @@ def _models(path: str, cells: dict[str, pa.Array]) -> tuple[list[Model], np.ndar
         ]
         for field in _MODEL_FIELDS[:4]
     )
-    figures = (optional_numbers(path, f, cells[f].to_pylist()) for f in _MODEL_FIELDS[4:])
+    figures = [optional_numbers(path, f, cells[f].to_pylist()) for f in ("r2", "hsq")]
+    figures.append(np.nan_to_num(parse_numbers(cells["n"], whole=True).values, posinf=0).tolist())
     index: dict[tuple[str, str, str], int] = {}
     models: list[Model] = []
     belongs = []
@@ -98,7 +99,7 @@ def _models(path: str, cells: dict[str, pa.Array]) -> tuple[list[Model], np.ndar
             )
         model.r2 = model.r2 if r2 is None else r2
         model.hsq = model.hsq if hsq is None else hsq
-        model.n = max(model.n or 0, n or 0) or None
+        model.n = max(model.n or 0, n) or None
     # A model column may hold the method's name, which is no id.
     uses = Counter((model.tissue, model.model) for model in models)
     for model in models:
