@@ -142,7 +142,7 @@ def _children_seconds() -> float:
 
 
 def compare(study: Geuvadis, peers: Peers, trait: MolecularTrait) -> dict[str, float]:
-    data = study.open(trait, EqtlPrior())
+    data = study.open(trait, study.prior)
     (found,) = data.candidates(data.fine_map(), np.ones(1, bool)).values()
     row = dict(zip(METHODS, found.accuracy**2, strict=True)) | {"best": found.accuracy.max() ** 2}
     row["variants"] = len(data.cis.rows)
@@ -178,7 +178,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     for at in np.random.default_rng(0).permutation(len(study.traits)):
         if (
             len(rows) < options.genes
-            and study.open(study.traits[at], EqtlPrior()).ridge(0).evidence > HERITABLE
+            and study.open(study.traits[at], study.prior).ridge(0).evidence > HERITABLE
         ):
             rows.append(compare(study, peers, study.traits[at]) | {"seconds": seconds[at]})
     table = pd.DataFrame(rows)

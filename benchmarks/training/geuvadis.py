@@ -14,6 +14,7 @@ from twasflow.io.genotypes import Genotypes
 from twasflow.io.genotypes.index import index_genotypes
 from twasflow.methods.eqtls.prior import EqtlPrior
 from twasflow.qtl.packs import MolecularTrait, traits_of_pack
+from twasflow.qtl.panel import QtlPanel
 from twasflow.qtl.studies import Target, align_expression
 from twasflow.qtl.training import DonorGenotypes, MeasuredTrait, open_trait, train
 from twasflow.settings import PanelFile
@@ -60,6 +61,8 @@ class Geuvadis:
         self.traits = list(traits_of_pack(self.models, 0, 1))
         self.donors = DonorGenotypes([panel.donors], donor_reader(str(manifest)))
         self._reference = open_reference(str(manifest), str(listed))
+        read = donor_reader(str(manifest))
+        self.prior = QtlPanel([panel], None, self._reference, read).learn_prior()
 
     def levels(self, trait: MolecularTrait) -> np.ndarray:
         first, stop = self.models.loc[trait.models[0], ["first", "stop_at"]]
@@ -73,4 +76,4 @@ class Geuvadis:
 
     def train(self, trait: MolecularTrait) -> FittedTrait | None:
         levels, tissue = [self.levels(trait)], np.zeros(1, int)
-        return train(trait, levels, tissue, self.donors, self._reference, EqtlPrior())
+        return train(trait, levels, tissue, self.donors, self._reference, self.prior)
