@@ -1,5 +1,6 @@
 """Random results of any size, as the report takes them. The numbers mean nothing."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -7,16 +8,18 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from twasflow.data.background import Background
+from twasflow.data.eqtls import GeneEqtls
 from twasflow.data.ld import Ld
 from twasflow.data.locus import Locus
-from twasflow.data.window import Window
+from twasflow.data.window import ModelEqtls, Window
 from twasflow.methods.fdr import minus_log10_p, p_value, q_from_pips
 from twasflow.methods.twas import TwasBlock
 from twasflow.qc import QcRow
-from twasflow.results.region import Region
+from twasflow.results.region import Marker, Region, RegionSignal, Shared
 from twasflow.results.regions import Chromosome, make_region
 from twasflow.results.report import write_report
-from twasflow.results.results import Results
+from twasflow.results.results import Learned, Results
 from twasflow.tables.genes import RANKED_METHODS, gene_table, model_table
 
 BLOCK_BASES = 1_600_000
@@ -39,7 +42,7 @@ class MadeUp:
         methods: Sequence[str] = RANKED_METHODS,
         symbol: Callable[[int], str] = "GENE{}".format,
     ) -> None:
-        self._rng = rng = np.random.default_rng(1)
+        self._n_genes, rng = n_genes, np.random.default_rng(1)
         numbers, self._per_block = np.arange(n_blocks), n_genes * tissues_per_gene
         blocks = pd.DataFrame({"chrom": (numbers * min(22, n_blocks) // n_blocks + 1).astype(str)})
         blocks["start"] = blocks.groupby("chrom").cumcount() * BLOCK_BASES + 1
@@ -136,7 +139,39 @@ class MadeUp:
             bodies=table,
             untested=pd.DataFrame({"block": []}),
             tissues=by_tissue if "joint" in methods else None,
-            learned=None,
+            learned=self._learned(table, by_tissue) if "joint" in methods else None,
+        )
+
+    def _learned(self, genes: pd.DataFrame, tissues: pd.DataFrame) -> Learned:
+        """Each locus has two signals, and its first gene owns the first."""
+        signals, shared = defaultdict(list), {}
+        for gene in genes[genes["joint_pip"] > 0.95].itertuples():
+            block = gene.Index // self._per_block
+            for number, site in enumerate([self.lead, self.lead // 2], 1):
+                row, owned = block * len(self._r) + site, gene.joint_pip / number**3
+                lead = Marker(self.names[row], self.positions[block, site], self.z[block, site])
+                others = {"eqtl": 0.0, "variant": 1 - owned, "no_model": 0.0}
+                owners, members = [(gene.symbol, owned)], {lead.variant: 0.96}
+                signal = RegionSignal(
+                    gene.block, number, lead, row, members, True, owners, others, gene.symbol
+                )
+                signals[gene.chrom].append(signal)
+                shared.setdefault(gene.Index, {row: Shared(signal, 0.02, 0.97)})
+        shares = tissues["enrichment"] / tissues["enrichment"].sum()
+        heritability = pd.DataFrame(
+            {"class": tissues["tissue"], "share": shares, "low": 0, "high": 2 * shares}
+        )
+        return Learned("learned", Background(1.04, 0.02), heritability, signals, shared)
+
+    def _eqtls(self, models: np.ndarray, first: int) -> ModelEqtls:
+        """At the places of a gene's weights, and one more."""
+        site, count = self._sites[models[0]], len(self._r)
+        places, by_tissue = np.array([site, site // 2, count - 1]), np.ones((len(models) + 1, 3))
+        faint = np.full(count, 1 / count), by_tissue[:, 0], by_tissue[:, 0] / 100
+        sizes = 0.9 * by_tissue, by_tissue * [0.4, 0.2, 0.1], by_tissue * 0.002
+        return ModelEqtls(
+            models - first,
+            GeneEqtls(np.arange(3), places, np.full(3, 20.0), *sizes, np.arange(count), *faint),
         )
 
     def region(self, name: str, asked: str | None = None) -> Region:
@@ -149,8 +184,9 @@ class MadeUp:
         weights = np.zeros((n_variants, count))
         weights[self._sites[models], np.arange(count)] = 1
         weights[self._sites[models] // 2, np.arange(count)] += 0.5
+        eqtls = [self._eqtls(own, models[0]) for own in models.reshape(self._n_genes, -1)]
         window = Window.from_weights(weights, models * 0, models * 0, self.positions[number])
-        window = replace(window, block=number, models=models, variants=variants)
+        window = replace(window, block=number, models=models, variants=variants, eqtls=eqtls)
         ld = Ld(self.factor, np.zeros(0))
         locus = Locus(window, self.z[number], ld, len(self.factor), False, [], np.ones(n_variants))
         fields = dict.fromkeys(TwasBlock.__dataclass_fields__) | {

@@ -112,6 +112,35 @@ def test_warnings_stand_before_the_calls(made_up, tmp_path):
     assert "The directions are unconfirmed." in text_of(tmp_path).partition("<h3>Calls")[0]
 
 
+@pytest.mark.parametrize("source", ["learned", "cautious"])
+def test_the_page_says_how_the_priors_came_about(made_up, tmp_path, source):
+    study = made_up()
+    study.results = replace(study.results, learned=replace(study.results.learned, priors=source))
+    study.write(tmp_path)
+    assert ("kept its cautious priors" in text_of(tmp_path).partition("<h3>Calls")[0]) == (
+        source == "cautious"
+    )
+    assert "The LD score intercept</b> is 1.04 (standard error 0.02)" in text_of(tmp_path)
+
+
+@pytest.mark.parametrize("signal", [1, 2])
+def test_an_untested_gene_is_named_at_its_signal_and_is_a_caution_for_its_owner(
+    made_up, tmp_path, signal
+):
+    study = made_up(n_loci=6)
+    gene = study.results.genes.query("status != 'ok'")[:1]
+    hit = gene.assign(signal=signal, variant="rs77", pos=5, z=-9.0, in_genotypes=False)
+    study.results = replace(study.results, untested=hit)
+    study.write(tmp_path)
+    (paragraph,) = re.findall("<p>(Signal [^<]*rs77[^<]*)", text_of(tmp_path))
+    assert paragraph.startswith(f"Signal {signal} is led")
+    assert f"{gene['symbol'].item()} could not be tested" in paragraph
+    assert "rs77 (position 5, p = 2.3e-19), which the genotypes lack" in paragraph
+    calls, _, loci = text_of(tmp_path).partition("<h2>Can I trust")
+    assert calls.count("untested rival") == (signal == 1)
+    assert "1 of 6 loci has a caution" in loci
+
+
 def test_a_region_holds_its_own_variants_and_the_gene_asked_for(made_up):
     study = made_up(n_blocks=4, n_genes=45)
     name = study.results.blocks["block"][3]
@@ -133,8 +162,8 @@ def test_the_figure_puts_the_lead_and_the_called_genes_body_where_they_are(made_
     marks = locus_figure(study.results, region)[0].marks
     ticks = [m for m in marks if isinstance(m, Text) and m.y == marks[-2].y]
     line = np.polyfit([tick.x for tick in ticks], [1e6 * float(tick.text) for tick in ticks], 1)
-    lead = next(mark for mark in marks if isinstance(mark, Shape))
-    assert np.polyval(line, lead.x) == pytest.approx(region.lead.pos)
+    leads = [np.polyval(line, mark.x) for mark in marks if isinstance(mark, Shape)]
+    assert leads == pytest.approx([region.signals[1].lead.pos, region.lead.pos])
     (body,) = (m.boxes[0] for m in marks if isinstance(m, Boxes) and m.colour == colours.CALLED)
     called = region.featured[0]
     assert np.polyval(line, [body[0], body[0] + body[2]]) == pytest.approx(

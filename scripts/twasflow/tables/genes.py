@@ -146,8 +146,24 @@ def _joint_tests(findings: Findings, genes: pd.DataFrame) -> pd.DataFrame:
 
 
 def _of_joint(tables: Tables, genes: pd.DataFrame, units: Units) -> dict[str, pd.Series]:
-    slopes = tables["joint.slopes"].reindex(genes.index)
-    effect, reach = slopes["slope"] / units.z, 1.96 * np.sqrt(slopes["slope_variance"]) / units.z
+    """The tissue is seldom sure, so an effect is over those that point the best model's way."""
+    models = tables["joint.slopes"].join(tables["joint.pairs"][["gene", "modality", "pip"]])
+    best = (
+        models[models.index.isin(genes.index)]
+        .set_index("gene")
+        .reindex(models["gene"])
+        .set_axis(models.index)
+    )
+    alike = (models["modality"] == best["modality"]) & (models["slope"] * best["slope"] >= 0)
+    weights = models["pip"].clip(lower=1e-100) * alike
+
+    def mean(values: pd.Series) -> pd.Series:
+        sums = pd.DataFrame({"top": weights * values, "all": weights}).groupby(models["gene"]).sum()
+        return genes["gene"].map(sums["top"] / sums["all"]).astype(float)
+
+    slope = mean(models["slope"])
+    variance = (mean(models["slope"] ** 2 + models["slope_variance"]) - slope**2).clip(lower=0)
+    effect, reach = slope / units.z, 1.96 * np.sqrt(variance) / units.z
     return {
         "effect": effect,
         "effect_low": effect - reach,

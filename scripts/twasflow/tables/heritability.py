@@ -15,8 +15,8 @@ OTHER_TISSUES, NO_MODEL = "other tissues", "genes with no model"
 VARIANTS = {"eQTLs on their own": ["eqtl"], "other variants": ["any", "near_gene"]}
 BACKGROUND = "polygenic background"
 _DRAWS, _DISCARDED = 1000, 100
-# The frequencies that the joint model learned count as this many signals more.
-_PRIOR_SIGNALS = 4
+# Even frequencies count as this many signals more.
+_PRIOR_SIGNALS = 3
 # How well it is known, on the log scale, what share of genes' effects is too faint for a signal.
 _FAINT_SPREAD = 0.3
 
@@ -44,7 +44,7 @@ def heritability_table(
     shares = frequencies * is_gene
     found += faint[:, None] * shares / np.maximum(shares.sum(axis=1, keepdims=True), 1e-300)
     slopes = rng.normal(background.slope, np.nan_to_num(background.slope_se), len(found))
-    totals = np.column_stack([found, np.maximum(slopes * n_variants - faint, 0)])
+    totals = np.column_stack([found, np.maximum(slopes * n_variants, 0)])
     with np.errstate(invalid="ignore"):
         parts = pd.DataFrame(totals / totals.sum(axis=1, keepdims=True))
     h2 = pd.DataFrame(totals / n_people)
@@ -92,8 +92,7 @@ def _sample_owners(
     for draw in range(draws.shape[1]):
         running = np.cumsum(likelihoods * frequencies, axis=1)
         owner = (running < rng.random((len(running), 1)) * running[:, -1:]).sum(axis=1)
-        prior = _PRIOR_SIGNALS * learned + 1 / count
-        frequencies = rng.dirichlet(np.bincount(owner, minlength=count) + prior)
+        frequencies = rng.dirichlet(np.bincount(owner, minlength=count) + _PRIOR_SIGNALS / count)
         sizes = np.maximum(strength + 2 * np.sqrt(strength) * rng.normal(size=len(strength)), 0)
         draws[:, draw] = np.bincount(owner, sizes, count), frequencies
     return draws[0, _DISCARDED:], draws[1, _DISCARDED:]
