@@ -19,7 +19,10 @@ cohorts:
 
 panels:
   eqtl:
-    weights: data/weights.tsv  # three tissues, in its tissue column
+    weights: data/weights.tsv  # blood, as published weights would come
+  own:  # two more tissues, trained here from the donors' expression and genotypes
+    expression: data/expression/{tissue}.bed
+    genotypes: data/donors
 
 traits:
   cholesterol:  # summary statistics, with LD from the reference

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from twasflow.locations import WORKFLOW_ROOT
-from twasflow.simulate.donors import recruit_donors
+from twasflow.simulate.donors import recruit_donors, write_donors
 from twasflow.simulate.expression import Expression, simulate_expression
 from twasflow.simulate.genes import ANNOTATION_COLUMNS, place_genes
 from twasflow.simulate.gwas import drop_variants, run_gwas
@@ -30,6 +30,8 @@ CHROMOSOMES = ["21", "22"]
 BLOCKS_PER_CHROMOSOME = 8
 GENES = 160
 TISSUES = ["Adipose", "Blood", "Liver"]
+# The workflow trains these from their donors.
+OWN_TISSUES = ["Adipose", "Liver"]
 COHORT_PEOPLE = 8_000
 REFERENCE_PEOPLE = 500
 DONORS = 500
@@ -56,7 +58,8 @@ def write_demo(folder: Path) -> Path:
     donors = recruit_donors(population, expression, dict.fromkeys(TISSUES, DONORS), rng)
     panel = train_panel(donors, Training(), rng)
     write_table(data / "genes.tsv", expression.genes[ANNOTATION_COLUMNS])
-    write_table(data / "weights.tsv", panel.weights)
+    write_table(data / "weights.tsv", panel.weights[~panel.weights["tissue"].isin(OWN_TISSUES)])
+    write_donors(data, donors, OWN_TISSUES)
 
     eligible = _well_predicted(expression, panel)
     causes = [
