@@ -4,6 +4,7 @@ import html
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import twasflow
@@ -78,3 +79,13 @@ def test_a_gene_that_no_panel_has_leads_to_its_locus(run):
     first, second, *_ = Question(run, "height", "wnt7b").explain()
     assert first == "WNT7B could not be tested: no panel has a model of it."
     assert "block 22:44995308-46470495" in second
+
+
+def test_a_hit_that_the_reference_lacks_leads_to_its_locus(run, real_data):
+    gwas = pd.read_csv(real_data / "gwas" / "ukb_height_chr22.fastGWA.gz", sep="\t")
+    known = run.trait("height").catalogue.variants["id"]
+    hit = gwas[~gwas["SNP"].isin(known)].nsmallest(1, "P").iloc[0]
+    first, second, *_ = Question(run, "height", hit["SNP"]).explain()
+    assert first.startswith(f"{hit['SNP']} (position {hit['POS']:,}, p = ")
+    assert "takes no part in the analysis" in first
+    assert second.startswith("The strongest variant of block 22:")

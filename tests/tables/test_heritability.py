@@ -40,3 +40,10 @@ def test_tissues_that_cannot_be_told_apart_stay_so_however_many_genes_there_are(
     liver = table_of(40, 0.5).loc["Liver"]
     assert liver["low"] < 0.03
     assert liver["high"] > 0.3
+
+
+@pytest.mark.parametrize("background", [0, 4])
+def test_a_trait_with_no_signal(background):
+    table = table_of(0, 1.0, background)
+    assert table["h2"].sum() == pytest.approx(background / 100)
+    assert table["share"].isna().all() == (not background)

@@ -51,6 +51,10 @@ def verdict(eqtl: Eqtl) -> str:
     return f"moves the trait too {'much' if abs(eqtl.z) > abs(eqtl.expected_z) else 'little'}"
 
 
+def about_lost(place: Marker, reason: str) -> str:
+    return f"{_marker(place)} is a GWAS hit that takes no part in the analysis: {reason}."
+
+
 def about_place(region: Region, place: Marker) -> str:
     """`place.z` is NaN where no variant there has a z-score."""
     text = f"{place.variant} has no z-score in this analysis."
@@ -120,6 +124,8 @@ def _signal(signal: RegionSignal, hits: list[UntestedHit]) -> str:
     text += f"Its likeliest cause is {likeliest} (probability {pip_text(share)})"
     others = [(name, share) for name, share in others[:2] if share >= _LEAST_SHARE]
     text += "".join(f", then {name} ({pip_text(share)})" for name, share in others) + "."
+    if signal.masked:
+        text += " The other signals mask it, so that its own p understates it."
     if not signal.home:
         text += " Its lead lies in a neighbouring block, but its LD reaches this one."
     if signal.nearest_gene:

@@ -31,6 +31,8 @@ class RegionSignal:
     # That of an "eqtl" on its own, any other "variant", and a gene with "no_model".
     other_owners: dict[str, float]
     nearest_gene: str
+    # Whether it is far stronger with the other signals taken out than its lead's z shows.
+    masked: bool = False
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from twasflow.data.chromosomes import CHROMOSOMES
 from twasflow.data.gwas import LostHits
 from twasflow.methods.protocol import Findings, Tables
 from twasflow.tables.genes import Units, gene_tables
@@ -36,7 +37,16 @@ def evidence_tables(findings: Findings, tables: Tables, context: Context) -> Tab
         made["heritability"] = heritability_table(
             tables, findings.background, _n_variants(findings), context.units.n_people
         )
+    made["evidence.lost"] = _lost_table(context.lost_hits)
     return made | {"evidence.untested": hits, "evidence.bodies": context.genes}
+
+
+def _lost_table(lost: LostHits | None) -> pd.DataFrame:
+    """Those whose place is known."""
+    columns = ["variant", "chrom", "pos", "z", "reason"]
+    table = pd.DataFrame({name: getattr(lost, name, []) for name in columns}).query("chrom > 0")
+    table["chrom"] = [CHROMOSOMES[number - 1] for number in table["chrom"]]
+    return table.astype({"variant": "str", "chrom": "str", "reason": "str"})
 
 
 def _n_variants(findings: Findings) -> int:

@@ -103,7 +103,7 @@ async function arrive() {
     target.open = true;
     await fillLocus(target);
   }
-  const title = target.querySelector("summary") ?? Object.assign(target, { tabIndex: -1 });
+  const title = target.querySelector(":scope > summary") ?? Object.assign(target, { tabIndex: -1 });
   title.focus({ preventScroll: true });
   target.scrollIntoView();
 }

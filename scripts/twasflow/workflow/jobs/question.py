@@ -28,7 +28,12 @@ class Question:
         self._marker: Marker | None = None
         # What the results do not say of it.
         self._note = ""
-        if place := cache.find_place(what) or self._lacking(what):
+        lost = cache.table("evidence.lost")
+        if hit := next(lost[lost["variant"].str.lower() == what.lower()].itertuples(), None):
+            self._name, self._marker = hit.variant, Marker(hit.variant, hit.pos, hit.z)
+            self._note = explanation.about_lost(self._marker, hit.reason)
+            block = cache.block_at(Place(hit.variant, hit.chrom, hit.pos, -1))
+        elif place := cache.find_place(what) or self._lacking(what):
             z = cache.z[place.row] if place.row >= 0 else np.nan
             self._name, block = place.name, cache.block_at(place)
             self._marker = Marker(place.name, int(place.pos), float(z))

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from twasflow.data.gwas import HIT_Z
 from twasflow.io.store import read_array
 from twasflow.methods.background import with_background
 from twasflow.results.region import Marker, Region, RegionSignal, Shared
@@ -98,6 +99,7 @@ def _learned(run: TraitRun) -> Learned:
                 "no_model": row.unmeasured_gene,
             },
             nearest_gene=row.nearest_gene,
+            masked=abs(row.z) < HIT_Z < np.sqrt(row.strength / 2),
         )
         on_chromosome[row.chrom].append(signals[key])
     shared: dict[int, dict[int, Shared]] = defaultdict(dict)
