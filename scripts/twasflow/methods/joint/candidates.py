@@ -6,7 +6,7 @@ import numpy as np
 
 from twasflow.data.eqtls import GeneEqtls
 from twasflow.data.locus import Locus
-from twasflow.data.window import ModelEqtls, Window
+from twasflow.data.window import ModelEqtls, OtherGenes, Window
 from twasflow.methods.eqtls.prior import EqtlPrior
 from twasflow.methods.joint.settings import JointSettings
 
@@ -40,7 +40,7 @@ def candidates_of(locus: Locus, settings: JointSettings) -> list[Candidate]:
         Candidate(traits, window.gene_coding[gene] == 0, window.home[traits[0].models[0]])
         for gene, traits in sorted(by_gene.items())
     ]
-    others, own = window.other_genes, window.positions[window.in_block]
+    others, own = _other_genes(window, settings), window.positions[window.in_block]
     for gene in np.flatnonzero(others.coding != 0).tolist():
         ends = others.starts[gene], others.stops[gene], others.tss[gene]
         eqtls = _unmeasured(window.positions, ends, settings)
@@ -48,6 +48,14 @@ def candidates_of(locus: Locus, settings: JointSettings) -> list[Candidate]:
             home = own[0] <= (ends[0] + ends[1]) / 2 <= own[-1]
             found.append(Candidate([ModelEqtls(np.zeros(0, int), eqtls)], False, home))
     return found
+
+
+def _other_genes(window: Window, settings: JointSettings) -> OtherGenes:
+    if len(window.other_genes.coding) or not np.isnan(window.gene_coding).all():
+        return window.other_genes
+    starts = np.unique(window.positions // settings.stand_in_bases) * float(settings.stand_in_bases)
+    unknown = np.full(len(starts), np.nan)
+    return OtherGenes(unknown, starts, starts + settings.stand_in_bases / 2, unknown)
 
 
 def _from_weights(locus: Locus) -> list[ModelEqtls]:

@@ -30,6 +30,9 @@ class Reach:
     # Sets of those first few, as rows of zeros and ones in the order of their bit masks.
     sets: np.ndarray
     linked: list[int]
+    # By set. If a gene claims nothing, the signals may shrink or grow to make room for it, so
+    # their directions tell less about it. With f their fitted values, f' give f leaves the LD.
+    give: np.ndarray
 
 
 class Claims:
@@ -52,9 +55,10 @@ class Claims:
             self.found[number][:, signal.around.variants] = np.exp(log_bayes - self.largest[number])
         self._fitted = np.array([signal.fitted for signal in signals.found]).reshape(shape)
         means = np.array([signal.mean for signal in signals.found]).reshape(shape)
+        self._unfitted = means @ signals.residual
         products = means @ self._fitted.T
+        self._products = (products + products.T) / 2
         self._lengths = np.sqrt(np.maximum(products.diagonal(), 1e-12))
-        self._overlaps = np.triu(products + products.T, 1) / 2
 
     def ties(self, weights: np.ndarray) -> np.ndarray:
         """Signals by models: how strongly each correlates with what the weights predict."""
@@ -74,7 +78,10 @@ class Claims:
         linked = _strongest(placed)[: self._settings.max_linked]
         signals = list(dict.fromkeys(linked + _strongest(unseen)))[: self._settings.max_claimed]
         sets = np.arange(1 << len(linked))[:, None] >> np.arange(len(linked)) & 1
-        return Reach(signals, sets, linked)
+        give = np.zeros((len(sets), len(linked), len(linked)))
+        stiffness = np.eye(len(linked)) / self._settings.give**2
+        give[0] = np.linalg.inv(self._products[linked][:, linked] + stiffness)
+        return Reach(signals, sets, linked, give)
 
     def spreads(self, eqtls: GeneEqtls) -> np.ndarray:
         """By tissue, the standard deviation of the genetic expression."""
@@ -88,13 +95,13 @@ class Claims:
         scale = self._scale[variants] / spreads[:, None]
         mean = eqtls.mean * scale
         variance = eqtls.variance * scale**2 + (self._settings.misfit * mean) ** 2
-        columns = self._columns[variants]
+        columns, ties = self._columns[variants], self._fitted[:, variants][reach.linked]
         bounds = np.append(np.flatnonzero(np.diff(eqtls.effect, prepend=-1)), len(variants))
         scores, ld, chance, mean, variance = (
             np.ascontiguousarray(array, np.float32)
             for array in (
                 self._scores(reach, variants),
-                columns @ columns.T,
+                columns @ columns.T - ties.T @ reach.give @ ties,
                 eqtls.chance,
                 mean,
                 variance,
@@ -111,7 +118,9 @@ class Claims:
             ((columns.T @ w.astype(columns.dtype)) ** 2).sum(axis=0).astype(float) + 1e-30
             for w in (scaled * self._signals.spread[used, None], scaled)
         )
-        information = (seen / raw)[:, None, None]
+        ties = self._fitted[:, used][reach.linked] @ scaled
+        taken = np.einsum("km,skh,hm->ms", ties, reach.give, ties)
+        information = ((seen[:, None] - taken) / raw[:, None])[:, :, None]
         score = (self._scores(reach, used) @ scaled / np.sqrt(raw)).T[:, :, None]
         variance = (_GRID_SPREAD * _SIGNED_Z) ** 2
         inflation = 1 + variance * information
@@ -120,13 +129,14 @@ class Claims:
 
     def _scores(self, reach: Reach, variants: np.ndarray) -> np.ndarray:
         """With each set of signals put back."""
-        put_back = reach.sets @ self._fitted[:, variants][reach.linked]
+        amounts = reach.sets - reach.give @ self._unfitted[reach.linked]
+        put_back = amounts @ self._fitted[:, variants][reach.linked]
         return self._signals.residual[variants] + put_back
 
     def _table(self, log_bayes: np.ndarray, eqtls: GeneEqtls, reach: Reach) -> np.ndarray:
         sets, linked = reach.sets, reach.linked
         # Each signal's Bayes factor as a variant was found with the others in place.
-        overlap = ((sets @ self._overlaps[np.ix_(linked, linked)]) * sets).sum(axis=1)
+        overlap = (sets @ np.triu(self._products[linked][:, linked], 1) * sets).sum(axis=1)
         share = eqtls.faint_share
         left = self.left[:, eqtls.cis] @ share + 1 - share.sum()
         found = self.found[reach.signals][:, :, eqtls.cis] @ share

@@ -10,7 +10,7 @@ _SWEEPS = 3
 @compiled
 def follow_expression(
     scores: np.ndarray,
-    ld: np.ndarray,
+    lds: np.ndarray,
     bounds: np.ndarray,
     chance: np.ndarray,
     mean: np.ndarray,
@@ -21,7 +21,7 @@ def follow_expression(
 
     A slope turns the eQTLs' sizes into effects on the scale of z. The places of eQTL effect l are
     the entries from bounds[l] to bounds[l + 1]. The effects are taken to be independent given the
-    data, which gives a lower bound that is exact for one effect.
+    data, which gives a lower bound that is exact for one effect. Each row of scores has its own LD.
     """
     n_tissues, n_entries = chance.shape
     n_effects, width = len(bounds) - 1, len(slopes)
@@ -33,14 +33,15 @@ def follow_expression(
     top, total, largest = np.empty((3, width), np.float32)
     felt = np.zeros(n_entries, np.bool_)
     for t in range(n_tissues):
-        for e in range(n_entries):
-            for s in range(width):
-                m, v = slopes[s] * mean[t, e], slopes[s] * slopes[s] * variance[t, e]
-                shrink = one / (one + v * ld[e, e])
-                a[e, s], b[e, s] = half * v * shrink, m * shrink
-                c[e, s] = -half * m * m * ld[e, e] * shrink
-                odds[e, s] = chance[t, e] * np.sqrt(shrink)
         for k in range(len(scores)):
+            ld = lds[k]
+            for e in range(n_entries):
+                for s in range(width):
+                    m, v = slopes[s] * mean[t, e], slopes[s] * slopes[s] * variance[t, e]
+                    shrink = one / (one + v * ld[e, e])
+                    a[e, s], b[e, s] = half * v * shrink, m * shrink
+                    c[e, s] = -half * m * m * ld[e, e] * shrink
+                    odds[e, s] = chance[t, e] * np.sqrt(shrink)
             felt[:] = False
             bound = result[t, k]
             for _ in range(_SWEEPS if n_effects > 1 else 1):

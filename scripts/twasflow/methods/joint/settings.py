@@ -21,7 +21,7 @@ class JointSettings:
     # Generous rates for finding signals, so that every hint of one has rivals for its cause.
     search_rate: float = 0.001
     search_rate_per_eqtl: float = 0.02
-    search_odds: float = 0.7
+    search_odds: float = 0.2
     # Sharing out takes 2 to this power of steps.
     max_signals: int = 10
     # A signal's variants have at least this r2 with its lead.
@@ -40,6 +40,8 @@ class JointSettings:
     tied_r: float = 0.2
     max_linked: int = 4
     max_claimed: int = 5
+    # A gene may add to a signal that has another owner, by about this share of its size.
+    give: float = 0.5
     # Nothing competes for a peak that is too low to be a signal, so a gene that claims no signal
     # gets only this share of the evidence in its favour.
     uncontested: float = 0.2
@@ -53,6 +55,8 @@ class JointSettings:
     # The share of unseen effects that lie in the gene's body, and the rest's reach in bases.
     body_share: float = 0.35
     cis_bases: int = 500_000
+    # Without `genes:`, a gene with no model is taken to lie in every stretch of this many bases.
+    stand_in_bases: int = 120_000
     # With fewer blocks than this, nothing is learned.
     least_blocks: int = 10
 

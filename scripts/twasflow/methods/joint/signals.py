@@ -57,7 +57,7 @@ class Signal:
     around: Surroundings
     # The chi-square that it explains.
     strength: float
-    # Posterior mean effects and R times them, in units of the noise at the lead.
+    # Its mean effects if it is real, and R times them, in units of the noise at the lead.
     mean: np.ndarray
     fitted: np.ndarray
     # What it takes out of z.
@@ -207,7 +207,8 @@ class _Search:
         total = np.logaddexp.reduce(log_odds)
         signal.odds = float(np.exp(min(total, 100)))
         signal.mean = np.zeros(len(spread))
-        signal.mean[variants] = np.exp(log_odds - np.logaddexp(total, 0)) * means
+        # Even a doubtful signal is taken out whole, or every gene near it could count the rest.
+        signal.mean[variants] = np.exp(log_odds - total) * means
         used = np.flatnonzero(np.abs(signal.mean) > 1e-5)
         direction = signal.mean[used].astype(columns.dtype) @ columns[used]
         signal.fitted = (columns @ direction).astype(float)
