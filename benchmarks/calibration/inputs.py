@@ -15,7 +15,11 @@ from twasflow.io.blocks import read_blocks
 from twasflow.io.store import read_json, write_json
 from twasflow.simulate.copies import lay_out
 from twasflow.simulate.donors import SimulatedDonors, recruit_donors, write_donors, write_eqtls
-from twasflow.simulate.expression import Expression, simulate_expression, simulate_shared_expression
+from twasflow.simulate.expression import (
+    TrueExpression,
+    simulate_expression,
+    simulate_shared_expression,
+)
 from twasflow.simulate.genes import ANNOTATION_COLUMNS, CODING, place_genes
 from twasflow.simulate.gwas import drop_variants
 from twasflow.simulate.haplotypes import simulate_founders
@@ -106,7 +110,7 @@ class InputWriter:
     def blocks(self) -> int:
         return len(self._genome[1])
 
-    def _simulate_expression(self, design: GeneDesign) -> Expression:
+    def _simulate_expression(self, design: GeneDesign) -> TrueExpression:
         founders, rng = self.population.founders, self._stream("expression", design.name)
         count, tissues = design.per_block * self.blocks, TISSUES[: design.tissues]
         genes = place_genes(founders, count, rng, design.clustered, design.cis_distance)

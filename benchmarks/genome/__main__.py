@@ -101,7 +101,7 @@ def sumstats_part(folder: Path, options: argparse.Namespace) -> None:
     if options.fusion:
         compare_with_fusion(folder, genome, options.fusion.resolve(), seconds)
     if options.metaxcan:
-        compare_with_spredixcan(folder, genome, options.metaxcan.resolve(), twas)
+        compare_with_spredixcan(folder, genome, options, twas)
 
 
 def time_interfaces(folder: Path, config: dict[str, Any], cores: int) -> None:
@@ -170,8 +170,12 @@ def compare_with_fusion(folder: Path, genome: Genome, path: Path, ours: dict[str
     say("\n".join(lines))
 
 
-def compare_with_spredixcan(folder: Path, genome: Genome, path: Path, twas: Run) -> None:
-    peer = time_spredixcan(path, genome, folder, "further")
+def compare_with_spredixcan(
+    folder: Path, genome: Genome, options: argparse.Namespace, twas: Run
+) -> None:
+    peer = time_spredixcan(
+        options.metaxcan.resolve(), options.metaxcan_python, genome, folder, "further"
+    )
     both = peer.results.merge(read_result(folder / "results" / "further" / "twas.tsv"))
     seconds = peer.per_tissue * genome.models["tissue"].nunique()
     say(
@@ -212,6 +216,7 @@ def main() -> None:
     parser.add_argument("--scale", type=float, default=1.0, help="share of the whole genome")
     parser.add_argument("--fusion", type=Path, help="a checkout of gusevlab/fusion_twas")
     parser.add_argument("--metaxcan", type=Path, help="a checkout of hakyimlab/MetaXcan")
+    parser.add_argument("--metaxcan-python", default=sys.executable, help="it needs NumPy 1")
     parser.add_argument("--release", help="the twasflow command of another release")
     parser.add_argument("--density", type=int, default=1, help="variants, as a multiple of HapMap3")
     parser.add_argument("--together", type=int, default=0, help="also run so many traits at once")

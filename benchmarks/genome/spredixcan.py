@@ -1,7 +1,6 @@
 """S-PrediXcan, timed on the study's own models."""
 
 import sqlite3
-import sys
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -36,7 +35,9 @@ class SpredixcanCost:
     results: pd.DataFrame
 
 
-def time_spredixcan(metaxcan: Path, genome: Genome, study: Path, trait: str) -> SpredixcanCost:
+def time_spredixcan(
+    metaxcan: Path, python: str, genome: Genome, study: Path, trait: str
+) -> SpredixcanCost:
     folder, seconds, results = study / "spredixcan", [], []
     for tissue in genome.models["tissue"].unique()[:TISSUES]:
         sparse = np.diff(genome.weights.indptr) <= MOST_WEIGHTS
@@ -49,7 +50,7 @@ def time_spredixcan(metaxcan: Path, genome: Genome, study: Path, trait: str) -> 
             "gwas_file": study / f"{trait}.tsv.gz",
             "output_file": folder / f"{tissue}.csv",
         } | {f"{role}_column": column for role, column in _COLUMNS.items()}
-        command = [sys.executable, str(metaxcan / "software" / "SPrediXcan.py"), "--throw"]
+        command = [python, str(metaxcan / "software" / "SPrediXcan.py"), "--throw"]
         command += [f"--{name}={value}" for name, value in options.items()]
         seconds.append(timed(command, folder, folder / f"{tissue}.log").cpu)
         found = pd.read_csv(folder / f"{tissue}.csv")

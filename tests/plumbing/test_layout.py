@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 import tomllib
+from collections import Counter
 
 import pytest
 from packaging.requirements import Requirement
@@ -94,3 +95,9 @@ def test_the_pins_cover_the_dependencies(extra):
     pins = dict(line.split()[0].split("==") for line in lines)
     for requirement in map(Requirement, wanted):
         assert pins[canonicalize_name(requirement.name)] in requirement.specifier
+
+
+def test_no_two_classes_share_a_name():
+    text = "".join(path.read_text() for path in PACKAGE.rglob("*.py"))
+    counts = Counter(re.findall(r"^class (\w+)", text, re.M))
+    assert [name for name, count in counts.items() if count > 1] == []

@@ -8,7 +8,7 @@ import pandas as pd
 
 from twasflow.locations import WORKFLOW_ROOT
 from twasflow.simulate.donors import recruit_donors, write_donors
-from twasflow.simulate.expression import Expression, simulate_expression
+from twasflow.simulate.expression import TrueExpression, simulate_expression
 from twasflow.simulate.genes import ANNOTATION_COLUMNS, place_genes
 from twasflow.simulate.gwas import drop_variants, run_gwas
 from twasflow.simulate.haplotypes import simulate_founders
@@ -16,7 +16,7 @@ from twasflow.simulate.mosaic import make_population
 from twasflow.simulate.plink import Sample, write_sample
 from twasflow.simulate.seeds import stream
 from twasflow.simulate.tables import write_table
-from twasflow.simulate.training import Panel, Training, train_panel
+from twasflow.simulate.training import SimulatedPanel, Training, train_panel
 from twasflow.simulate.traits import (
     Architecture,
     choose_causes,
@@ -87,7 +87,7 @@ def _architecture(case_share: float | None) -> Architecture:
     return Architecture(5, (weakest, strongest), direct_variants=2, direct_effect=direct)
 
 
-def _well_predicted(expression: Expression, panel: Panel) -> np.ndarray:
+def _well_predicted(expression: TrueExpression, panel: SimulatedPanel) -> np.ndarray:
     accuracy = panel.models.pivot(index="gene", columns="tissue", values="accuracy")
     accuracy = accuracy.reindex(index=expression.genes["gene_id"], columns=expression.tissues)
     return accuracy.to_numpy() >= MIN_ACCURACY

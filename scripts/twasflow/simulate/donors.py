@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from twasflow.io.store import atomic
-from twasflow.simulate.expression import Expression
+from twasflow.simulate.expression import TrueExpression
 from twasflow.simulate.founders import standardise
 from twasflow.simulate.mosaic import Population, draw
 from twasflow.simulate.plink import Sample, write_genotypes
@@ -25,7 +25,7 @@ GENES_PER_ROW_GROUP = 200
 @dataclass(frozen=True)
 class SimulatedDonors:
     variants: pd.DataFrame
-    expression: Expression
+    expression: TrueExpression
     # Each measured tissue's size. Its donors are the first people; the last are held out.
     people: dict[str, int]
     # Variants x people.
@@ -58,7 +58,7 @@ class SimulatedDonors:
 
 def recruit_donors(
     population: Population,
-    expression: Expression,
+    expression: TrueExpression,
     people: Mapping[str, int],
     rng: np.random.Generator,
 ) -> SimulatedDonors:

@@ -32,7 +32,7 @@ COPIED_SHARE = 0.2
 
 
 @dataclass(frozen=True)
-class Expression:
+class TrueExpression:
     genes: pd.DataFrame
     tissues: list[str]
     # Genes x tissues x eQTLs: the variants, and their effects per copy of the effect allele.
@@ -59,7 +59,7 @@ def simulate_expression(
     tissues: Sequence[str],
     rng: np.random.Generator,
     even: bool = False,
-) -> Expression:
+) -> TrueExpression:
     """After the mFABIO paper: no two genes share an eQTL but by chance.
 
     Effects are normal, so that one eQTL often dominates, or `even`, as in the paper.
@@ -80,12 +80,12 @@ def simulate_expression(
         eqtls[gene, :, SHARED_EQTLS:] = others[:, :SPECIFIC_EQTLS]
     heritability = HERITABILITY * (rng.random((len(genes), count)) < HERITABLE_SHARE)
     effects *= np.sqrt(heritability / _variance(founders, eqtls, effects))[..., None]
-    return Expression(genes, list(tissues), eqtls, effects / founders.sd[eqtls], heritability)
+    return TrueExpression(genes, list(tissues), eqtls, effects / founders.sd[eqtls], heritability)
 
 
 def simulate_shared_expression(
     founders: Founders, genes: pd.DataFrame, tissues: Sequence[str], rng: np.random.Generator
-) -> Expression:
+) -> TrueExpression:
     """Uneven eQTLs near each gene's start, active in some tissues, and shared with neighbours."""
     shape = (len(genes), MAX_EQTLS)
     present = np.arange(MAX_EQTLS) <= rng.poisson(FURTHER_EQTLS, (len(genes), 1))
@@ -97,7 +97,7 @@ def simulate_shared_expression(
     variance = _variance(founders, eqtls, effects)
     effects /= np.sqrt(np.maximum(variance / MAX_HERITABILITY, 1))[..., None]
     heritability = np.minimum(variance, MAX_HERITABILITY)
-    return Expression(genes, list(tissues), eqtls, effects / founders.sd[eqtls], heritability)
+    return TrueExpression(genes, list(tissues), eqtls, effects / founders.sd[eqtls], heritability)
 
 
 def _place_eqtls(

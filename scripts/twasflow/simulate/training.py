@@ -28,14 +28,16 @@ class Training:
 
 
 @dataclass(frozen=True)
-class Panel:
+class SimulatedPanel:
     # The workflow's plain weight table. r2 is that of measured expression in held-out people.
     weights: pd.DataFrame
     # gene, tissue, n, n_variants, r2, and accuracy: the correlation with true genetic expression.
     models: pd.DataFrame
 
 
-def train_panel(donors: SimulatedDonors, training: Training, rng: np.random.Generator) -> Panel:
+def train_panel(
+    donors: SimulatedDonors, training: Training, rng: np.random.Generator
+) -> SimulatedPanel:
     """A model for each pair with evidence of heritability, whether or not it is truly heritable."""
     names, tissues = donors.expression.genes["gene_id"].tolist(), list(donors.people.items())
     one_variant = rng.random((len(names), len(tissues))) < training.one_variant_share
@@ -65,7 +67,7 @@ def train_panel(donors: SimulatedDonors, training: Training, rng: np.random.Gene
     sites = donors.variants.iloc[np.concatenate(variants)]
     sites = sites.rename(columns={"id": "variant"}).assign(weight=np.concatenate(weights))
     joined = pd.concat([rows.reset_index(drop=True), sites.reset_index(drop=True)], axis=1)
-    return Panel(joined, table)
+    return SimulatedPanel(joined, table)
 
 
 def fit_weights(

@@ -9,7 +9,7 @@ from scipy.optimize import brentq
 from scipy.special import expit
 
 from twasflow.errors import InputError
-from twasflow.simulate.expression import Expression
+from twasflow.simulate.expression import TrueExpression
 from twasflow.simulate.founders import Founders
 from twasflow.simulate.plink import Sample
 
@@ -44,7 +44,7 @@ class Causes:
 def choose_causes(
     name: str,
     founders: Founders,
-    expression: Expression,
+    expression: TrueExpression,
     odds: np.ndarray,
     architecture: Architecture,
     rng: np.random.Generator,

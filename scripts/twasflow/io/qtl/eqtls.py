@@ -52,7 +52,7 @@ def _text(cells: Mapping[str, pa.Array], role: str, rows: np.ndarray) -> pa.Arra
     return pc.utf8_trim_whitespace(text_array(cells[role].take(rows))).fill_null("")
 
 
-class _Reader:
+class _TestReader:
     def __init__(self, source: PanelFile, spill: IO[bytes]) -> None:
         self._source, self._spill = source, spill
         self._numbers: dict[tuple[str, str, str], int] = {}
@@ -127,7 +127,7 @@ def _starts(cells: Mapping[str, pa.Array], values: Statistics, rows: np.ndarray)
 
 def read_tests(source: PanelFile, spill: IO[bytes], sample: bool = False) -> Tests:
     """`spill` is an empty scratch file, which the result reads. A `sample` is the files' starts."""
-    reader, files = _Reader(source, spill), pattern_files(source.weights)
+    reader, files = _TestReader(source, spill), pattern_files(source.weights)
     exact_n = True
     for path in spread(list(files), _SAMPLE_FILES if sample else None):
         file = open_tests(path, source.columns, needs_gene=path == source.weights)
