@@ -2,14 +2,17 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from scipy import stats
 
 from in_memory import InMemory
 from qtl_files import GENES, Study
 from twasflow.errors import InputError
+from twasflow.harmonise.known_variants import KnownVariants
+from twasflow.io.weights.cache import read_aligned, write_aligned
 from twasflow.qtl import expression, predictors
-from twasflow.qtl.studies import prepare_expression
+from twasflow.qtl.studies import Target, align_expression, prepare_expression
 from twasflow.settings import PanelFile
 from twasflow.simulate.plink import Sample, write_genotypes
 
@@ -159,3 +162,19 @@ def test_tissues_with_different_donors_are_trained_together(study):
     write_genotypes(sample, study.variants, [2 - study.genotypes])
     with pytest.raises(InputError, match="effect allele looks swapped"):
         InMemory(folder, config)
+
+
+def test_a_panels_tissues_keep_their_own_donors_and_share_their_variants(study, tmp_path):
+    bed, paths = study.bed(), []
+    variants = pa.Table.from_pandas(study.variants)
+    target = Target(KnownVariants(variants), "GRCh37", ["22"])
+    for name, table in {"all": bed, "some": bed.iloc[:, :204]}.items():
+        table.to_csv(tmp_path / name, index=False)
+        source = PanelFile("own", str(tmp_path / name), name, kind="expression")
+        aligned = align_expression(source, study.sample.ids, variants, target)
+        paths.append([str(tmp_path / f"{name}.{end}") for end in ("parquet", "npz", "npy")])
+        write_aligned(*paths[-1][:2], aligned)
+        np.save(paths[-1][2], aligned.values)
+    whole, part = (file.donors for file in read_aligned(*zip(*paths, strict=True)))
+    assert (len(whole.people), len(part.people), len(part.basis)) == (300, 200, 200)
+    assert part.variant is whole.variant

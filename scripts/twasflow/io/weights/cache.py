@@ -1,6 +1,8 @@
 """An imported panel, and the same on a set of genotypes, as files that later steps read."""
 
 import json
+from collections.abc import Iterator, Sequence
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -59,21 +61,35 @@ def write_aligned(models: str, weights: str, panel: AlignedPanel) -> None:
     _save(weights, panel, arrays | {"heavy": _as_bytes(panel.heavy)})
 
 
-def read_aligned(models: str, weights: str, values: str) -> AlignedPanel:
+def read_aligned(
+    models: Sequence[str], weights: Sequence[str], values: Sequence[str]
+) -> Iterator[AlignedPanel]:
+    """Each file in turn, from the lists of its three parts."""
+    earlier = None
+    for paths in zip(models, weights, values, strict=True):
+        earlier = _read_file(paths[0], paths[1], paths[2], earlier)
+        yield earlier
+
+
+def _read_file(
+    models: str, weights: str, values: str, earlier: AlignedPanel | None
+) -> AlignedPanel:
     with naming_damage(models), pq.ParquetFile(models) as file:
         table = file.read(use_threads=False)
     with naming_damage(weights), np.load(weights) as stored:
-
-        def fields(key: str) -> dict[str, np.ndarray]:
-            return {
-                name.split(".")[1]: stored[name] for name in stored if name.startswith(f"{key}.")
-            }
-
+        donors = None
+        if earlier and earlier.donors and table["panel"][:1].to_pylist() == [earlier.panel]:
+            # A panel's tissues have the same millions of variants, which are held once.
+            donors = replace(
+                earlier.donors, people=stored["donors.people"], basis=stored["donors.basis"]
+            )
+        elif "donors.people" in stored:
+            donors = Donors(*(stored[f"donors.{field.name}"] for field in fields(Donors)))
         return AlignedPanel(
             table,
             **{name: stored[name] for name in _WEIGHTS},
             values=read_array(values),
-            guides=Guides(**fields("guides")),
+            guides=Guides(stored["guides.site"], stored["guides.shift"]),
             heavy=_as_table(stored["heavy"]),
-            donors=Donors(**donors) if (donors := fields("donors")) else None,
+            donors=donors,
         )

@@ -46,7 +46,7 @@ def open_panel(
     genes: str | None = None,
     donors: str | None = None,
 ) -> QtlPanel:
-    files = map(read_aligned, panel_models, panel_weights, panel_values)
+    files = read_aligned(panel_models, panel_weights, panel_values)
     annotation = read_genes(genes) if genes else None
     read = donor_reader(donors) if donors else None
     return QtlPanel(files, annotation, open_reference(manifest, variants), read)

@@ -57,7 +57,7 @@ def run(
     output: str,
 ) -> None:
     """With `trained`, the table is one that `weights:` reads."""
-    files: Iterable[AlignedPanel] = map(read_aligned, panel_models, panel_weights, panel_values)
+    files: Iterable[AlignedPanel] = read_aligned(panel_models, panel_weights, panel_values)
     if fits:
         found = [fit for path in fits for fit in read_records(path, FittedTrait)]
         files = with_trained(list(files), found)

@@ -40,7 +40,7 @@ def run(
     known = pd.read_parquet(variants, columns=VARIANT_COLUMNS)
     design = lay_out(
         known,
-        list(map(read_aligned, panel_models, panel_weights, panel_values)),
+        list(read_aligned(panel_models, panel_weights, panel_values)),
         [fit for path in fits for fit in read_records(path, FittedTrait)],
         read_blocks(blocks, chromosomes),
         read_genes(genes) if genes else None,
