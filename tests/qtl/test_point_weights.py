@@ -1,5 +1,7 @@
 import numpy as np
+import pytest
 
+from twasflow.methods.eqtls.point_weights import eqtls_from_weights
 from twasflow.methods.eqtls.prior import EqtlPrior
 from twasflow.qtl.packs import MolecularTrait
 from twasflow.qtl.summary import Reference, fit_weights
@@ -15,3 +17,16 @@ def test_a_panels_weights_place_its_eqtls():
     sure = eqtls.chance[0] > 0.5
     assert eqtls.variant[sure].tolist() == [12, 40]
     assert np.sign(eqtls.mean[0, sure]).tolist() == [1, -1]
+
+
+def test_without_r2_a_models_scale_counts_only_relative_to_its_panels():
+    weights, unknown = np.zeros((1, 60)), np.array([np.nan])
+    weights[0, [12, 40]] = 0.2, -0.2
+
+    def placed(scale, median):
+        prior = EqtlPrior(median_variance=median)
+        flat = np.full(60, 1 / 60)
+        return eqtls_from_weights(weights * scale, unknown, unknown, np.eye(60), flat, prior).chance
+
+    assert placed(10, 8) == pytest.approx(placed(1, 0.08), abs=1e-4)
+    assert placed(0.1, 0.08)[0].sum() < 0.5 < 1.9 < placed(1, 0.08)[0].sum()

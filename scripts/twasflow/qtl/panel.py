@@ -1,6 +1,7 @@
 """Fine-map the molecular traits of a panel, whichever of its three kinds it is."""
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -42,7 +43,7 @@ class QtlPanel:
             self._donors = DonorGenotypes(tissues, read_donors)
 
     def learn_prior(self) -> EqtlPrior:
-        """Point weights alone say too little of the eQTLs that they miss, and teach nothing."""
+        """Point weights say too little of the eQTLs that they miss, and teach only their scale."""
         traits = list(traits_of_pack(self._models, 0, 1))
         # Steps of the golden ratio spread any first few evenly.
         order = np.argsort(np.arange(len(traits)) * 0.6180339887 % 1)
@@ -53,11 +54,25 @@ class QtlPanel:
             sizes += 1, *data.z.shape
             if (sizes >= [_SAMPLED_TRAITS, _SAMPLED_MODELS, _SAMPLED_VARIANTS]).any():
                 break
-        return learn_prior(sample, EqtlPrior())
+        prior = learn_prior(sample, EqtlPrior())
+        return prior if sample else replace(prior, median_variance=self._median_variance())
 
     def fit(self, prior: EqtlPrior, pack: int = 0, n_packs: int = 1) -> Iterator[FittedTrait]:
         traits = traits_of_pack(self._models, pack, n_packs)
         return filter(None, (self._fit(trait, prior) for trait in traits))
+
+    def _median_variance(self) -> float:
+        rows = np.flatnonzero((self._models["status"] == "ok").to_numpy() & np.isnan(self._r2))
+        # By name, so that the order of the panel's rows does not matter.
+        rows = self._models.iloc[rows].assign(row=rows).sort_values(["gene", "tissue"])["row"]
+        variances = []
+        for row in rows.iloc[:: len(rows) // _SAMPLED_TRAITS + 1]:
+            variants, weights = self._weights(row)
+            variances.append(np.sum((self._reference.factor(variants)[0] @ weights) ** 2))
+        return float(np.median(variances)) if variances else 0.0
+
+    def _weights(self, row: int) -> tuple[np.ndarray, np.ndarray]:
+        return self._parts[self._file[row]].weights_of(self._place[row])
 
     def _values(self, trait: MolecularTrait) -> list[np.ndarray]:
         return [self._parts[self._file[r]].values[slice(*self._spans[r])] for r in trait.models]
@@ -87,8 +102,7 @@ class QtlPanel:
         if len(values[0]):
             untrained = not len(self._parts[self._file[rows[0]]].weight)
             return fit_marginals(trait, values, self._n[rows], reference, prior, untrained)
-        stored = (self._parts[self._file[row]].weights_of(self._place[row]) for row in rows)
-        variants, weights = zip(*stored, strict=True)
+        variants, weights = zip(*map(self._weights, rows), strict=True)
         return fit_weights(
             trait, variants, weights, self._n[rows], self._r2[rows], reference, prior
         )

@@ -8,6 +8,8 @@ from twasflow.data.eqtls import GeneEqtls
 from twasflow.methods.eqtls.finemap import fine_map_gene
 from twasflow.methods.eqtls.prior import EqtlPrior
 
+_MOST_R2 = 0.6
+
 
 def eqtls_from_weights(
     weights: np.ndarray,
@@ -22,9 +24,10 @@ def eqtls_from_weights(
     `n` and `r2` are NaN where unknown. The other arguments are those of `fine_map_gene`.
     """
     n = np.where(np.isnan(n), prior.assumed_n, n)
-    r2 = np.where(np.isnan(r2), prior.assumed_r2, np.clip(r2, 0, 1))
     predictions = weights.astype(factor.dtype) @ factor.T
     lengths = np.maximum(np.linalg.norm(predictions, axis=1), 1e-30)
+    relative = lengths**2 / prior.median_variance if prior.median_variance else 1
+    r2 = np.where(np.isnan(r2), np.minimum(prior.assumed_r2 * relative, _MOST_R2), r2).clip(0, 1)
     # A cross-validated r2 leaves out what training fitted by chance, which z-scores include.
     strength = np.sqrt(n * r2 + prior.fitted_by_chance)
     z = (predictions @ factor) * (strength / lengths)[:, None]

@@ -24,7 +24,11 @@ class EqtlPrior:
     reach_weights: tuple[float, ...] = (0.27, 0.33, 0.24, 0.16)
     # Stands in for a sample size that the panel does not give: about that of a GTEx tissue.
     assumed_n: float = 400
-    assumed_r2: float = 0.1
+    assumed_r2: float = 0.07
+    # Training shrinks the weights of a poor model. So where a panel gives no r2, a model whose
+    # prediction has the panel's median variance, this one, gets `assumed_r2`, and others in
+    # proportion. Zero if unknown.
+    median_variance: float = 0.0
     # What a trained model gains in chi-square from noise: about that of a lead variant by chance.
     fitted_by_chance: float = 10
     # The share of an effect's variance that no typed variant tags, and that adds to the noise.

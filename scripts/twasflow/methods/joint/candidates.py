@@ -53,9 +53,12 @@ def candidates_of(locus: Locus, settings: JointSettings) -> list[Candidate]:
 def _other_genes(window: Window, settings: JointSettings) -> OtherGenes:
     if len(window.other_genes.coding) or not np.isnan(window.gene_coding).all():
         return window.other_genes
-    starts = np.unique(window.positions // settings.stand_in_bases) * float(settings.stand_in_bases)
-    unknown = np.full(len(starts), np.nan)
-    return OtherGenes(unknown, starts, starts + settings.stand_in_bases / 2, unknown)
+    # Genes lie in clusters, so the measured ones show where the others are.
+    order = np.lexsort((-np.abs(window.weight_values), window.weight_models))
+    heaviest = window.weighted[order[np.cumsum(window.weight_counts) - window.weight_counts]]
+    stretches = np.unique(window.positions[heaviest] // settings.stand_in_bases)
+    starts, unknown = stretches * float(settings.stand_in_bases), np.full(len(stretches), np.nan)
+    return OtherGenes(unknown, starts, starts + settings.stand_in_bases, unknown)
 
 
 def _from_weights(locus: Locus) -> list[ModelEqtls]:

@@ -55,8 +55,9 @@ class JointSettings:
     # The share of unseen effects that lie in the gene's body, and the rest's reach in bases.
     body_share: float = 0.35
     cis_bases: int = 500_000
-    # Without `genes:`, a gene with no model is taken to lie in every stretch of this many bases.
-    stand_in_bases: int = 120_000
+    # Without `genes:`, a gene with no model is taken to lie in every stretch of this many bases
+    # that holds a model's heaviest weight.
+    stand_in_bases: int = 40_000
     # With fewer blocks than this, nothing is learned.
     least_blocks: int = 10
 
