@@ -8,14 +8,12 @@ import numpy as np
 from twasflow.data.eqtls import GeneEqtls
 from twasflow.data.qtl import FittedTrait, Trained
 from twasflow.methods.eqtls.learning import Marginals
-from twasflow.methods.eqtls.point_weights import eqtls_from_weights
+from twasflow.methods.eqtls.point_weights import AROUND_WEIGHTS, eqtls_from_weights
 from twasflow.methods.eqtls.prior import EqtlPrior
 from twasflow.qtl.packs import MolecularTrait
 
 # Beyond this an eQTL is not in cis.
 _CIS_BASES = 1_000_000
-# A model's true eQTLs may lie this far from the variants that it weighs.
-_AROUND_WEIGHTS = 250_000
 # The chi-square that a trait's weights are expected to have in a new sample of the same size:
 # in its best tissue for it to get models at all, and in a tissue for it to get one there.
 _LEAST_FOR_TRAIT, _LEAST_FOR_TISSUE = 2.5, 0.5
@@ -146,7 +144,7 @@ def fit_weights(
     # The span of the cis weights: a far one brings only itself.
     middle = np.median(sites)
     cis = sites[abs(sites - middle) <= max(2 * _CIS_BASES, abs(sites - middle).min())]
-    ends = np.searchsorted(reference.sites, [cis[0] - _AROUND_WEIGHTS, cis[-1] + _AROUND_WEIGHTS])
+    ends = np.searchsorted(reference.sites, [cis[0] - AROUND_WEIGHTS, cis[-1] + AROUND_WEIGHTS])
     rows = np.union1d(weighted, np.arange(*ends))
     places = prior.place_weights(reference.positions(rows), trait.start, trait.stop)
     matrix = _dense(variants, weights, rows, 0)

@@ -8,6 +8,8 @@ from twasflow.data.eqtls import GeneEqtls
 from twasflow.methods.eqtls.finemap import fine_map_gene
 from twasflow.methods.eqtls.prior import EqtlPrior
 
+# A model's true eQTLs may lie this far from the variants that it weighs.
+AROUND_WEIGHTS = 250_000
 _MOST_R2 = 0.6
 
 

@@ -63,15 +63,20 @@ def _other_genes(window: Window, settings: JointSettings) -> OtherGenes:
 
 def _from_weights(locus: Locus) -> list[ModelEqtls]:
     """For a locus made from arrays. A run has done this once for all its traits."""
-    from twasflow.methods.eqtls.point_weights import eqtls_from_weights
+    from twasflow.methods.eqtls.point_weights import AROUND_WEIGHTS, eqtls_from_weights
 
     window, found = locus.window, []
     for gene in np.unique(window.genes):
         own = window.genes == gene
         known = window.sample_sizes[own], window.accuracy[own]
-        places = _PRIOR.place_weights(window.positions, *_start_of(window, gene))
-        eqtls = eqtls_from_weights(window.weights(own).T, *known, locus.ld.factor, places, _PRIOR)
-        found.append(ModelEqtls(np.flatnonzero(own), eqtls))
+        weights = window.weights(own)
+        span = window.positions[weights.any(axis=1)][[0, -1]]
+        cis = np.flatnonzero(
+            np.abs(window.positions - span.mean()) <= np.ptp(span) / 2 + AROUND_WEIGHTS
+        )
+        places = _PRIOR.place_weights(window.positions[cis], *_start_of(window, gene))
+        eqtls = eqtls_from_weights(weights[cis].T, *known, locus.ld.factor[:, cis], places, _PRIOR)
+        found.append(ModelEqtls(np.flatnonzero(own), eqtls.numbered(cis)))
     return found
 
 
