@@ -39,8 +39,7 @@ def test_the_columns_are_those_of_the_demo(demo_run):
 def test_the_files_are_those_of_the_demo(demo_run):
     results = demo_run / "results"
     patterns = [re.sub("[A-Z]+", "*", name).rstrip("/") for name in first_cells(PAGE, "path")]
-    # The demo's panel comes with weights, so it trains none.
-    assert [one for one in patterns if not any(results.glob(one))] == ["trained/*.tsv.gz"]
+    assert [pattern for pattern in patterns if not any(results.glob(pattern))] == []
     documented = {path for pattern in patterns for path in results.glob(pattern)}
     files = [path for path in results.rglob("*") if path.is_file()]
     assert [path for path in files if documented.isdisjoint([path, *path.parents])] == []

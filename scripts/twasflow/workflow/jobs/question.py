@@ -41,6 +41,10 @@ class Question:
             model, genes = cache.find_gene(what), self._results.genes
             self._gene = next(genes[genes["gene"] == model["gene"]].itertuples())
             self._name, block = model["symbol"], model["home"]
+            hits = self._results.untested
+            if block < 0 and len(named := hits.loc[hits["gene"] == model["gene"], "block"]):
+                # Nothing places the gene but the hit that it weighs.
+                block = self._results.block_rows[named.iloc[0]].Index
         self._region: Region | None = None
         if block >= 0 and cache.catalogue.blocks.loc[block, "has_window"]:
             name = self._results.blocks.loc[block, "block"]
