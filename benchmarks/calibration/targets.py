@@ -14,7 +14,7 @@ from benchmarks.programs import CURRENT, RELEASE
 POOLED_FALSE_SHARE = (0.02, 0.06)
 BLOCKS_PER_NULL_CALL = 500
 # Genes found at a true 5% in the realistic scenarios, over release 0.2.0's. Pairs need 1.
-GAIN = {"eqtls": 1.3, "weights": 1.0, "bare": 1.0}
+GAIN = {"eqtls": 1.3, "expression": 1.3, "weights": 1.0, "bare": 1.0}
 # The power that may be lost in one of the paper's scenarios: at a true 5%, and at q <= 0.05.
 LOSS = {"found_at_true_fdr": 0.05, "true_calls": 0.10}
 SMALL_REFERENCE_KEEPS = 0.5
