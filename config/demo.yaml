@@ -19,8 +19,8 @@ cohorts:
 
 panels:
   eqtl:
-    weights: data/weights.tsv  # blood, as published weights would come
-  own:  # two more tissues, trained here from the donors' expression and genotypes
+    weights: data/weights.tsv  # blood and liver, as published weights would come
+  own:  # a third tissue, trained here from the donors' expression and genotypes
     expression: data/expression/{tissue}.bed
     genotypes: data/donors
 

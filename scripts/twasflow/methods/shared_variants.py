@@ -77,4 +77,7 @@ def colocalise_models(
                         )
                     ]
     columns = (np.reshape(own, (-1, 5)).T for own in rows)
-    return [Colocalised(*c[:2].astype(int), c[2].copy(), c[3].copy(), c[4] > 0) for c in columns]
+    return [
+        Colocalised(model.astype(int), eqtl.astype(int), pp3.copy(), pp4.copy(), weights > 0)
+        for model, eqtl, pp3, pp4, weights in columns
+    ]

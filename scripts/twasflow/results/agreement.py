@@ -56,7 +56,8 @@ def eqtls_against_trait(
     `shared` is by an eQTL's row, and `names` by any variant's.
     """
     window, z, factor = locus.window, filled.z, filled.factor
-    places, sizes, errors, links = [], [], [], []
+    places: list[int] = []
+    sizes, errors, links = [], [], []
     for fit in window.eqtls:
         for tissue in np.flatnonzero(window.models[fit.models] == model):
             for entries, best, chances in clear_effects(fit.eqtls):

@@ -30,8 +30,8 @@ CHROMOSOMES = ["21", "22"]
 BLOCKS_PER_CHROMOSOME = 8
 GENES = 160
 TISSUES = ["Adipose", "Blood", "Liver"]
-# The workflow trains these from their donors.
-OWN_TISSUES = ["Adipose", "Liver"]
+# The workflow trains this one from its donors.
+OWN_TISSUES = ["Adipose"]
 COHORT_PEOPLE = 8_000
 REFERENCE_PEOPLE = 500
 DONORS = 500

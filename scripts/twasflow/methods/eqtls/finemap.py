@@ -36,7 +36,7 @@ def fine_map_gene(
     n: np.ndarray,
     factor: np.ndarray,
     places: np.ndarray,
-    reference_people: float,
+    reference_people: float | np.ndarray,
     prior: EqtlPrior,
     settled_z: float = _SETTLED_Z,
 ) -> EqtlFit:

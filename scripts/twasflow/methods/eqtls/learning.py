@@ -34,8 +34,8 @@ class Marginals:
 
     def fit(self, prior: EqtlPrior, **options: float) -> EqtlFit:
         places = prior.place_weights(self.positions, self.start, self.stop)
-        data = self.z, self.n, self.factor, places, self.reference_people
-        return fine_map_gene(*data, prior, **options)
+        people = self.reference_people
+        return fine_map_gene(self.z, self.n, self.factor, places, people, prior, **options)
 
 
 def learn_prior(traits: Sequence[Marginals], start: EqtlPrior) -> EqtlPrior:
