@@ -27,10 +27,11 @@ class Reach:
     """The signals that a gene may claim. Its placed eQTLs may explain the first few."""
 
     signals: list[int]
-    # Sets of those first few, as rows of zeros and ones in the order of their bit masks.
+    # Sets of those first few, as rows of zeros and ones in the order of their bit masks. If there
+    # are any such signals, a last row stands for adding to them without claiming one.
     sets: np.ndarray
     linked: list[int]
-    # By set. If a gene claims nothing, the signals may shrink or grow to make room for it, so
+    # By set. In that last one the signals may shrink or grow to make room for the gene, so
     # their directions tell less about it. With f their fitted values, f' give f leaves the LD.
     give: np.ndarray
 
@@ -77,10 +78,10 @@ class Claims:
             unseen += (self.found[:, :, eqtls.cis] @ eqtls.faint_share).max(axis=1)
         linked = _strongest(placed)[: self._settings.max_linked]
         signals = list(dict.fromkeys(linked + _strongest(unseen)))[: self._settings.max_claimed]
-        sets = np.arange(1 << len(linked))[:, None] >> np.arange(len(linked)) & 1
+        sets = np.arange((1 << len(linked)) + bool(linked))[:, None] >> np.arange(len(linked)) & 1
         give = np.zeros((len(sets), len(linked), len(linked)))
         stiffness = np.eye(len(linked)) / self._settings.give**2
-        give[0] = np.linalg.inv(self._products[linked][:, linked] + stiffness)
+        give[-1] = np.linalg.inv(self._products[linked][:, linked] + stiffness)
         return Reach(signals, sets, linked, give)
 
     def spreads(self, eqtls: GeneEqtls) -> np.ndarray:
@@ -135,6 +136,12 @@ class Claims:
 
     def _table(self, log_bayes: np.ndarray, eqtls: GeneEqtls, reach: Reach) -> np.ndarray:
         sets, linked = reach.sets, reach.linked
+        if linked:
+            # Making room may excuse a gene's eQTLs. It is no evidence of its own: with a large
+            # slope it would fit any error in the LD.
+            allowed = np.maximum(log_bayes[:, 0], np.log(self._settings.most_given))
+            log_bayes[:, 0] = np.minimum(log_bayes[:, -1], allowed)
+            sets, log_bayes = sets[:-1], log_bayes[:, :-1]
         # Each signal's Bayes factor as a variant was found with the others in place.
         overlap = (sets @ np.triu(self._products[linked][:, linked], 1) * sets).sum(axis=1)
         share = eqtls.faint_share

@@ -42,6 +42,8 @@ class JointSettings:
     max_claimed: int = 5
     # A gene may add to a signal that has another owner, by about this share of its size.
     give: float = 0.5
+    # That freedom raises its Bayes factor to this at most.
+    most_given: float = 12.0
     # Nothing competes for a peak that is too low to be a signal, so a gene that claims no signal
     # gets only this share of the evidence in its favour.
     uncontested: float = 0.2
