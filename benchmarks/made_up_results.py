@@ -110,7 +110,7 @@ class MadeUp:
         models = model_table(twas, pairs)
         table = gene_table(models, by_gene, FDR)
         blocks = blocks.assign(
-            lead_variant=[f"rs{number + 1000}" for number in numbers],
+            lead_variant=[self.names[number * len(self._r) + self.lead] for number in numbers],
             lead_log10_p=-minus_log10_p(self.z[:, self.lead]),
             focus_null=np.where((peaks > 0) & ("focus" in methods), 0.001, np.nan),
             focus_null_in_set=False,

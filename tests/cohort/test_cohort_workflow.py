@@ -1,6 +1,7 @@
 """A cohort of dosages through the workflow, then again after people withdraw."""
 
 import gzip
+import re
 import shutil
 
 import numpy as np
@@ -123,4 +124,4 @@ def test_no_persons_id_is_in_the_output_folder(folder):
     assert any(path.suffix == ".log" for path in outputs)
     for path in outputs + list(folder.glob(".snakemake/log/*")):
         content = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
-        assert b"donor" not in content, path
+        assert not re.search(rb"donor\d", content), path

@@ -54,6 +54,7 @@ def test_a_new_panel_leaves_alone_the_traits_that_list_theirs(finished):
     finished.config["panels"]["blood"] = {"weights": "in put/blood.tsv"}
     del finished.config["traits"]["ldl"]["panels"]
     new = dict.fromkeys(["import_panel", "align_panel", "weights_used", "windows", "ld"], 1)
+    new |= {"eqtl_prior": 1, "fit_eqtls": 1}
     assert finished.due() == {rule: n for rule, n in ONE_GWAS.items() if rule != "sumstats"} | new
 
 

@@ -27,9 +27,8 @@ def test_the_columns_are_those_of_the_demo(demo_run):
     for path in (demo_run / "results").rglob("*.tsv*"):
         top = path.relative_to(demo_run / "results").parts[0]
         if top != "benchmarks":
-            name = (
-                "PANEL.tsv.gz" if top == "weights" else ACROSS if top == "genes.tsv" else path.name
-            )
+            shared = {"weights": "PANEL.tsv.gz", "trained": "trained/PANEL.tsv.gz"}
+            name = (shared | {"genes.tsv": ACROSS}).get(top, path.name)
             written = pd.read_csv(path, sep="\t", nrows=0).columns
             assert sorted(documented[name]) == sorted(written), name
             seen.add(name)

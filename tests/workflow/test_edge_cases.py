@@ -201,7 +201,7 @@ def test_twas_alone_on_blocks_fetched_by_name(world, real_data, tmp_path, monkey
     assert not {"MHC", "ONX"} & set(twas.index)
     assert len(read_result(tmp_path, "trait", "blocks")) == 24
     tables = {path.name for path in (tmp_path / "results" / "trait").glob("*.tsv")}
-    assert tables == {"twas.tsv", "blocks.tsv", "qc.tsv", "imputed.tsv"}
+    assert tables == {"genes.tsv", "twas.tsv", "blocks.tsv", "qc.tsv", "imputed.tsv"}
 
 
 def _missing_file(config, gwas):

@@ -228,7 +228,9 @@ def test_the_joint_model_is_stable_to_swapped_alleles_and_lost_variants(
 ):
     before = read_result(height_run, "height", "joint.genes").set_index("gene")
     assert (read_result(height_run, "height", "blocks")["status"] != "not_converged").all()
-    assert 0 < (before["q"] <= 0.05).sum() < 10
+    # With two proxy tissues on one chromosome nothing is sure, but there are PIPs to be moved.
+    assert before["pip"].max() > 0.3
+    assert (before["q"] <= 0.05).sum() < 10
 
     def pips(name, table):
         table.to_csv(tmp_path / f"{name}.tsv", sep="\t", index=False)

@@ -67,7 +67,7 @@ class Window:
     gene_stops: np.ndarray
     gene_tss: np.ndarray
     other_genes: OtherGenes = field(default_factory=OtherGenes)
-    # On this window's variants. Empty unless a method of the run needs them.
+    # On this window's variants. Empty in a window made from arrays.
     eqtls: list[ModelEqtls] = field(default_factory=list)
 
     @staticmethod

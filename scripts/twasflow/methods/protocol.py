@@ -77,8 +77,6 @@ class Method(ABC):
     linearised_at: ClassVar[str] = "fitted"
     # The trait's settings that join the config's section NAME, if it has one, in `options`.
     trait_options: ClassVar[tuple[str, ...]] = ()
-    # Whether it uses the windows' `eqtls`, for which every panel is then fine-mapped.
-    needs_eqtls: ClassVar[bool] = False
     # Whether it uses the loci's `background`, for which it waits for TWAS in every block.
     needs_background: ClassVar[bool] = False
     # A record of its hand-set numbers, for run.json.

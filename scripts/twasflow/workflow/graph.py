@@ -146,12 +146,8 @@ class Plan:
             name: [self._add_panel(file) for file in files]
             for name, files in settings.panels.items()
         }
-        eqtls_needed = any(find_method(name).needs_eqtls for name in settings.methods)
-        self._fittings = {
-            name: self._add_fitting(name)
-            for name, files in settings.panels.items()
-            if eqtls_needed or files[0].kind != "weights"
-        }
+        # Whatever the methods, so that a change of them keeps the windows and TWAS.
+        self._fittings = {name: self._add_fitting(name) for name in settings.panels}
         used = dict.fromkeys(trait.genotypes for trait in settings.traits.values())
         self._layouts = {name: self._add_genotypes(settings.genotypes[name]) for name in used}
         self.traits = {name: self._add_trait(trait) for name, trait in settings.traits.items()}
@@ -226,7 +222,7 @@ class Plan:
         if None not in tissues:
             check_tissue(trait.tissue, list(filter(None, tissues)))
         shared = (genotypes.key, layout.n_packs)
-        fittings = [self._fittings[name] for name in sorted(trait.panels) if name in self._fittings]
+        fittings = [self._fittings[name] for name in sorted(trait.panels)]
         design_key = key(trait.genotypes, *shared, layout.blocks, panels, settings.genes, fittings)
         design = replace(layout, key=design_key, panels=panels, fittings=fittings)
         design = self.designs.setdefault(design_key, design)

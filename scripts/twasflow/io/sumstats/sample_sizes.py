@@ -11,6 +11,8 @@ from twasflow.io.sumstats.zscores import rounding_error
 _LOW_SHARE, _USUAL_PERCENTILE = 2 / 3, 90
 # A size that is only implied also moves with imputation quality and with large effects.
 _LOW_IMPLIED_SHARE = 1 / 2
+# Against a stated size, fewer variants than this that look small are just poorly imputed.
+_SHARE_TO_OVERRULE = 0.1
 _COMMON, _ENOUGH_COMMON, _ENOUGH_LOW = 0.1, 50, 20
 # The variants tested in everyone imply one size: these percentiles are within this factor.
 _PLATEAU, _PLATEAU_WIDTH = (85, 95), 1.15
@@ -56,7 +58,10 @@ def find_low_sample_sizes(
     if np.isfinite(least).any():
         lower, usual, upper = np.nanpercentile(least, [_PLATEAU[0], _USUAL_PERCENTILE, _PLATEAU[1]])
         if upper < _PLATEAU_WIDTH * lower:
-            return LowSampleSizes(most < _LOW_IMPLIED_SHARE * usual, "se")
+            low = most < _LOW_IMPLIED_SHARE * usual
+            is_stated = any(np.isfinite(n).any() for n in stated.values())
+            if not is_stated or low.mean() >= _SHARE_TO_OVERRULE:
+                return LowSampleSizes(low, "se")
     return LowSampleSizes(np.zeros(len(se), bool), "se")
 
 

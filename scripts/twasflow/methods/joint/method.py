@@ -31,7 +31,6 @@ class Joint(LearningMethod):
         *("tissues", "heritability", "calls"),
     )
     block_columns: ClassVar = {"joint_expected_causal": "float", "joint_variant_signals": "Int64"}
-    needs_eqtls = True
     needs_background = True
     constants = JointConstants(SETTINGS, priors.START, EqtlPrior())
 
