@@ -15,7 +15,12 @@ import pandas as pd
 from benchmarks.genome.fusion import time_fusion
 from benchmarks.genome.genome import FULL_BLOCKS, Genome, make_genome
 from benchmarks.genome.spredixcan import time_spredixcan
-from benchmarks.genome.studies import TRAITS, write_cohort_study, write_sumstats_study
+from benchmarks.genome.studies import (
+    TRAITS,
+    write_cohort_study,
+    write_eqtl_panel,
+    write_sumstats_study,
+)
 from benchmarks.genome.timing import Run, run_workflow, timed
 from twasflow.data.window import Window
 from twasflow.io.results import read_result
@@ -78,14 +83,14 @@ def sumstats_part(folder: Path, options: argparse.Namespace) -> None:
     rng, cores = stream(options.seed, "sumstats"), options.cores
     genome = make_genome(round(FULL_BLOCKS * options.scale), options.tissues, rng, options.density)
     config = write_sumstats_study(genome, folder, rng)
+    if options.eqtls:
+        config["panels"] = {"eqtl": write_eqtl_panel(genome, folder, rng)}
     say(f"## Summary statistics\n\n{describe(genome)}")
     further = first_and_further(folder, config, cores)
     size = sum(path.stat().st_size for path in (folder / "cache").rglob("*")) / 1e6
     say(f"The cache, with both traits: {size:,.0f} MB.")
     gwas = config["traits"]["further"]
     twas_only = config | {"traits": {"twas_only": gwas}, "outdir": "twas_only", "methods": []}
-    # The windows of a run without the joint model are made apart, once.
-    run_workflow(folder, "twas_first", twas_only | {"traits": {"t": gwas}}, cores, "tables")
     twas = run_workflow(folder, "twas_only", twas_only, cores, "tables")
     say(f"### A further trait's TWAS alone\n\n{twas.table()}")
     seconds = {"TWAS": twas.cost.cpu, "TWAS, FOCUS and the joint model": further.cost.cpu}
@@ -218,6 +223,7 @@ def main() -> None:
     parser.add_argument("--metaxcan", type=Path, help="a checkout of hakyimlab/MetaXcan")
     parser.add_argument("--metaxcan-python", default=sys.executable, help="it needs NumPy 1")
     parser.add_argument("--release", help="the twasflow command of another release")
+    parser.add_argument("--eqtls", action="store_true", help="z-scores in place of weights")
     parser.add_argument("--density", type=int, default=1, help="variants, as a multiple of HapMap3")
     parser.add_argument("--together", type=int, default=0, help="also run so many traits at once")
     parser.add_argument("--interfaces", action="store_true", help="also time each command")
@@ -231,6 +237,8 @@ def main() -> None:
     options = parser.parse_args()
     if options.folder and options.folder.exists():
         parser.error(f"{options.folder} exists, and results cached there would spoil the timings")
+    if options.eqtls and options.release:
+        parser.error("--release compares panels of weights, so it cannot go with --eqtls")
     if options.fusion and not (options.fusion / "FUSION.assoc_test.R").is_file():
         parser.error(f"{options.fusion} holds no FUSION.assoc_test.R")
     if not 0.001 <= options.scale <= 1 or not 1 <= options.cohort_blocks <= 100:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 from scipy.special import ndtr
 
 from benchmarks.genome.genome import Genome, draw_effects, weight_table
@@ -17,6 +18,7 @@ from twasflow.simulate.traits import Causes, draw_phenotype, effect_for_z, genet
 
 TRAITS = ("first", "further")
 REFERENCE_PEOPLE, GWAS_LD_PEOPLE, GWAS_PEOPLE = 500, 2000, 400_000
+DONORS = 400
 MISSING_SHARE = 0.1
 CASE_SHARE = 0.2
 # An effect reaches this many variants in full, and fades out over as many again.
@@ -40,6 +42,31 @@ def write_sumstats_study(genome: Genome, folder: Path, rng: np.random.Generator)
     traits = {trait: {"sumstats": f"{trait}.tsv.gz"} for trait in TRAITS}
     config = _config(genome, "weights/{tissue}.tsv")
     return config | {"references": {"reference": reference}, "traits": traits}
+
+
+def write_eqtl_panel(genome: Genome, folder: Path, rng: np.random.Generator) -> dict[str, Any]:
+    """Every cis variant's z-score, if the weights were the true effects. Returns the panel."""
+    rows = _unit_rows(genome, DONORS, rng)
+    sites = pa.Table.from_pandas(genome.variants[["id", "effect_allele", "other_allele"]])
+    sites = sites.rename_columns({"id": "variant"})
+    (folder / "eqtls").mkdir()
+    for tissue, models in genome.models.groupby("tissue"):
+        spans, z = models[["cis_first", "cis_stop"]].to_numpy(), []
+        for model, (first, stop), r2 in zip(models.index, spans, models["r2"], strict=True):
+            cis = rows[first % len(rows) :][: stop - first]
+            genetic = genome.weights[[model], first:stop].toarray()[0].astype(np.float32) @ cis
+            noise = rng.standard_normal(DONORS, np.float32) * np.float32((1 - r2) ** 0.5)
+            r = (
+                cis
+                @ (standardise(standardise(genetic) * np.float32(r2**0.5) + noise))
+                / DONORS**0.5
+            )
+            z.append(r * np.sqrt((DONORS - 2) / (1 - r**2)))
+        table = sites.take(np.concatenate([np.arange(*span) for span in spans]))
+        genes = pa.array(models["gene"]).take(np.repeat(np.arange(len(z)), list(map(len, z))))
+        table = table.append_column("gene", genes).append_column("z", [np.concatenate(z)])
+        pq.write_table(table, folder / "eqtls" / f"{tissue}.parquet")
+    return {"eqtls": "eqtls/{tissue}.parquet", "n": DONORS}
 
 
 def write_cohort_study(
@@ -69,12 +96,18 @@ def _config(genome: Genome, weights: str) -> dict[str, Any]:
     return {"chromosomes": chromosomes, "panels": {"eqtl": {"weights": weights}}}
 
 
-def _draw_z(genome: Genome, effects: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """z = R b + noise, by trait, with R from people who are not the reference's."""
-    rows = draw(genome.population, GWAS_LD_PEOPLE, rng).astype(np.float32)
+def _unit_rows(genome: Genome, people: int, rng: np.random.Generator) -> np.ndarray:
+    """One chromosome's variants by people, with R = rows rows'."""
+    rows = draw(genome.population, people, rng).astype(np.float32)
     for start in range(0, len(rows), _CHUNK):
         rows[start : start + _CHUNK] = standardise(rows[start : start + _CHUNK])
-    rows /= np.float32(GWAS_LD_PEOPLE**0.5)
+    rows /= np.float32(people**0.5)
+    return rows
+
+
+def _draw_z(genome: Genome, effects: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """z = R b + noise, by trait, with R from people who are not the reference's."""
+    rows = _unit_rows(genome, GWAS_LD_PEOPLE, rng)
     reach = _REACH * genome.density
     by_chromosome = effects.reshape(-1, len(rows)).T.astype(np.float32)
     z = rows @ rng.standard_normal((GWAS_LD_PEOPLE, by_chromosome.shape[1]), dtype=np.float32)
