@@ -1,6 +1,7 @@
 """Runs the workflow of this checkout, or that of a release installed beside it."""
 
 import logging
+import os
 import shutil
 import subprocess
 import sys
@@ -15,6 +16,8 @@ from twasflow.locations import WORKFLOW_ROOT
 from twasflow.simulate.tables import write_config
 
 CURRENT, RELEASE = "current", "release"
+# The folder of public data that the tests read too.
+REAL_DATA = Path(os.environ.get("TWASFLOW_REAL_DATA", WORKFLOW_ROOT.parent / "shared" / "data"))
 
 log = logging.getLogger(__name__)
 

@@ -54,13 +54,9 @@ def write_eqtl_panel(genome: Genome, folder: Path, rng: np.random.Generator) -> 
         spans, z = models[["cis_first", "cis_stop"]].to_numpy(), []
         for model, (first, stop), r2 in zip(models.index, spans, models["r2"], strict=True):
             cis = rows[first % len(rows) :][: stop - first]
-            genetic = genome.weights[[model], first:stop].toarray()[0].astype(np.float32) @ cis
-            noise = rng.standard_normal(DONORS, np.float32) * np.float32((1 - r2) ** 0.5)
-            r = (
-                cis
-                @ (standardise(standardise(genetic) * np.float32(r2**0.5) + noise))
-                / DONORS**0.5
-            )
+            genetic = genome.weights[[model], first:stop].toarray().astype(np.float32) @ cis
+            noise = rng.standard_normal(DONORS, np.float32) * (1 - r2) ** 0.5
+            r = cis @ standardise(standardise(genetic) * r2**0.5 + noise)[0] / DONORS**0.5
             z.append(r * np.sqrt((DONORS - 2) / (1 - r**2)))
         table = sites.take(np.concatenate([np.arange(*span) for span in spans]))
         genes = pa.array(models["gene"]).take(np.repeat(np.arange(len(z)), list(map(len, z))))

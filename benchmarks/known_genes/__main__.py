@@ -5,7 +5,6 @@ docs/calibration.md describes the folder of loci. Running again reuses finished 
 
 import argparse
 import logging
-import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,7 +14,7 @@ import pandas as pd
 
 from benchmarks.known_genes.scoring import judge, likely_false, measure, read_genes
 from benchmarks.markdown import markdown_table
-from benchmarks.programs import CURRENT, RELEASE, Program
+from benchmarks.programs import CURRENT, REAL_DATA, RELEASE, Program
 from benchmarks.training.geuvadis import Files
 from twasflow.errors import InputError
 from twasflow.simulate.tables import write_table
@@ -87,9 +86,13 @@ def _with_geuvadis(config: dict[str, Any], files: Files) -> dict[str, Any]:
 
 def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser("python -m benchmarks.known_genes", description=__doc__)
-    real_data = Path(os.environ.get("TWASFLOW_REAL_DATA", "../shared/data"))
     add = parser.add_argument
-    add("--loci", type=Path, default=real_data / "known_genes", help="default: %(default)s")
+    add(
+        "--loci",
+        type=Path,
+        default=REAL_DATA / "known_genes",
+        help="default: %(default)s",
+    )
     add("--blocks", type=Path, help="default: ../blocks/EUR.GRCh37.bed from there, or a download")
     add("--release", type=Path, help="an installed checkout, to run beside this one")
     add("--geuvadis", type=Path, help="train this folder's panel, and score chromosome 22 with it")

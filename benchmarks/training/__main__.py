@@ -5,7 +5,6 @@ heritability, which spares it GCTA.
 """
 
 import argparse
-import os
 import resource
 import subprocess
 import time
@@ -19,6 +18,7 @@ import pandas as pd
 import pyreadr
 
 from benchmarks.markdown import markdown_table
+from benchmarks.programs import REAL_DATA
 from benchmarks.training.geuvadis import Files, Geuvadis
 from twasflow.methods.eqtls.prior import EqtlPrior
 from twasflow.qtl.packs import MolecularTrait
@@ -191,9 +191,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser("python -m benchmarks.training", description=__doc__)
-    real_data = Path(os.environ.get("TWASFLOW_REAL_DATA", "../shared/data"))
     add, absolute = parser.add_argument, lambda path: Path(path).resolve()
-    add("--geuvadis", type=absolute, default=str(real_data / "qtl" / "geuvadis"))
+    add("--geuvadis", type=absolute, default=str(REAL_DATA / "qtl" / "geuvadis"))
     add("--fusion", type=absolute, help="a checkout of gusevlab/fusion_twas")
     add("--genes", type=int, default=20, help="to compare; default: %(default)s")
     add("--workdir", type=absolute, default="training")

@@ -18,9 +18,8 @@ class Constants:
 
     # Variants are thinned until a window's LD factor has no more entries than this.
     ld_entries: int = 4000**2
-    # Whatever thinning chose, a trait keeps this many of its variants beyond p = 5e-8.
+    # Whatever thinning chose, a trait keeps this many of its genome-wide significant variants.
     most_leads: int = 500
-    lead_z: float = 5.45
 
     # z-scores are checked and imputed in tiles: stretches of the genome, cut further where they
     # hold many variants. A tile's neighbours are the observed variants in a flank on each side.

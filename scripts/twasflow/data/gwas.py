@@ -1,11 +1,12 @@
 """What is kept of a GWAS beside its z-scores."""
 
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import numpy as np
 
-# p < 5e-8.
-HIT_Z = 5.4513
+GENOME_WIDE_P = 5e-8
+HIT_Z = -NormalDist().inv_cdf(GENOME_WIDE_P / 2)
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ import numpy as np
 
 from twasflow.constants import CONSTANTS
 from twasflow.data.eqtls import GeneEqtls
+from twasflow.data.gwas import HIT_Z
 from twasflow.data.window import Window
 from twasflow.ld.source import LdSource, Nearby
 from twasflow.ld.stored import StoredLd
@@ -56,7 +57,7 @@ def trait_window(window: Window, thinning: Thinning, all_z: np.ndarray) -> Windo
     if thinning.kept.all():
         return window
     strength = np.nan_to_num(np.abs(all_z[window.variants]))
-    hits = np.flatnonzero(strength > CONSTANTS.lead_z)
+    hits = np.flatnonzero(strength > HIT_Z)
     hits = hits[np.argsort(-strength[hits], kind="stable")]
     _, firsts = np.unique(window.positions[hits] // CONSTANTS.tile_bases, return_index=True)
     kept = thinning.kept.copy()

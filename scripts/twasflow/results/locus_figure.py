@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from twasflow.data.gwas import GENOME_WIDE_P
 from twasflow.methods.fdr import minus_log10_p
 from twasflow.results import colours
 from twasflow.results.axes import (
@@ -19,7 +20,7 @@ from twasflow.results.region import Marker, Region, Row
 from twasflow.results.results import Results
 
 _LEFT, _RIGHT = 50, WIDTH - 14
-_GENOME_WIDE = -np.log10(5e-8)
+_GENOME_WIDE = -np.log10(GENOME_WIDE_P)
 _TRACKS = {"measured": "eQTLs", "fitted": "Fitted eQTLs", "weights": "Weights"}
 _MARGIN_BASES = 250_000
 _MOST_TRACKS, _MOST_NAMES, _LANE = 3, 20, 20

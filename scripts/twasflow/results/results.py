@@ -8,10 +8,10 @@ import pandas as pd
 from scipy.special import ndtri
 
 from twasflow.data.background import Background
+from twasflow.data.gwas import GENOME_WIDE_P
 from twasflow.results.region import Body, Marker, RegionSignal, Row, Shared, UntestedHit
 
 METHOD_NAMES = {"joint": "Joint", "mfabio": "mFABIO", "focus": "FOCUS"}
-GENOME_WIDE_P = 5e-8
 
 
 @dataclass(frozen=True)

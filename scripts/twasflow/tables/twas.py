@@ -3,11 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from twasflow.data.gwas import GENOME_WIDE_P
 from twasflow.methods.fdr import benjamini_hochberg, minus_log10_p, p_value
 from twasflow.methods.tables import MODEL_COLUMNS, joined
 from twasflow.methods.twas import TwasBlock
-
-GENOME_WIDE_P = 5e-8
 
 
 def twas_table(models: pd.DataFrame, records: list[TwasBlock], z: np.ndarray) -> pd.DataFrame:

@@ -9,7 +9,7 @@ import numpy as np
 from twasflow.methods.eqtls.finemap import EqtlFit, fine_map_gene
 from twasflow.methods.eqtls.prior import EqtlPrior
 
-_STEPS = 4
+_STEPS = 12
 # Plain steps creep, as most effects are too faint to see.
 _STRIDE = 2.0
 # The starting values are worth this many effects, and this many genes.

@@ -43,8 +43,8 @@ class EqtlPrior:
 
     def densities(self, positions: np.ndarray, start: float, stop: float) -> np.ndarray:
         """eQTLs per base, by reach. Without the strand, either end may be the start."""
-        distances = np.abs(positions - np.array([[start], [stop]], dtype=float))
-        reaches = np.array(self.reaches)[:, None, None]
+        ends, reaches = {start, stop}, np.array(self.reaches)[:, None]
+        steps = (np.abs(positions - end) / reaches for end in ends)
         # The cap keeps a variant on another chromosome possible.
-        falls = np.exp(-np.minimum(distances / reaches, 50)) / (2 * reaches)
-        return np.array(self.reach_weights)[:, None] * falls.mean(axis=1)
+        falls = sum(np.exp(-np.minimum(step, 50, dtype=np.float32)) for step in steps)
+        return np.array(self.reach_weights)[:, None] / (2 * len(ends) * reaches) * falls

@@ -1,6 +1,7 @@
 """The genes of a window, each with the ways in which it could be causal."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -16,46 +17,77 @@ _BODY_MARGIN = 2_000
 
 
 @dataclass(frozen=True)
+class Expression(ModelEqtls):
+    """One molecular trait of a gene in one panel. A gene with no model has one with no entries."""
+
+    # Its row in the arrays of Candidates.
+    row: int
+    # By tissue, the standard deviation of the genetic expression.
+    spreads: np.ndarray
+
+
+@dataclass(frozen=True)
 class Candidate:
-    # One for each panel and molecular trait. A gene with no model has one with no entries.
-    traits: list[ModelEqtls]
+    expressions: list[Expression]
     noncoding: bool
     home: bool
 
-    @property
+    @cached_property
     def models(self) -> np.ndarray:
-        return np.concatenate([trait.models for trait in self.traits])
+        return np.concatenate([expression.models for expression in self.expressions])
 
 
-def candidates_of(locus: Locus, settings: JointSettings) -> list[Candidate]:
-    """The window's genes in their order, then those with no model that may code for protein."""
+@dataclass(frozen=True)
+class Candidates:
+    # The window's genes in their order, then those with no model that may code for protein.
+    genes: list[Candidate]
+    # Expressions by variants: the chance of a placed eQTL, and the share of the faint ones.
+    placed: np.ndarray
+    faint: np.ndarray
+
+
+def candidates_of(locus: Locus, settings: JointSettings) -> Candidates:
     window = locus.window
-    by_gene: dict[int, list[ModelEqtls]] = {}
-    for trait in window.eqtls or _from_weights(locus):
-        gene = int(window.genes[trait.models[0]])
+    expressions: list[Expression] = []
+
+    def add(models: np.ndarray, eqtls: GeneEqtls) -> Expression:
+        placed = (eqtls.chance * (eqtls.mean**2 + eqtls.variance)).sum(axis=1)
+        variance = placed + eqtls.faint_count * eqtls.faint_variance + settings.least_heritability
+        expressions.append(Expression(models, eqtls, len(expressions), np.sqrt(variance)))
+        return expressions[-1]
+
+    by_gene: dict[int, list[Expression]] = {}
+    for fit in window.eqtls or _from_weights(locus):
+        gene = int(window.genes[fit.models[0]])
         ends = window.gene_starts[gene], window.gene_stops[gene], window.gene_tss[gene]
-        eqtls = _with_context(trait.eqtls, window.positions, ends, settings)
-        by_gene.setdefault(gene, []).append(replace(trait, eqtls=eqtls))
-    found = [
-        Candidate(traits, window.gene_coding[gene] == 0, window.home[traits[0].models[0]])
-        for gene, traits in sorted(by_gene.items())
+        eqtls = _with_context(fit.eqtls, window.positions, ends, settings)
+        by_gene.setdefault(gene, []).append(add(fit.models, eqtls))
+    genes = [
+        Candidate(own, window.gene_coding[gene] == 0, window.home[own[0].models[0]])
+        for gene, own in sorted(by_gene.items())
     ]
-    others, own = _other_genes(window, settings), window.positions[window.in_block]
+    others, inside = _other_genes(window, settings), window.positions[window.in_block]
     for gene in np.flatnonzero(others.coding != 0).tolist():
         ends = others.starts[gene], others.stops[gene], others.tss[gene]
         eqtls = _unmeasured(window.positions, ends, settings)
         if len(eqtls.cis):
-            home = own[0] <= (ends[0] + ends[1]) / 2 <= own[-1]
-            found.append(Candidate([ModelEqtls(np.zeros(0, int), eqtls)], False, home))
-    return found
+            home = inside[0] <= (ends[0] + ends[1]) / 2 <= inside[-1]
+            genes.append(Candidate([add(np.zeros(0, int), eqtls)], False, home))
+    placed, faint = np.zeros((2, len(expressions), len(window.variants)))
+    for row, eqtls in enumerate(expression.eqtls for expression in expressions):
+        np.add.at(placed[row], eqtls.variant, eqtls.chance.max(axis=0))
+        faint[row, eqtls.cis] = eqtls.faint_share
+    return Candidates(genes, placed, faint)
 
 
 def _other_genes(window: Window, settings: JointSettings) -> OtherGenes:
     if len(window.other_genes.coding) or not np.isnan(window.gene_coding).all():
         return window.other_genes
     # Genes lie in clusters, so the measured ones show where the others are.
-    order = np.lexsort((-np.abs(window.weight_values), window.weight_models))
-    heaviest = window.weighted[order[np.cumsum(window.weight_counts) - window.weight_counts]]
+    sizes, counts = np.abs(window.weight_values), window.weight_counts
+    firsts = np.cumsum(counts) - counts
+    tops = np.flatnonzero(sizes == np.maximum.reduceat(sizes, firsts).repeat(counts))
+    heaviest = window.weighted[tops[np.searchsorted(tops, firsts)]]
     stretches = np.unique(window.positions[heaviest] // settings.stand_in_bases)
     starts, unknown = stretches * float(settings.stand_in_bases), np.full(len(stretches), np.nan)
     return OtherGenes(unknown, starts, starts + settings.stand_in_bases, unknown)

@@ -4,15 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from twasflow.data.eqtls import GeneEqtls
+from twasflow.methods.joint.candidates import Candidates, Expression
 from twasflow.methods.joint.kernels import claim_table, follow_expression
 from twasflow.methods.joint.settings import GENE_BINS, GENE_Z, SIZES, JointSettings
 from twasflow.methods.joint.signals import Signals
 
 _SIGNED_Z = np.concatenate([-GENE_Z, GENE_Z]).astype(np.float32)
+_LOG_SIZES = np.log(SIZES)
 # An unseen eQTL's size is log-normal around its root mean square: these are its weights on SIZES.
-_STEPS = np.log(SIZES) - np.log(SIZES)[:, None]
-_UNSEEN = np.exp(-(((_STEPS + 0.25) / 0.55) ** 2) / 2)
+_UNSEEN = np.exp(-(((_LOG_SIZES - _LOG_SIZES[:, None] + 0.25) / 0.55) ** 2) / 2)
 _UNSEEN /= _UNSEEN.sum(axis=1, keepdims=True)
 # Half the step between two values of GENE_Z, as a share of them.
 _GRID_SPREAD = 0.07
@@ -23,27 +23,42 @@ _MOST_LEFT = 8
 
 
 @dataclass(frozen=True)
-class Reach:
-    """The signals that a gene may claim. Its placed eQTLs may explain the first few."""
+class Linked:
+    """Some signals that a gene's placed eQTLs may explain, and each set of them.
 
-    signals: list[int]
-    # Sets of those first few, as rows of zeros and ones in the order of their bit masks. If there
-    # are any such signals, a last row stands for adding to them without claiming one.
-    sets: np.ndarray
-    linked: list[int]
-    # By set. In that last one the signals may shrink or grow to make room for the gene, so
-    # their directions tell less about it. With f their fitted values, f' give f leaves the LD.
+    Sets are in the order of their bit masks. If there are any signals, one more row of `scores`
+    stands for adding to them without claiming one.
+    """
+
+    # Sets by variants: z with the set put back.
+    scores: np.ndarray
+    # In that last row the signals may shrink or grow to make room for the gene, so their
+    # directions tell less about it: give' give leaves the LD.
     give: np.ndarray
+    # By set: the log of the unit that its Bayes factors are in.
+    units: np.ndarray
+
+
+@dataclass(frozen=True)
+class Reach:
+    # The signals that a gene may claim. The first are those of `linked`.
+    signals: list[int]
+    linked: Linked
 
 
 class Claims:
     """`columns` is the LD's, and `scale` turns standardised effects into the scale of z."""
 
     def __init__(
-        self, signals: Signals, columns: np.ndarray, scale: np.ndarray, settings: JointSettings
+        self,
+        signals: Signals,
+        genes: Candidates,
+        columns: np.ndarray,
+        scale: np.ndarray,
+        settings: JointSettings,
     ) -> None:
-        self._signals, self._columns, self._settings = signals, columns, settings
-        self._scale = scale / signals.spread
+        self._signals, self._genes, self._settings = signals, genes, settings
+        self._columns, self._scale = columns, scale / signals.spread
         shape = len(signals.found), len(columns)
         # Sizes by variants, for an effect that the search did not find.
         self.left = np.exp(np.minimum(signals.log_bayes(slice(None), None), _MOST_LEFT))
@@ -54,112 +69,119 @@ class Claims:
             log_bayes = signals.log_bayes(signal.around.variants, signal)
             self.largest[number] = max(log_bayes.max(), 0)
             self.found[number][:, signal.around.variants] = np.exp(log_bayes - self.largest[number])
+        self.nothing = np.exp(-self.largest)
         self._fitted = np.array([signal.fitted for signal in signals.found]).reshape(shape)
         means = np.array([signal.mean for signal in signals.found]).reshape(shape)
         self._unfitted = means @ signals.residual
         products = means @ self._fitted.T
         self._products = (products + products.T) / 2
         self._lengths = np.sqrt(np.maximum(products.diagonal(), 1e-12))
+        self._linked: dict[tuple[int, ...], Linked] = {}
+        # By expression, the Bayes factors of one unseen eQTL of each size: in the residual, and
+        # at each signal.
+        self._unseen_left = (1 + genes.faint @ (self.left - 1).T) @ _UNSEEN.T
+        self._faint_found = (self.found @ genes.faint.T).transpose(2, 0, 1)
+        self._unseen_found = self._faint_found @ _UNSEEN.T
 
-    def ties(self, weights: np.ndarray) -> np.ndarray:
+    def reaches(self, weights: np.ndarray) -> list[Reach]:
+        """For each gene. `weights` is variants by the window's models."""
+        settings, genes = self._settings, self._genes
+        if not self._signals.found:
+            return [Reach([], self._link(()))] * len(genes.genes)
+        r = np.abs(self._fitted) / self._lengths[:, None]
+        near = genes.placed @ np.where(r > settings.linked_r, r**8, 0).T
+        unseen, ties = self._faint_found.max(axis=2), self._ties(weights)
+        reaches = []
+        for gene in genes.genes:
+            own = [expression.row for expression in gene.expressions]
+            closest = ties[:, gene.models].max(axis=1, initial=0)
+            # One signal may stand for several faint eQTLs, none of which is like it.
+            placed = np.where(closest > settings.tied_r, closest**2, 0) + near[own].sum(axis=0)
+            linked = _strongest(placed)[: settings.max_linked]
+            signals = list(dict.fromkeys(linked + _strongest(unseen[own].sum(axis=0))))
+            reaches.append(Reach(signals[: settings.max_claimed], self._link(tuple(linked))))
+        return reaches
+
+    def _ties(self, weights: np.ndarray) -> np.ndarray:
         """Signals by models: how strongly each correlates with what the weights predict."""
-        lengths = np.linalg.norm(weights.T.astype(self._columns.dtype) @ self._columns, axis=1)
+        used = np.flatnonzero(weights.any(axis=1))
+        predictions = weights[used].T.astype(self._columns.dtype) @ self._columns[used]
+        lengths = np.linalg.norm(predictions, axis=1)
         return np.abs(self._fitted @ weights) / np.outer(self._lengths, lengths + 1e-30)
 
-    def reach(self, traits: list[GeneEqtls], ties: np.ndarray) -> Reach:
-        """`ties` are those of the gene's models."""
-        closest = ties.max(axis=1, initial=0)
-        # One signal may stand for several faint eQTLs, none of which is like it.
-        placed = np.where(closest > self._settings.tied_r, closest**2, 0)
-        unseen = np.zeros(len(placed))
-        for eqtls in traits:
-            r = np.abs(self._fitted[:, eqtls.variant]) / self._lengths[:, None]
-            placed += np.where(r > self._settings.linked_r, r**8, 0) @ eqtls.chance.max(axis=0)
-            unseen += (self.found[:, :, eqtls.cis] @ eqtls.faint_share).max(axis=1)
-        linked = _strongest(placed)[: self._settings.max_linked]
-        signals = list(dict.fromkeys(linked + _strongest(unseen)))[: self._settings.max_claimed]
-        sets = np.arange((1 << len(linked)) + bool(linked))[:, None] >> np.arange(len(linked)) & 1
-        give = np.zeros((len(sets), len(linked), len(linked)))
-        stiffness = np.eye(len(linked)) / self._settings.give**2
-        give[-1] = np.linalg.inv(self._products[linked][:, linked] + stiffness)
-        return Reach(signals, sets, linked, give)
+    def _link(self, signals: tuple[int, ...]) -> Linked:
+        if signals not in self._linked:
+            own, count = list(signals), len(signals)
+            amounts = sets = np.arange(1 << count)[:, None] >> np.arange(count) & 1
+            products, fitted = self._products[own][:, own], self._fitted[own]
+            stiffness = np.eye(count) / self._settings.give**2
+            root = np.linalg.inv(np.linalg.cholesky(products + stiffness))
+            if count:
+                amounts = np.vstack([sets, -root.T @ root @ self._unfitted[own]])
+            # Each signal's Bayes factor as a variant was found with the others in place.
+            overlap = (sets @ np.triu(products, 1) * sets).sum(axis=1)
+            self._linked[signals] = Linked(
+                scores=(self._signals.residual + amounts @ fitted).astype(np.float32),
+                give=(root @ fitted).astype(np.float32),
+                units=sets @ self.largest[own] + overlap,
+            )
+        return self._linked[signals]
 
-    def spreads(self, eqtls: GeneEqtls) -> np.ndarray:
-        """By tissue, the standard deviation of the genetic expression."""
-        placed = (eqtls.chance * (eqtls.mean**2 + eqtls.variance)).sum(axis=1)
-        faint = eqtls.faint_count * eqtls.faint_variance
-        return np.sqrt(placed + faint + self._settings.least_heritability).astype(float)
-
-    def of_eqtls(self, eqtls: GeneEqtls, reach: Reach) -> np.ndarray:
-        """Tissues by sets of signals by the columns of JointFit.claims."""
-        variants, spreads = eqtls.variant, self.spreads(eqtls)
-        scale = self._scale[variants] / spreads[:, None]
+    def of_eqtls(self, expression: Expression, reach: Reach) -> np.ndarray:
+        """A row of JointFit.claims for each tissue and set of signals."""
+        eqtls, linked = expression.eqtls, reach.linked
+        variants = eqtls.variant
+        scale = (self._scale[variants] / expression.spreads[:, None]).astype(np.float32)
         mean = eqtls.mean * scale
         variance = eqtls.variance * scale**2 + (self._settings.misfit * mean) ** 2
-        columns, ties = self._columns[variants], self._fitted[:, variants][reach.linked]
-        bounds = np.append(np.flatnonzero(np.diff(eqtls.effect, prepend=-1)), len(variants))
-        scores, ld, chance, mean, variance = (
-            np.ascontiguousarray(array, np.float32)
-            for array in (
-                self._scores(reach, variants),
-                columns @ columns.T - ties.T @ reach.give @ ties,
-                eqtls.chance,
-                mean,
-                variance,
-            )
+        columns, give = self._columns[variants], linked.give[:, variants]
+        ld = columns @ columns.T
+        arrays = linked.scores[:, variants], ld, ld - give.T @ give, eqtls.chance, mean, variance
+        log_bayes = follow_expression(
+            eqtls.effect.astype(np.int64),
+            *(np.ascontiguousarray(array, np.float32) for array in arrays),
+            _SIGNED_Z,
         )
-        log_bayes = follow_expression(scores, ld, bounds, chance, mean, variance, _SIGNED_Z)
-        return self._table(log_bayes, eqtls, reach)
+        return self._table(log_bayes, expression, reach)
 
-    def of_weights(self, weights: np.ndarray, eqtls: GeneEqtls, reach: Reach) -> np.ndarray:
+    def of_weights(self, weights: np.ndarray, expression: Expression, reach: Reach) -> np.ndarray:
         """As `of_eqtls`, if each column of `weights` held all the placed eQTLs exactly."""
-        used = np.flatnonzero(weights.any(axis=1))
+        used, linked = np.flatnonzero(weights.any(axis=1)), reach.linked
         columns, scaled = self._columns[used], weights[used] * self._scale[used, None]
         raw, seen = (
             ((columns.T @ w.astype(columns.dtype)) ** 2).sum(axis=0).astype(float) + 1e-30
             for w in (scaled * self._signals.spread[used, None], scaled)
         )
-        ties = self._fitted[:, used][reach.linked] @ scaled
-        taken = np.einsum("km,skh,hm->ms", ties, reach.give, ties)
-        information = ((seen[:, None] - taken) / raw[:, None])[:, :, None]
-        score = (self._scores(reach, used) @ scaled / np.sqrt(raw)).T[:, :, None]
+        score = (linked.scores[:, used] @ scaled / np.sqrt(raw)).T[:, :, None]
+        information = np.tile((seen / raw)[:, None, None], (1, score.shape[1], 1))
+        information[:, -1, 0] -= ((linked.give[:, used] @ scaled) ** 2).sum(axis=0) / raw
         variance = (_GRID_SPREAD * _SIGNED_Z) ** 2
         inflation = 1 + variance * information
         fit = variance * score**2 + 2 * _SIGNED_Z * score - _SIGNED_Z**2 * information
-        return self._table((fit / inflation - np.log(inflation)) / 2, eqtls, reach)
+        return self._table((fit / inflation - np.log(inflation)) / 2, expression, reach)
 
-    def _scores(self, reach: Reach, variants: np.ndarray) -> np.ndarray:
-        """With each set of signals put back."""
-        amounts = reach.sets - reach.give @ self._unfitted[reach.linked]
-        put_back = amounts @ self._fitted[:, variants][reach.linked]
-        return self._signals.residual[variants] + put_back
-
-    def _table(self, log_bayes: np.ndarray, eqtls: GeneEqtls, reach: Reach) -> np.ndarray:
-        sets, linked = reach.sets, reach.linked
-        if linked:
+    def _table(self, log_bayes: np.ndarray, expression: Expression, reach: Reach) -> np.ndarray:
+        eqtls, units = expression.eqtls, reach.linked.units
+        if len(units) > 1:
             # Making room may excuse a gene's eQTLs. It is no evidence of its own: with a large
             # slope it would fit any error in the LD.
             allowed = np.maximum(log_bayes[:, 0], np.log(self._settings.most_given))
             log_bayes[:, 0] = np.minimum(log_bayes[:, -1], allowed)
-            sets, log_bayes = sets[:-1], log_bayes[:, :-1]
-        # Each signal's Bayes factor as a variant was found with the others in place.
-        overlap = (sets @ np.triu(self._products[linked][:, linked], 1) * sets).sum(axis=1)
-        share = eqtls.faint_share
-        left = self.left[:, eqtls.cis] @ share + 1 - share.sum()
-        found = self.found[reach.signals][:, :, eqtls.cis] @ share
         return claim_table(
-            log_bayes - (sets @ self.largest[linked] + overlap)[:, None],
-            np.exp(-self.largest[reach.signals]),
+            np.subtract(log_bayes[:, : len(units)], units[:, None], order="C"),
+            self.nothing[reach.signals],
             _SIGNED_Z,
             GENE_BINS,
             eqtls.faint_count.astype(float),
-            np.sqrt(eqtls.faint_variance) / self.spreads(eqtls),
-            np.log(SIZES),
-            _UNSEEN @ left,
-            found @ _UNSEEN.T,
+            np.sqrt(eqtls.faint_variance) / expression.spreads,
+            _LOG_SIZES,
+            self._unseen_left[expression.row],
+            self._unseen_found[expression.row, reach.signals],
             self._settings.uncontested,
-        )
+        ).reshape(-1, GENE_BINS + 2)
 
 
 def _strongest(weights: np.ndarray) -> list[int]:
-    return [int(k) for k in np.argsort(-weights, kind="stable") if weights[k] > _NEGLIGIBLE]
+    values = weights.tolist()
+    kept = [place for place, value in enumerate(values) if value > _NEGLIGIBLE]
+    return sorted(kept, key=lambda place: -values[place])

@@ -1,22 +1,22 @@
 """Fit one window: find its signals, and weigh every variant and gene as their cause."""
 
+from collections import Counter
+
 import numpy as np
 
+from twasflow.constants import CONSTANTS
+from twasflow.data.gwas import HIT_Z
 from twasflow.data.locus import Locus
 from twasflow.data.window import Window
 from twasflow.methods.imputation import completed_of
 from twasflow.methods.joint import records
-from twasflow.methods.joint.candidates import Candidate, candidates_of
+from twasflow.methods.joint.candidates import Candidate, Candidates, candidates_of
 from twasflow.methods.joint.claims import Claims
 from twasflow.methods.joint.records import JointFit, SignalFit
 from twasflow.methods.joint.settings import GENE_BINS, OWN_SIZES, JointSettings
 from twasflow.methods.joint.signals import Association, Signals, find_signals, mixed_log_bayes
 from twasflow.methods.shared_variants import colocalise_models
 
-# p = 5e-8.
-_HIT_Z = 5.4513
-# An imputed variant with less variance than this says next to nothing.
-_LEAST_INFORMATION = 0.1
 # Effects are this much rarer near the start of a gene that codes for no protein.
 _NEAR_NONCODING = 0.2
 # Only a signal's variants within this much of its best log Bayes factor are kept.
@@ -38,44 +38,41 @@ def fit_window(locus: Locus, settings: JointSettings) -> JointFit:
     columns = np.ascontiguousarray(completed.factor.T)
     background = np.broadcast_to(locus.background, len(columns))
     data = Association(completed.z, columns, background, locus.n_reference or np.inf)
-    genes = candidates_of(locus, settings)
-    classes = _variant_classes(genes, len(columns))
+    candidates = candidates_of(locus, settings)
+    genes, classes = candidates.genes, _variant_classes(candidates)
     rates = settings.search_rate + settings.search_rate_per_eqtl * (classes[1] + classes[2] / 2)
     own_z = np.where(window.in_block & completed.observed, np.abs(completed.z), 0)
-    hit = int(own_z.argmax()) if own_z.max() > _HIT_Z else None
+    hit = int(own_z.argmax()) if own_z.max() > HIT_Z else None
     signals = find_signals(data, rates, hit, settings)
-    claims = Claims(signals, columns, locus.scale / np.median(locus.scale), settings)
+    claims = Claims(signals, candidates, columns, locus.scale / np.median(locus.scale), settings)
 
-    covered = signals.information > _LEAST_INFORMATION
+    covered = signals.information > CONSTANTS.least_imputed_variance
     seen = classes * (window.in_block & covered)
     # An effect too faint to be found does not count against its class.
     exposure = np.maximum(seen @ (1 - claims.left[OWN_SIZES].T), 0)
     weights = window.weights_of(np.arange(len(window.models)))
-    ties = claims.ties(weights) if signals.found else np.zeros((0, len(window.models)))
     gene_signals = np.full((len(genes), settings.max_claimed), -1)
     states: list[tuple] = []
     tables = [np.zeros((0, GENE_BINS + 2), np.float32)]
-    for number, gene in enumerate(genes):
-        reach = claims.reach([trait.eqtls for trait in gene.traits], ties[:, gene.models])
+    for number, (gene, reach) in enumerate(zip(genes, claims.reaches(weights), strict=True)):
         gene_signals[number, : len(reach.signals)] = reach.signals
-        for trait in gene.traits:
-            tables.append(claims.of_eqtls(trait.eqtls, reach).reshape(-1, GENE_BINS + 2))
-            if trait.eqtls.from_weights:
-                tables.append(claims.of_weights(weights[:, trait.models], trait.eqtls, reach))
-                tables[-1] = tables[-1].reshape(-1, GENE_BINS + 2)
-        states += _states(number, gene, window, claims)
-    first = [gene.traits[0] for gene in genes]
+        for expression in gene.expressions:
+            tables.append(claims.of_eqtls(expression, reach))
+            if expression.eqtls.from_weights:
+                tables.append(claims.of_weights(weights[:, expression.models], expression, reach))
+        states += _states(number, gene, window)
+    first = [gene.expressions[0] for gene in genes]
     return JointFit(
         block=window.block,
         converged=locus.converged and signals.complete,
         signals=_described(signals, completed.z, hit, window),
-        nothing=np.exp(-claims.largest),
+        nothing=claims.nothing,
         alone=(claims.found[:, OWN_SIZES] @ classes.T).transpose(0, 2, 1),
         exposure=exposure,
         gene_model=np.array([[*window.models[t.models], -1][0] for t in first], int),
         gene_noncoding=np.array([gene.noncoding for gene in genes], bool),
         gene_home=np.array([gene.home for gene in genes], bool),
-        gene_covered=np.array([covered[t.eqtls.cis] @ t.eqtls.faint_share > 0.1 for t in first]),
+        gene_covered=(candidates.faint @ covered > 0.1)[[expression.row for expression in first]],
         gene_signals=gene_signals,
         **{
             name: np.array([state[place] for state in states], kind)
@@ -85,34 +82,31 @@ def fit_window(locus: Locus, settings: JointSettings) -> JointFit:
     )
 
 
-def _variant_classes(genes: list[Candidate], n_variants: int) -> np.ndarray:
+def _variant_classes(candidates: Candidates) -> np.ndarray:
     """How much each variant counts as one of VARIANT_CLASSES."""
-    classes = np.zeros((3, n_variants))
-    classes[0] = 1
-    for gene in genes:
-        share, near = 1 / len(gene.traits), _NEAR_NONCODING if gene.noncoding else 1
-        for eqtls in (trait.eqtls for trait in gene.traits):
-            np.add.at(classes[1], eqtls.variant, share * eqtls.chance.max(axis=0))
-            classes[2, eqtls.cis] += share * near * eqtls.faint_share
-    return classes
+    shares, near = np.zeros((2, len(candidates.placed)))
+    for gene in candidates.genes:
+        for expression in gene.expressions:
+            shares[expression.row] = 1 / len(gene.expressions)
+            near[expression.row] = _NEAR_NONCODING if gene.noncoding else 1
+    eqtls = shares @ candidates.placed
+    return np.array([np.ones(len(eqtls)), eqtls, (shares * near) @ candidates.faint])
 
 
-def _states(number: int, gene: Candidate, window: Window, claims: Claims) -> list[tuple]:
+def _states(number: int, gene: Candidate, window: Window) -> list[tuple]:
     """The values of _STATE_FIELDS, in the order of the gene's claims."""
-    tissues = window.tissues[gene.models].tolist()
+    tissues = Counter(window.tissues[gene.models].tolist())
     states: list[tuple] = []
-    for trait in gene.traits:
-        models, spreads = trait.models, claims.spreads(trait.eqtls)
+    for expression in gene.expressions:
+        models, from_weights = expression.models, expression.eqtls.from_weights
         stated = not np.isnan([window.accuracy[models], window.sample_sizes[models]]).all()
-        source = records.FROM_WEIGHTS if trait.eqtls.from_weights else records.FROM_Z
         # Models of one tissue share its rate, so that a panel listed twice changes nothing.
-        own = [
-            (window.models[model], tissue, 1 / tissues.count(tissue))
-            for model, tissue in zip(models, window.tissues[models], strict=True)
-        ]
-        last = -1, records.ELSEWHERE if len(models) else records.NO_MODEL, 1 / len(gene.traits)
-        ways = [(source, [*own, last])] + [(records.AS_GIVEN, own)] * trait.eqtls.from_weights
-        for way, rows in ways:
+        pairs = zip(window.models[models].tolist(), window.tissues[models].tolist(), strict=True)
+        own = [(model, tissue, 1 / tissues[tissue]) for model, tissue in pairs]
+        last = -1, records.ELSEWHERE if own else records.NO_MODEL, 1 / len(gene.expressions)
+        ways = [(records.FROM_WEIGHTS if from_weights else records.FROM_Z, [*own, last])]
+        spreads = expression.spreads.tolist()
+        for way, rows in ways + [(records.AS_GIVEN, own)] * from_weights:
             states += [(number, *row, way, stated, spreads[at]) for at, row in enumerate(rows)]
     return states
 

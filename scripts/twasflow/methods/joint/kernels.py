@@ -9,9 +9,10 @@ _SWEEPS = 3
 
 @compiled
 def follow_expression(
+    entry_effects: np.ndarray,
     scores: np.ndarray,
-    lds: np.ndarray,
-    bounds: np.ndarray,
+    usual_ld: np.ndarray,
+    last_ld: np.ndarray,
     chance: np.ndarray,
     mean: np.ndarray,
     variance: np.ndarray,
@@ -19,12 +20,13 @@ def follow_expression(
 ) -> np.ndarray:
     """The log Bayes factor of "the trait follows this expression": tissues by scores by slopes.
 
-    A slope turns the eQTLs' sizes into effects on the scale of z. The places of eQTL effect l are
-    the entries from bounds[l] to bounds[l + 1]. The effects are taken to be independent given the
-    data, which gives a lower bound that is exact for one effect. Each row of scores has its own LD.
+    A slope turns the eQTLs' sizes into effects on the scale of z. The effects are taken to be
+    independent given the data, which gives a lower bound that is exact for one effect. The last row
+    of scores has its own LD.
     """
     n_tissues, n_entries = chance.shape
-    n_effects, width = len(bounds) - 1, len(slopes)
+    starts = [e for e in range(n_entries) if not e or entry_effects[e] != entry_effects[e - 1]]
+    n_effects, width = len(starts), len(slopes)
     half, one = np.float32(0.5), np.float32(1)
     result = np.zeros((n_tissues, len(scores), width), np.float32)
     # log BF = (a x + b) x + c, apart from a factor that goes with the chance.
@@ -34,7 +36,7 @@ def follow_expression(
     felt = np.zeros(n_entries, np.bool_)
     for t in range(n_tissues):
         for k in range(len(scores)):
-            ld = lds[k]
+            ld = usual_ld if k < len(scores) - 1 else last_ld
             for e in range(n_entries):
                 for s in range(width):
                     m, v = slopes[s] * mean[t, e], slopes[s] * slopes[s] * variance[t, e]
@@ -47,7 +49,8 @@ def follow_expression(
             for _ in range(_SWEEPS if n_effects > 1 else 1):
                 bound[:] = 0
                 for effect in range(n_effects):
-                    first, stop = bounds[effect], bounds[effect + 1]
+                    first = starts[effect]
+                    stop = starts[effect + 1] if effect < n_effects - 1 else n_entries
                     absent = np.float32(max(1 - chance[t, first:stop].sum(), 1e-6))
                     top[:] = 0
                     for e in range(first, stop):
