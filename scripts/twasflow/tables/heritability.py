@@ -1,50 +1,58 @@
 """heritability.tsv: how the trait's genetic variance divides among tissues and kinds of variant.
 
 Variance is counted in chi-squares. The intervals come from sampling each signal's owner together
-with the classes' frequencies, since what one signal is taken for bears on all the others.
+with the classes' frequencies, since what one signal is taken for bears on all the others. What the
+data cannot settle is drawn from its prior.
 """
 
 import numpy as np
 import pandas as pd
 
 from twasflow.data.background import Background
+from twasflow.data.gwas import HIT_Z
 from twasflow.methods.protocol import Tables
 from twasflow.methods.tables import contexts
 
 OTHER_TISSUES, NO_MODEL = "other tissues", "genes with no model"
-VARIANTS = {"eQTLs on their own": ["eqtl"], "other variants": ["any", "near_gene"]}
+VARIANTS = {"eQTLs on their own": "eqtl", "other variants": "any"}
+# The last classes are those that need no model: NO_MODEL and VARIANTS.
+_UNMEASURED = 1 + len(VARIANTS)
 BACKGROUND = "polygenic background"
 _DRAWS, _DISCARDED = 1000, 100
 # Even frequencies count as this many signals more.
 _PRIOR_SIGNALS = 3
-# How well it is known, on the log scale, what share of genes' effects is too faint for a signal.
-_FAINT_SPREAD = 0.3
+# The model's own error in a class's chi-square, as a share of that of the signals whose kind of
+# owner is in doubt. Measured in simulations.
+_MODEL_ERROR = 0.2
 
 
 def heritability_table(
     tables: Tables, background: Background, n_variants: int, n_people: float
 ) -> pd.DataFrame:
     signals = tables["joint.signals"].query("home")
-    chances = owner_classes(signals, tables)
-    # All classes but those of variants are genes'. The last column is "no effect after all".
-    is_gene = ~chances.columns.isin(VARIANTS)
-    strength = signals["strength"].to_numpy()
-    weights = np.column_stack([chances, (1 - chances.sum(axis=1)).clip(lower=0)])
+    chances, strength = owner_classes(signals, tables), signals["strength"].to_numpy()
+    # Two more columns: a variant near a gene's start, and no effect after all.
+    weights = np.column_stack([chances, signals["near_gene"]])
+    weights = np.column_stack([weights, np.maximum(1 - weights.sum(axis=1), 0)])
     rng = np.random.default_rng(0)
-    found, frequencies = (draws[:, :-1] for draws in _sample_owners(weights, strength, rng))
+    is_weak = strength < HIT_Z**2
+    strong, weak = _sample_owners(weights, strength, is_weak, rng)[:, :, :-1]
 
-    # A causal gene also acts through eQTLs that are too faint to be signals.
-    pairs, measured = (
-        tables["joint.pairs"],
-        ~chances.columns.isin([OTHER_TISSUES, NO_MODEL, *VARIANTS]),
-    )
-    whole, seen = pairs["pip"] @ pairs["effect"] ** 2, (strength @ chances)[measured].sum()
-    ratio = max(whole / seen - 1, 0) if seen > strength.sum() * 1e-3 else 0
-    faint = ratio * found[:, is_gene].sum(axis=1) * rng.lognormal(0, _FAINT_SPREAD, len(found))
-    shares = frequencies * is_gene
-    found += faint[:, None] * shares / np.maximum(shares.sum(axis=1, keepdims=True), 1e-300)
-    slopes = rng.normal(background.slope, np.nan_to_num(background.slope_se), len(found))
-    totals = np.column_stack([found, np.maximum(slopes * n_variants, 0)])
+    # Below the weak signals lie others, up to as much again, which LD score regression counts.
+    slopes = rng.normal(background.slope, np.nan_to_num(background.slope_se), _DRAWS)
+    diffuse, seen = np.maximum(slopes * n_variants, 0), weak.sum(axis=1)
+    missed = np.minimum(rng.random(_DRAWS) * seen, diffuse)
+    found = strong + weak * (1 + missed / np.maximum(seen, 1e-300))[:, None]
+
+    # A variant near a gene may be that gene's, an eQTL that no panel has seen, or neither.
+    found, near_gene = found[:, :-1], found[:, -1:]
+    others, measured = found[:, -_UNMEASURED:], weights[:, : found.shape[1] - _UNMEASURED]
+    others += near_gene * rng.dirichlet(np.full(_UNMEASURED, 0.5), _DRAWS)
+    surest = np.maximum(measured.sum(axis=1), weights[:, measured.shape[1] :].max(axis=1))
+    errors = _MODEL_ERROR * (strength @ (1 - surest)) * rng.normal(size=others.shape)
+    others[:] = np.maximum(others + errors, 0)
+
+    totals = np.column_stack([found, diffuse - missed])
     with np.errstate(invalid="ignore"):
         parts = pd.DataFrame(totals / totals.sum(axis=1, keepdims=True))
     h2 = pd.DataFrame(totals / n_people)
@@ -73,7 +81,7 @@ def owner_classes(signals: pd.DataFrame, tables: Tables) -> pd.DataFrame:
         .groupby(owners["index"].to_numpy())
         .sum()
     )
-    others = {name: signals[kinds].sum(axis=1) for name, kinds in VARIANTS.items()}
+    others = {name: signals[kind] for name, kind in VARIANTS.items()}
     return (
         owned.reindex(signals.index, fill_value=0)
         .assign(**{NO_MODEL: signals["unmeasured_gene"]}, **others)
@@ -82,9 +90,9 @@ def owner_classes(signals: pd.DataFrame, tables: Tables) -> pd.DataFrame:
 
 
 def _sample_owners(
-    chances: np.ndarray, strength: np.ndarray, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """Draws by classes, of the summed chi-square and of the frequency, from a Gibbs sampler."""
+    chances: np.ndarray, strength: np.ndarray, is_weak: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """The summed chi-squares of the strong signals and of the weak, as draws by classes."""
     count = chances.shape[1]
     learned = (chances.sum(axis=0) + 1 / count) / (chances.sum() + 1)
     likelihoods, frequencies = chances / learned, learned
@@ -94,5 +102,5 @@ def _sample_owners(
         owner = (running < rng.random((len(running), 1)) * running[:, -1:]).sum(axis=1)
         frequencies = rng.dirichlet(np.bincount(owner, minlength=count) + _PRIOR_SIGNALS / count)
         sizes = np.maximum(strength + 2 * np.sqrt(strength) * rng.normal(size=len(strength)), 0)
-        draws[:, draw] = np.bincount(owner, sizes, count), frequencies
-    return draws[0, _DISCARDED:], draws[1, _DISCARDED:]
+        draws[:, draw] = np.bincount(owner + count * is_weak, sizes, 2 * count).reshape(2, count)
+    return draws[:, _DISCARDED:]
