@@ -19,6 +19,7 @@ from benchmarks.genome.studies import (
     TRAITS,
     write_cohort_study,
     write_eqtl_panel,
+    write_expression_panel,
     write_sumstats_study,
 )
 from benchmarks.genome.timing import Run, run_workflow, timed
@@ -191,6 +192,16 @@ def compare_with_spredixcan(
     )
 
 
+def training_part(folder: Path, options: argparse.Namespace) -> None:
+    rng = stream(options.seed, "training")
+    genome = make_genome(round(FULL_BLOCKS * options.scale), options.tissues, rng, options.density)
+    config = write_sumstats_study(genome, folder, rng)
+    config["panels"] = {"own": write_expression_panel(genome, options.genes, folder, rng)}
+    say(f"## Training {options.genes:,} genes\n\n{describe(genome)}")
+    table = run_workflow(folder, "training", config, options.cores, "results/trained/own.tsv.gz")
+    say(table.table())
+
+
 def cohort_part(folder: Path, options: argparse.Namespace) -> None:
     rng, people = stream(options.seed, "cohort"), options.cohort_people
     genome = make_genome(options.cohort_blocks, options.tissues, rng)
@@ -213,7 +224,7 @@ def cohort_part(folder: Path, options: argparse.Namespace) -> None:
         )
 
 
-PARTS = {"sumstats": sumstats_part, "cohort": cohort_part}
+PARTS = {"sumstats": sumstats_part, "cohort": cohort_part, "training": training_part}
 
 
 def main() -> None:
@@ -228,7 +239,8 @@ def main() -> None:
     parser.add_argument("--together", type=int, default=0, help="also run so many traits at once")
     parser.add_argument("--interfaces", action="store_true", help="also time each command")
     parser.add_argument("--folder", type=Path, help="a new folder that keeps the study and runs")
-    parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=["sumstats", "cohort"])
+    parser.add_argument("--genes", type=int, default=100, help="that the part `training` trains")
     parser.add_argument("--cores", type=int, default=2)
     parser.add_argument("--tissues", type=int, default=38)
     parser.add_argument("--cohort-people", type=int, default=50_000)

@@ -19,6 +19,7 @@ from twasflow.simulate.traits import Causes, draw_phenotype, effect_for_z, genet
 TRAITS = ("first", "further")
 REFERENCE_PEOPLE, GWAS_LD_PEOPLE, GWAS_PEOPLE = 500, 2000, 400_000
 DONORS = 400
+GTEX_DONORS, GTEX_TISSUE_SIZES = 838, (100, 706)
 MISSING_SHARE = 0.1
 CASE_SHARE = 0.2
 # An effect reaches this many variants in full, and fades out over as many again.
@@ -63,6 +64,37 @@ def write_eqtl_panel(genome: Genome, folder: Path, rng: np.random.Generator) -> 
         table = table.append_column("gene", genes).append_column("z", [np.concatenate(z)])
         pq.write_table(table, folder / "eqtls" / f"{tissue}.parquet")
     return {"eqtls": "eqtls/{tissue}.parquet", "n": DONORS}
+
+
+def write_expression_panel(
+    genome: Genome, n_genes: int, folder: Path, rng: np.random.Generator
+) -> dict[str, Any]:
+    """The first genes in every tissue. Half of those levels follow one of the gene's models."""
+    samples = {
+        chrom: Sample(folder / f"donors.{chrom}", GTEX_DONORS) for chrom in genome.chromosomes
+    }
+    first_sample = samples[genome.chromosomes[0]]
+    for chrom, sample in samples.items():
+        write_sample(sample, genome.population_of(chrom), rng)
+        Path(f"{sample.prefix}.fam").write_text(Path(f"{first_sample.prefix}.fam").read_text())
+    tissues = genome.models["tissue"].unique()
+    genes = genome.models.drop_duplicates("gene")[:n_genes]
+    levels = rng.standard_normal((len(tissues), len(genes), GTEX_DONORS))
+    per_chromosome = len(genome.population.founders.variants)
+    for number, (model, gene) in enumerate(genes.iterrows()):
+        weights = genome.weights[[model]]
+        calls = samples[gene["chrom"]].read(weights.indices % per_chromosome).astype(float)
+        genetic = standardise(weights.data[None] @ standardise(calls))
+        heritable = rng.random((len(tissues), 1)) < 0.5
+        levels[:, number] += heritable * genetic * (gene["r2"] / (1 - gene["r2"])) ** 0.5
+    places = {"#chr": genes["chrom"], "start": genes["start"] - 1, "end": genes["start"]}
+    table = pd.DataFrame(places | {"phenotype_id": genes["gene"]})
+    sizes = np.geomspace(*GTEX_TISSUE_SIZES, len(tissues)).astype(int)
+    for tissue, size, own in zip(tissues, rng.permutation(sizes), levels, strict=True):
+        columns = pd.DataFrame(own.round(3), genes.index, first_sample.ids)
+        donors = columns.sample(size, axis="columns", random_state=rng)
+        write_table(folder / "expression" / f"{tissue}.bed", table.join(donors))
+    return {"expression": "expression/{tissue}.bed", "genotypes": "donors.{chrom}"}
 
 
 def write_cohort_study(

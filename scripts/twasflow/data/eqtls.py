@@ -32,16 +32,18 @@ class GeneEqtls:
 
     def on_variants(self, rows: np.ndarray) -> "GeneEqtls":
         """Number the variants by their place in the ascending `rows`, and drop the others."""
-        kept, cis_kept = np.isin(self.variant, rows), np.isin(self.cis, rows)
+        places, cis_places = np.searchsorted(rows, self.variant), np.searchsorted(rows, self.cis)
+        kept = rows.take(places, mode="clip") == self.variant
+        cis_kept = rows.take(cis_places, mode="clip") == self.cis
         return replace(
             self,
             effect=self.effect[kept],
-            variant=np.searchsorted(rows, self.variant[kept]),
+            variant=places[kept],
             log_bayes=self.log_bayes[kept],
             chance=self.chance[:, kept],
             mean=self.mean[:, kept],
             variance=self.variance[:, kept],
-            cis=np.searchsorted(rows, self.cis[cis_kept]),
+            cis=cis_places[cis_kept].astype(np.int32),
             faint_share=self.faint_share[cis_kept],
         )
 

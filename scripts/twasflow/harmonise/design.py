@@ -12,7 +12,6 @@ from twasflow.constants import CONSTANTS
 from twasflow.data.blocks import Block, is_mhc
 from twasflow.data.catalogue import Tissues
 from twasflow.data.chromosomes import CHROMOSOMES
-from twasflow.data.eqtls import GeneEqtls
 from twasflow.data.genes import PROTEIN_CODING
 from twasflow.data.panel import AlignedPanel
 from twasflow.data.qtl import FittedTrait
@@ -43,6 +42,8 @@ class BlockDesign:
     blocks: pd.DataFrame
     tissues: Tissues
     window: Callable[[int], Window | None]
+    # The same without eQTLs and other genes, which is quicker.
+    outline: Callable[[int], Window | None]
     # Every gene whose position is known, with a model or not.
     genes: pd.DataFrame
     # As data.panel.heavy_table gives them, by row of `models`.
@@ -107,10 +108,9 @@ def lay_out(
     # From a model's place in the files to its row of the table.
     moved = np.argsort(table.index.to_numpy())
     table = table.drop(columns="place").reset_index(drop=True)
-    fitted = [(moved[of_panel[fit.panel][fit.models]], fit.eqtls) for fit in fits]
-    complete = _Completer(
-        fitted, len(table), joined.genes, table.loc[table["status"] == "ok", "gene"]
-    )
+    fitted = [moved[of_panel[fit.panel][fit.models]] for fit in fits]
+    modelled = table.loc[table["status"] == "ok", "gene"]
+    complete = _Completer(fits, fitted, len(table), joined.genes, modelled)
     heavy = pa.concat_tables(file.heavy for file in files).to_pandas()
     offsets = np.cumsum([0, *(len(file.models) for file in files)])[:-1]
     heavy["model"] = moved[heavy["model"] + np.repeat(offsets, [len(file.heavy) for file in files])]
@@ -120,6 +120,7 @@ def lay_out(
         summary,
         list(map(list, tissues)),
         lambda block: complete(builder.build(block)),
+        builder.build,
         joined.genes,
         heavy,
         qc,
@@ -131,13 +132,14 @@ class _Completer:
 
     def __init__(
         self,
-        fitted: list[tuple[np.ndarray, GeneEqtls]],
+        fits: Sequence[FittedTrait],
+        fit_models: list[np.ndarray],
         n_models: int,
         genes: pd.DataFrame,
         modelled: pd.Series,
     ) -> None:
-        self._fitted, self._fit_of = fitted, np.full(n_models, -1)
-        for number, (models, _) in enumerate(fitted):
+        self._fits, self._fit_models, self._fit_of = fits, fit_models, np.full(n_models, -1)
+        for number, models in enumerate(fit_models):
             self._fit_of[models] = number
         genes = genes[~genes["gene"].isin(modelled)]
         places = (_along_genome(genes["chrom"], genes[end]) for end in ("start", "stop", "tss"))
@@ -149,7 +151,7 @@ class _Completer:
         place, eqtls = dict(zip(window.models.tolist(), range(len(window.models)), strict=True)), []
         for number in dict.fromkeys(self._fit_of[window.models].tolist()):
             if number >= 0:
-                models, found = self._fitted[number]
+                models, found = self._fit_models[number], self._fits[number].eqtls
                 own = np.array([place[model] for model in models.tolist()])
                 eqtls.append(ModelEqtls(own, found.on_variants(window.variants)))
         first, last = window.positions[window.in_block][[0, -1]]

@@ -22,7 +22,11 @@ def with_trained(files: Sequence[AlignedPanel], fits: Sequence[FittedTrait]) -> 
     signs: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(2, int))
     for fit in fits:
         if fit.trained:
-            trained[fit.panel].update(zip(fit.models.tolist(), fit.trained, strict=True))
+            # Copies, which do not keep the rest of the gene's record in memory.
+            copies = (
+                replace(t, variant=t.variant.copy(), weight=t.weight.copy()) for t in fit.trained
+            )
+            trained[fit.panel].update(zip(fit.models.tolist(), copies, strict=True))
             signs[fit.panel] += fit.signs_differ, fit.signs_differ + fit.signs_agree
     done, offsets = [], dict.fromkeys((file.panel for file in files), 0)
     for file in files:

@@ -12,6 +12,7 @@ import struct
 import zlib
 from collections.abc import Iterator
 from functools import cache
+from itertools import islice
 from types import UnionType
 from typing import Any, BinaryIO, get_args, get_origin, get_type_hints
 
@@ -36,23 +37,28 @@ def close(stream: BinaryIO) -> None:
     stream.write(_HEAD.pack(0, 0, 0))
 
 
-def contents(stream: BinaryIO, skip: int = 0) -> Iterator[Content]:
-    """Raises EOFError or ValueError where the file is cut off or altered."""
-    size = os.fstat(stream.fileno()).st_size
+def heads(stream: BinaryIO) -> Iterator[tuple[int, tuple[int, ...]]]:
+    """Each record's place and head, with the stream just past that. EOFError if it is cut off."""
+    start, size = stream.tell(), os.fstat(stream.fileno()).st_size
     while len(head := stream.read(_HEAD.size)) == _HEAD.size:
-        n_description, n_data, checksum = _HEAD.unpack(head)
         if not any(head) and stream.tell() == size:
             return
-        if not n_description or stream.tell() + n_description + n_data > size:
+        n_description, n_data, _ = fields = _HEAD.unpack(head)
+        stop = stream.tell() + n_description + n_data
+        if not n_description or stop > size:
             break
-        if (skip := skip - 1) >= 0:
-            stream.seek(n_description + n_data, os.SEEK_CUR)
-            continue
+        yield start, fields
+        start = stream.seek(stop)
+    raise EOFError
+
+
+def contents(stream: BinaryIO, skip: int = 0) -> Iterator[Content]:
+    """Raises EOFError or ValueError where the file is cut off or altered."""
+    for _, (n_description, n_data, checksum) in islice(heads(stream), skip, None):
         description, data = stream.read(n_description), np.fromfile(stream, np.uint8, n_data)
         if zlib.crc32(data.data, zlib.crc32(description)) != checksum:
             raise ValueError("wrong checksum")
         yield json.loads(description), data
-    raise EOFError
 
 
 def _describe(value: Any, data: bytearray) -> Any:

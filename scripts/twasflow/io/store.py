@@ -5,7 +5,7 @@ import json
 import os
 import shutil
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
@@ -101,6 +101,26 @@ def read_record(path: str | Path, kind: type[Record], index: int = 0) -> Record:
         for content in records.contents(stream, skip=index):
             return records.decode(content, kind)
         raise EOFError
+
+
+class RecordList(Sequence[Record]):
+    """The records of some files, each read anew when it is asked for."""
+
+    def __init__(self, paths: Iterable[str | Path], kind: type[Record]) -> None:
+        self._kind = kind
+        self._places: list[tuple[str | Path, int]] = []
+        for path in paths:
+            with open(path, "rb") as stream, naming_damage(path):
+                self._places += [(path, start) for start, _ in records.heads(stream)]
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+    def __getitem__(self, index: Any) -> Any:
+        path, start = self._places[index]
+        with open(path, "rb") as stream, naming_damage(path):
+            stream.seek(start)
+            return records.decode(next(records.contents(stream)), self._kind)
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from twasflow.data.qtl import FittedTrait
 from twasflow.harmonise.trained import with_trained
 from twasflow.harmonise.variant_ids import offsets_and_bytes, text_array
 from twasflow.io.results import spreadsheet_safe
-from twasflow.io.store import atomic, read_records
+from twasflow.io.store import RecordList, atomic
 from twasflow.io.weights.cache import read_aligned
 
 _MODEL_COLUMNS = ["panel", "tissue", "modality", "model"]
@@ -59,8 +59,7 @@ def run(
     """With `trained`, the table is one that `weights:` reads."""
     files: Iterable[AlignedPanel] = read_aligned(panel_models, panel_weights, panel_values)
     if fits:
-        found = [fit for path in fits for fit in read_records(path, FittedTrait)]
-        files = with_trained(list(files), found)
+        files = with_trained(list(files), RecordList(fits, FittedTrait))
     with pq.ParquetFile(variants) as file:
         batches = file.iter_batches(columns=_VARIANT_COLUMNS, use_threads=False)
         described = pa.concat_arrays([_joined(batch, _VARIANT_COLUMNS) for batch in batches])

@@ -11,7 +11,7 @@ from twasflow.harmonise.packs import balance, window_cost
 from twasflow.io.blocks import read_blocks
 from twasflow.io.genes import read_genes
 from twasflow.io.results import write_frame
-from twasflow.io.store import read_records, write_json, write_qc, write_records
+from twasflow.io.store import RecordList, write_json, write_qc, write_records
 from twasflow.io.weights.cache import read_aligned
 from twasflow.ld.source import rank_bound
 
@@ -41,13 +41,13 @@ def run(
     design = lay_out(
         known,
         list(read_aligned(panel_models, panel_weights, panel_values)),
-        [fit for path in fits for fit in read_records(path, FittedTrait)],
+        RecordList(fits, FittedTrait),
         read_blocks(blocks, chromosomes),
         read_genes(genes) if genes else None,
         build,
     )
     n_people, table = rank_bound(manifest), design.blocks
-    costs = [window_cost(design.window(i), name, n_people) for i, name in table["block"].items()]
+    costs = [window_cost(design.outline(i), name, n_people) for i, name in table["block"].items()]
     # Where each window is stored: its pack, and its place there.
     table = table.assign(has_window=np.array(costs) > 0, pack=-1, place=-1)
     for number, pack in enumerate(balance(costs, n_packs)):
