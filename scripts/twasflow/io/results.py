@@ -3,6 +3,7 @@
 import csv
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from twasflow.io.store import atomic
@@ -34,17 +35,19 @@ def write_result(path: str | Path, table: pd.DataFrame) -> None:
     for name, column in table.items():
         if pd.api.types.is_bool_dtype(column):
             cells[name] = column.map({True: "true", False: "false"})
+        elif pd.api.types.is_float_dtype(column):
+            cells[name] = column.astype(float).map("{:.10g}".format, na_action="ignore")
         elif pd.api.types.is_numeric_dtype(column):
             cells[name] = column
         else:
-            cells[name] = column.map(spreadsheet_safe, na_action="ignore")
+            codes, distinct = pd.factorize(column)
+            cells[name] = np.array([*map(spreadsheet_safe, distinct), None], object)[codes]
     with atomic(path) as partial, partial.open("wb") as stream:
-        pd.DataFrame(cells, columns=table.columns).to_csv(
+        pd.DataFrame(cells, table.index, table.columns, dtype=object).to_csv(
             stream,
             sep="\t",
             index=False,
             na_rep="NA",
-            float_format="%.10g",
             lineterminator="\n",
             quoting=csv.QUOTE_MINIMAL,
             # No time stamp or scratch name, so that the same results are the same bytes.

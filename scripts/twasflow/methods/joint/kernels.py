@@ -4,7 +4,7 @@ import numpy as np
 
 from twasflow.compiled import compiled, decay
 
-_SWEEPS = 3
+_SWEEPS, _TISSUES_AT_ONCE = 3, 4
 
 
 @compiled
@@ -26,66 +26,108 @@ def follow_expression(
     """
     n_tissues, n_entries = chance.shape
     starts = [e for e in range(n_entries) if not e or entry_effects[e] != entry_effects[e - 1]]
-    n_effects, width = len(starts), len(slopes)
-    half, one = np.float32(0.5), np.float32(1)
-    result = np.zeros((n_tissues, len(scores), width), np.float32)
-    # log BF = (a x + b) x + c, apart from a factor that goes with the chance.
-    a, b, c, odds, effects, seen, terms = np.empty((7, n_entries, width), np.float32)
-    earlier = np.empty((n_entries, width), np.float32)
-    top, total, largest = np.empty((3, width), np.float32)
-    felt = np.zeros(n_entries, np.bool_)
-    for t in range(n_tissues):
+    starts.append(n_entries)
+    bounds, n_slopes = np.array(starts), len(slopes)
+    result = np.zeros((n_tissues, len(scores), n_slopes), np.float32)
+    for first in range(0, n_tissues if n_entries else 0, _TISSUES_AT_ONCE):
+        count = min(_TISSUES_AT_ONCE, n_tissues - first)
+        # A column for each tissue and slope, as the processor is slow to start on short rows.
+        means, variances, chances = np.empty((3, n_entries, count * n_slopes), np.float32)
+        for e in range(n_entries):
+            for t in range(count):
+                m, v, own = mean[first + t, e], variance[first + t, e], t * n_slopes
+                for s in range(n_slopes):
+                    means[e, own + s], variances[e, own + s] = slopes[s] * m, slopes[s] ** 2 * v
+                chances[e, own : own + n_slopes] = chance[first + t, e]
         for k in range(len(scores)):
             ld = usual_ld if k < len(scores) - 1 else last_ld
-            for e in range(n_entries):
-                for s in range(width):
-                    m, v = slopes[s] * mean[t, e], slopes[s] * slopes[s] * variance[t, e]
-                    shrink = one / (one + v * ld[e, e])
-                    a[e, s], b[e, s] = half * v * shrink, m * shrink
-                    c[e, s] = -half * m * m * ld[e, e] * shrink
-                    odds[e, s] = chance[t, e] * np.sqrt(shrink)
-            felt[:] = False
-            bound = result[t, k]
-            for _ in range(_SWEEPS if n_effects > 1 else 1):
-                bound[:] = 0
-                for effect in range(n_effects):
-                    first = starts[effect]
-                    stop = starts[effect + 1] if effect < n_effects - 1 else n_entries
-                    absent = np.float32(max(1 - chance[t, first:stop].sum(), 1e-6))
-                    top[:] = 0
-                    for e in range(first, stop):
-                        earlier[e] = scores[k, e]
-                        for other in range(first):
-                            if felt[other]:
-                                r = ld[e, other]
-                                for s in range(width):
-                                    earlier[e, s] -= r * effects[other, s]
-                        for s in range(width):
-                            seen[e, s] = earlier[e, s]
-                        for other in range(stop, n_entries):
-                            if felt[other]:
-                                r = ld[e, other]
-                                for s in range(width):
-                                    seen[e, s] -= r * effects[other, s]
-                        for s in range(width):
-                            terms[e, s] = (a[e, s] * seen[e, s] + b[e, s]) * seen[e, s] + c[e, s]
-                            top[s] = max(top[s], terms[e, s])
-                    for s in range(width):
-                        total[s] = absent * decay(top[s])
-                    for e in range(first, stop):
-                        for s in range(width):
-                            terms[e, s] = odds[e, s] * decay(top[s] - terms[e, s])
-                            total[s] += terms[e, s]
-                    for s in range(width):
-                        bound[s] += top[s] + np.log(total[s])
-                    for e in range(first, stop):
-                        for s in range(width):
-                            size = b[e, s] + np.float32(2) * a[e, s] * seen[e, s]
-                            effects[e, s] = terms[e, s] / total[s] * size
-                            bound[s] += effects[e, s] * (earlier[e, s] - seen[e, s])
-                            largest[s] = effects[e, s] * effects[e, s]
-                        felt[e] = largest.sum() > 1e-4
+            bound = _lower_bounds(bounds, scores[k], ld, chances, means, variances)
+            for t in range(count):
+                for s in range(n_slopes):
+                    result[first + t, k, s] = bound[t * n_slopes + s]
     return result
+
+
+@compiled
+def _lower_bounds(
+    bounds: np.ndarray,
+    scores: np.ndarray,
+    ld: np.ndarray,
+    chances: np.ndarray,
+    means: np.ndarray,
+    variances: np.ndarray,
+) -> np.ndarray:
+    """One for each column of the last three. Effect l has the entries from bounds[l] on."""
+    (n_entries, width), n_effects = means.shape, len(bounds) - 1
+    half, one = np.float32(0.5), np.float32(1)
+    # log BF = (a x + b) x + c, apart from a factor that goes with the chance.
+    a, b, c = np.empty_like(means), np.empty_like(means), np.empty_like(means)
+    # Each is an array of its own: loops over parts of one array are not vectorised.
+    odds, terms, effects = np.empty_like(means), np.empty_like(means), np.zeros_like(means)
+    earlier, later = np.empty_like(means), np.empty_like(means)
+    top, total = np.empty(width, np.float32), np.empty(width, np.float32)
+    bound, absent = np.zeros(width, np.float32), np.ones((n_effects, width), np.float32)
+    for effect in range(n_effects):
+        for e in range(bounds[effect], bounds[effect + 1]):
+            own = ld[e, e]
+            for s in range(width):
+                m, v = means[e, s], variances[e, s]
+                shrink = one / (one + v * own)
+                a[e, s], b[e, s] = half * v * shrink, m * shrink
+                c[e, s] = -half * m * m * own * shrink
+            for s in range(width):
+                odds[e, s] = chances[e, s] / np.sqrt(one + variances[e, s] * own)
+                absent[effect, s] -= chances[e, s]
+    n_sweeps = _SWEEPS if n_effects > 1 else 1
+    for sweep in range(n_sweeps):
+        for effect in range(n_effects):
+            first, stop = bounds[effect], bounds[effect + 1]
+            top[:] = 0
+            for e in range(first, stop):
+                score = scores[e]
+                _fitted(earlier, e, ld, effects, 0, first)
+                _fitted(later, e, ld, effects, stop, n_entries if sweep else stop)
+                for s in range(width):
+                    x = score - earlier[e, s] - later[e, s]
+                    terms[e, s] = (a[e, s] * x + b[e, s]) * x + c[e, s]
+                    effects[e, s] = b[e, s] + np.float32(2) * a[e, s] * x
+                for s in range(width):
+                    top[s] = max(top[s], terms[e, s])
+            for s in range(width):
+                total[s] = max(absent[effect, s], np.float32(1e-6)) * decay(top[s])
+            for e in range(first, stop):
+                for s in range(width):
+                    terms[e, s] = odds[e, s] * decay(top[s] - terms[e, s])
+                    total[s] += terms[e, s]
+            for e in range(first, stop):
+                for s in range(width):
+                    effects[e, s] *= terms[e, s] / total[s]
+            if sweep == n_sweeps - 1:
+                for s in range(width):
+                    bound[s] += top[s] + np.log(total[s])
+                for e in range(first, stop):
+                    for s in range(width):
+                        bound[s] += effects[e, s] * later[e, s]
+    return bound
+
+
+@compiled
+def _fitted(
+    sums: np.ndarray, e: int, ld: np.ndarray, effects: np.ndarray, first: int, stop: int
+) -> None:
+    """sums[e] = ld[e, first:stop] @ effects[first:stop], which is too small for BLAS to pay."""
+    for s in range(sums.shape[1]):
+        sums[e, s] = 0
+    rest = stop - (stop - first) % 4
+    for j in range(first, rest, 4):
+        r0, r1, r2, r3 = ld[e, j], ld[e, j + 1], ld[e, j + 2], ld[e, j + 3]
+        for s in range(sums.shape[1]):
+            pair = r0 * effects[j, s] + r1 * effects[j + 1, s]
+            sums[e, s] += pair + r2 * effects[j + 2, s] + r3 * effects[j + 3, s]
+    for j in range(rest, stop):
+        r0 = ld[e, j]
+        for s in range(sums.shape[1]):
+            sums[e, s] += r0 * effects[j, s]
 
 
 @compiled
