@@ -22,10 +22,7 @@ def with_trained(files: Sequence[AlignedPanel], fits: Sequence[FittedTrait]) -> 
     signs: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(2, int))
     for fit in fits:
         if fit.trained:
-            # Copies, which do not keep the rest of the gene's record in memory.
-            copies = (
-                replace(t, variant=t.variant.copy(), weight=t.weight.copy()) for t in fit.trained
-            )
+            copies = map(_compact, fit.trained)
             trained[fit.panel].update(zip(fit.models.tolist(), copies, strict=True))
             signs[fit.panel] += fit.signs_differ, fit.signs_differ + fit.signs_agree
     done, offsets = [], dict.fromkeys((file.panel for file in files), 0)
@@ -51,6 +48,11 @@ def with_trained(files: Sequence[AlignedPanel], fits: Sequence[FittedTrait]) -> 
         own = trained[file.panel]
         done.append(_filled(file, [own.get(start + at) for at in range(len(file.models))], label))
     return done
+
+
+def _compact(model: Trained) -> Trained:
+    """A copy, which does not keep the rest of its gene's record in memory."""
+    return replace(model, variant=model.variant.astype("i4"), weight=model.weight.astype("f4"))
 
 
 def _filled(file: AlignedPanel, trained: list[Trained | None], label: str) -> AlignedPanel:

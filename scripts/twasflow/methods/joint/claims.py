@@ -46,6 +46,17 @@ class Reach:
     linked: Linked
 
 
+@dataclass(frozen=True)
+class Predicted:
+    """Of the expression that each model's weights predict."""
+
+    # Signals by models: the size of their correlation.
+    ties: np.ndarray
+    # One untyped eQTL leaves weights of which the heaviest predicts much, but not all: if all, the
+    # eQTL is typed, and is a rival already.
+    like_one_untyped: np.ndarray
+
+
 class Claims:
     """`columns` is the LD's, and `scale` turns standardised effects into the scale of z."""
 
@@ -83,18 +94,18 @@ class Claims:
         self._faint_found = (self.found @ genes.faint.T).transpose(2, 0, 1)
         self._unseen_found = self._faint_found @ _UNSEEN.T
 
-    def reaches(self, weights: np.ndarray) -> list[Reach]:
-        """For each gene. `weights` is variants by the window's models."""
+    def reaches(self, predicted: Predicted) -> list[Reach]:
+        """For each gene."""
         settings, genes = self._settings, self._genes
         if not self._signals.found:
             return [Reach([], self._link(()))] * len(genes.genes)
         r = np.abs(self._fitted) / self._lengths[:, None]
         near = genes.placed @ np.where(r > settings.linked_r, r**8, 0).T
-        unseen, ties = self._faint_found.max(axis=2), self._ties(weights)
+        unseen = self._faint_found.max(axis=2)
         reaches = []
         for gene in genes.genes:
             own = [expression.row for expression in gene.expressions]
-            closest = ties[:, gene.models].max(axis=1, initial=0)
+            closest = predicted.ties[:, gene.models].max(axis=1, initial=0)
             # One signal may stand for several faint eQTLs, none of which is like it.
             placed = np.where(closest > settings.tied_r, closest**2, 0) + near[own].sum(axis=0)
             linked = _strongest(placed)[: settings.max_linked]
@@ -102,12 +113,18 @@ class Claims:
             reaches.append(Reach(signals[: settings.max_claimed], self._link(tuple(linked))))
         return reaches
 
-    def _ties(self, weights: np.ndarray) -> np.ndarray:
-        """Signals by models: how strongly each correlates with what the weights predict."""
+    def predict(self, weights: np.ndarray) -> Predicted:
+        """`weights` is variants by the window's models."""
         used = np.flatnonzero(weights.any(axis=1))
-        predictions = weights[used].T.astype(self._columns.dtype) @ self._columns[used]
-        lengths = np.linalg.norm(predictions, axis=1)
-        return np.abs(self._fitted @ weights) / np.outer(self._lengths, lengths + 1e-30)
+        columns, own = self._columns[used], weights[used].astype(self._columns.dtype)
+        predictions = own.T @ columns
+        lengths = np.linalg.norm(predictions, axis=1) + 1e-30
+        heaviest = np.abs(own).argmax(axis=0) if len(used) else used
+        r2 = np.minimum((np.vecdot(columns[heaviest], predictions) / lengths) ** 2, 1)
+        return Predicted(
+            ties=np.abs(self._fitted @ weights) / np.outer(self._lengths, lengths),
+            like_one_untyped=r2**2 * (1 - r2),
+        )
 
     def _link(self, signals: tuple[int, ...]) -> Linked:
         if signals not in self._linked:

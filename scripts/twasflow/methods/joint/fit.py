@@ -29,6 +29,7 @@ _STATE_FIELDS = {
     "state_source": int,
     "state_stated": bool,
     "state_spread": float,
+    "state_untyped": float,
 }
 
 
@@ -51,16 +52,18 @@ def fit_window(locus: Locus, settings: JointSettings) -> JointFit:
     # An effect too faint to be found does not count against its class.
     exposure = np.maximum(seen @ (1 - claims.left[OWN_SIZES].T), 0)
     weights = window.weights_of(np.arange(len(window.models)))
+    predicted = claims.predict(weights)
+    untyped = settings.one_untyped * predicted.like_one_untyped
     gene_signals = np.full((len(genes), settings.max_claimed), -1)
     states: list[tuple] = []
     tables = [np.zeros((0, GENE_BINS + 2), np.float32)]
-    for number, (gene, reach) in enumerate(zip(genes, claims.reaches(weights), strict=True)):
+    for number, (gene, reach) in enumerate(zip(genes, claims.reaches(predicted), strict=True)):
         gene_signals[number, : len(reach.signals)] = reach.signals
         for expression in gene.expressions:
             tables.append(claims.of_eqtls(expression, reach))
             if expression.eqtls.from_weights:
                 tables.append(claims.of_weights(weights[:, expression.models], expression, reach))
-        states += _states(number, gene, window)
+        states += _states(number, gene, window, untyped)
     first = [gene.expressions[0] for gene in genes]
     return JointFit(
         block=window.block,
@@ -93,7 +96,7 @@ def _variant_classes(candidates: Candidates) -> np.ndarray:
     return np.array([np.ones(len(eqtls)), eqtls, (shares * near) @ candidates.faint])
 
 
-def _states(number: int, gene: Candidate, window: Window) -> list[tuple]:
+def _states(number: int, gene: Candidate, window: Window, untyped: np.ndarray) -> list[tuple]:
     """The values of _STATE_FIELDS, in the order of the gene's claims."""
     tissues = Counter(window.tissues[gene.models].tolist())
     states: list[tuple] = []
@@ -104,10 +107,12 @@ def _states(number: int, gene: Candidate, window: Window) -> list[tuple]:
         pairs = zip(window.models[models].tolist(), window.tissues[models].tolist(), strict=True)
         own = [(model, tissue, 1 / tissues[tissue]) for model, tissue in pairs]
         last = -1, records.ELSEWHERE if own else records.NO_MODEL, 1 / len(gene.expressions)
-        ways = [(records.FROM_WEIGHTS if from_weights else records.FROM_Z, [*own, last])]
-        spreads = expression.spreads.tolist()
-        for way, rows in ways + [(records.AS_GIVEN, own)] * from_weights:
-            states += [(number, *row, way, stated, spreads[at]) for at, row in enumerate(rows)]
+        source = records.FROM_WEIGHTS if from_weights else records.FROM_Z
+        for row, spread in zip([*own, last], expression.spreads.tolist(), strict=True):
+            states.append((number, *row, source, stated, spread, 0))
+        for at, row in enumerate(own * from_weights):
+            tail = expression.spreads[at], untyped[models[at]] / len(gene.models)
+            states.append((number, *row, records.AS_GIVEN, stated, *tail))
     return states
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from twasflow.methods.joint import records
 from twasflow.methods.joint.priors import START, Rates
 from twasflow.methods.joint.records import JointFit
-from twasflow.methods.joint.settings import GENE_BINS
+from twasflow.methods.joint.settings import GENE_BINS, VARIANT_CLASSES
 from twasflow.methods.joint.sharing import share_out
 
 
@@ -21,6 +21,8 @@ class Shares:
     state_odds: np.ndarray
     # Signals by classes by sizes: the chance of being such a variant on its own.
     alone: np.ndarray
+    # By signal: the chance that it is claimed, by a gene or by an untyped eQTL that weights tag.
+    claimed: np.ndarray
 
 
 def _offsets(counts: Sequence[int] | np.ndarray) -> np.ndarray:
@@ -45,6 +47,7 @@ class Genome:
         self.gene = joined("state_gene") + earlier
         self.tissue, self.share = joined("state_tissue"), joined("state_share")
         self.source, self.stated = joined("state_source"), joined("state_stated")
+        self.untyped = joined("state_untyped")
         self.noncoding = joined("gene_noncoding")[self.gene]
         # Windows overlap, so only the states of a block's own genes are learned from.
         self.counted = (joined("gene_home") & joined("gene_covered").astype(bool))[self.gene]
@@ -75,16 +78,31 @@ class Genome:
         alone = self.alone * (rates.variant_rates[:, None] * rates.variant_sizes)
         unclaimed = self.nothing + alone.sum(axis=(1, 2))
         odds, bayes = self.state_odds(rates), self.bayes @ rates.gene_sizes
-        row_odds = odds[self.row_state]
+        # Such an eQTL, acting on its own, would leave the very same trace as the gene.
+        tagging = self.untyped * (1 - self.as_given_share(rates.as_given))
+        rivals = tagging * rates.variant_rates[VARIANT_CLASSES.index("eqtl")]
         factors, free = share_out(
             self.window_genes,
             self.window_signals,
             unclaimed,
             self.gene_signals,
             self.gene_rows,
-            row_odds * bayes,
+            (odds + rivals)[self.row_state] * bayes,
         )
-        factors *= row_odds
+        factors *= odds[self.row_state]
         rows = factors * bayes
         states = np.bincount(self.row_state, rows, len(odds))
-        return Shares(rows, factors, states, odds, alone * (free / unclaimed)[:, None, None])
+        alone *= (free / unclaimed)[:, None, None]
+        return Shares(rows, factors, states, odds, alone, 1 - free)
+
+    def by_tissue(self, states: np.ndarray, rates: Rates) -> np.ndarray:
+        """The states' chances, with each gene's shared out as far as its tissue can be told.
+
+        Where weights are seldom right as they stand, the model that fits best is merely the best
+        estimate of eQTLs that the tissues share. It then speaks for its gene, not for its tissue.
+        """
+        as_given, exact = self.source == records.AS_GIVEN, self.as_given_share(rates.as_given)
+        doubtful = states * as_given * np.maximum(1 - exact / (1 - exact), 0)
+        mapped = (states + 1e-300) * ~as_given
+        gain = np.bincount(self.gene, doubtful) / np.bincount(self.gene, mapped)
+        return states - doubtful + mapped * gain[self.gene]

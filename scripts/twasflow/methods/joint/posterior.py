@@ -8,6 +8,7 @@ import numpy as np
 from twasflow.methods.joint.genome import Genome
 from twasflow.methods.joint.priors import Rates
 from twasflow.methods.joint.records import JointBlock, JointFit, SignalOwners
+from twasflow.methods.joint.settings import VARIANT_CLASSES
 from twasflow.methods.posterior import credible_set
 
 # A gene counts in the test of tissues, and as a signal's possible owner, from these chances.
@@ -19,17 +20,19 @@ _LIKELY_SIGNAL = 0.5
 def posteriors(fits: Sequence[JointFit], genome: Genome, rates: Rates) -> list[JointBlock]:
     shares = genome.shares(rates)
     pooled = np.full(len(rates.tissues), rates.tissues.mean())
-    even = genome.shares(replace(rates, tissues=pooled)).states
+    even = genome.by_tissue(genome.shares(replace(rates, tissues=pooled)).states, rates)
+    pip = genome.by_tissue(shares.states, rates)
     count = len(genome.gene)
     sets = np.arange(len(shares.rows)) - genome.state_rows[genome.row_state]
     places = range(genome.gene_signals.shape[1])
-    weights = [*genome.moments.T, *(sets >> place & 1 for place in places)]
+    weights = [1, *genome.moments.T, *(sets >> place & 1 for place in places)]
     sums = np.array([np.bincount(genome.row_state, shares.rows * w, count) for w in weights])
     blocks = []
     for number, fit in enumerate(fits):
         own = slice(*genome.window_states[number : number + 2])
-        alone = shares.alone[slice(*genome.window_signals[number : number + 2])].sum(axis=2)
-        blocks.append(_block(fit, shares.states[own], sums[:, own], even[own], alone, len(pooled)))
+        signals = slice(*genome.window_signals[number : number + 2])
+        of_signals = shares.alone[signals].sum(axis=2), shares.claimed[signals]
+        blocks.append(_block(fit, pip[own], sums[:, own], even[own], *of_signals, len(pooled)))
     return blocks
 
 
@@ -39,13 +42,15 @@ def _block(
     sums: np.ndarray,
     even: np.ndarray,
     alone: np.ndarray,
+    claimed: np.ndarray,
     n_tissues: int,
 ) -> JointBlock:
-    """`sums` has, by state, its PIP times the two moments, and its claim on each of its signals."""
+    """`sums` has, by state, its posterior times 1 and two moments, and its claim on each signal."""
     gene, n_genes = fit.state_gene, len(fit.gene_home)
     # The spare last row takes the padding.
     claims = np.zeros((len(fit.signals) + 1, len(pip)))
-    claims[fit.gene_signals[gene].T, np.arange(len(pip))] = sums[2:]
+    claims[fit.gene_signals[gene].T, np.arange(len(pip))] = sums[3:]
+    alone[:, VARIANT_CLASSES.index("eqtl")] += np.maximum(claimed - claims[:-1].sum(axis=1), 0)
     reported = np.flatnonzero((fit.state_model >= 0) & fit.gene_home[gene])
     models, first, place = np.unique(
         fit.state_model[reported], return_index=True, return_inverse=True
@@ -67,14 +72,13 @@ def _block(
                 SignalOwners(signal, classes, unmeasured, fit.gene_model[kept], owners[kept])
             )
             in_set.append(credible_set(by_model(claim)) if len(models) else np.zeros(0, bool))
-    model_pip = by_model(pip)
-    mean, square = (by_model(moment) / np.maximum(model_pip, 1e-300) for moment in sums[:2])
+    mean, square = (by_model(each) / np.maximum(by_model(sums[0]), 1e-300) for each in sums[1:3])
     chances = np.zeros((n_genes, n_tissues))
     np.add.at(chances, (gene[reported], fit.state_tissue[reported]), even[reported])
     return JointBlock(
         block=fit.block,
         models=models,
-        pip=np.minimum(model_pip, 1),
+        pip=np.minimum(by_model(pip), 1),
         gene_pip=np.minimum(np.bincount(gene, pip, n_genes), 1.0)[gene[reported[first]]],
         effect=mean,
         in_set=np.array(in_set, bool).reshape(len(signals), len(models)),

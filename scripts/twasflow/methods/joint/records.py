@@ -51,7 +51,8 @@ class JointFit:
     gene_signals: np.ndarray
     # A state is one way for a gene to be causal. For each, in order of gene: the gene; a row of
     # the model table, or -1; the tissue; the share of that tissue's rate; its source; whether the
-    # weights' accuracy is stated; and the standard deviation of its genetic expression.
+    # weights' accuracy is stated; the standard deviation of its genetic expression; and for
+    # weights taken as they are, the chance that, if inexact, they only tag one untyped eQTL.
     state_gene: np.ndarray
     state_model: np.ndarray
     state_tissue: np.ndarray
@@ -59,6 +60,7 @@ class JointFit:
     state_source: np.ndarray
     state_stated: np.ndarray
     state_spread: np.ndarray
+    state_untyped: np.ndarray
     # A row for each state and each set of its gene's signals, in the order of their bit masks:
     # a Bayes factor for each bin of the gene's z, then that z's mean and mean square.
     claims: np.ndarray

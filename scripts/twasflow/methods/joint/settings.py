@@ -30,6 +30,8 @@ class JointSettings:
     least_free: float = 0.3
     # The share of a signal's chi-square that its best typed variant misses.
     untagged: float = 0.04
+    # The chance that inexact weights only tag one untyped eQTL, over Predicted.like_one_untyped.
+    one_untyped: float = 2.0
     # How far the trait's effect at an eQTL may stray from the eQTL's size, as a share of it.
     misfit: float = 0.1
     # Added to a model's heritability, so that one with no eQTL to speak of predicts little.
