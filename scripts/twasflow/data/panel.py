@@ -78,7 +78,7 @@ class Panel:
     """Model i has the weights indptr[i]:indptr[i + 1], on those rows of `variants`."""
 
     models: list[Model]
-    # With the columns that genome.matching takes.
+    # With the columns that harmonise.matching takes.
     variants: pa.Table
     indptr: np.ndarray
     variant: np.ndarray
