@@ -92,7 +92,8 @@ def sumstats_part(folder: Path, options: argparse.Namespace) -> None:
     say(f"The cache, with both traits: {size:,.0f} MB.")
     gwas = config["traits"]["further"]
     twas_only = config | {"traits": {"twas_only": gwas}, "outdir": "twas_only", "methods": []}
-    twas = run_workflow(folder, "twas_only", twas_only, cores, "tables")
+    # The trait's own tables: its folder is new, but the tables of weights are no further work.
+    twas = run_workflow(folder, "twas_only", twas_only, cores, "twas_only/twas_only/twas.tsv")
     say(f"### A further trait's TWAS alone\n\n{twas.table()}")
     seconds = {"TWAS": twas.cost.cpu, "TWAS, FOCUS and the joint model": further.cost.cpu}
     if options.together:

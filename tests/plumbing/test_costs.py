@@ -69,3 +69,12 @@ def test_one_cause_in_many_logs_is_told_once(tmp_path, capsys):
         (tmp_path / f"{number}.log").write_text(text)
     report_failures(tmp_path)
     assert capsys.readouterr().err.strip() == f"{ERROR_MARK}the cause"
+
+
+def test_large_packs_hold_runs_of_neighbours_and_stay_balanced():
+    block_costs = np.random.default_rng(0).lognormal(size=1700).clip(max=20)
+    packs = balance(block_costs.tolist(), 4)
+    assert sorted(block for pack in packs for block in pack) == list(range(1700))
+    assert min(np.mean(np.diff(pack) == 1) for pack in packs) > 0.9
+    loads = [block_costs[pack].sum() for pack in packs]
+    assert max(loads) < 1.05 * min(loads)

@@ -4,7 +4,8 @@ import pytest
 from small_study import linked_genotypes, unit_rows
 from twasflow.constants import CONSTANTS
 from twasflow.data.tiling import Tiling, number_tiles
-from twasflow.methods.imputation import complete
+from twasflow.methods import imputation
+from twasflow.methods.imputation import TileMemory, complete
 from twasflow.methods.twas import predict
 
 
@@ -127,3 +128,24 @@ def test_z_ignores_the_scale_of_the_weights_but_not_their_sign():
     found = predict(completed, factor, weights, np.ones(4))
     np.testing.assert_allclose(found.z[:3] / found.z[0], [1, 1, -1])
     assert list(found.constant) == [False, False, False, True]
+
+
+def test_tiles_recalled_from_an_overlapping_window_change_nothing(monkeypatch):
+    rng, factor, rows, tiling = window(1, variants=500)
+    z = rows @ rng.normal(size=rows.shape[1])
+    z[rng.random(500) < 0.1], z[250] = np.nan, 9
+    solved, solve = [], imputation._solve_tile
+    monkeypatch.setattr(imputation, "_solve_tile", lambda *given: solved.append(1) or solve(*given))
+
+    def second_window(memory):
+        for part in np.arange(400), np.arange(100, 500):
+            solved.clear()
+            own = tiling_of(tiling.positions[part])
+            found = complete(z[part], factor[:, part], own, 500, memory and memory.move_to(part))
+        return found, len(solved)
+
+    (plain, all_tiles), (recalled, new_tiles) = map(second_window, [None, TileMemory()])
+    assert new_tiles < all_tiles
+    assert plain.outliers[150]
+    for name in ("z", "factor", "outliers"):
+        assert np.array_equal(getattr(plain, name), getattr(recalled, name))

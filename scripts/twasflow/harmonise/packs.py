@@ -11,6 +11,7 @@ from twasflow.errors import InputError
 MAX_MODELS_PER_WINDOW = 10_000
 # Entries of one window's LD factor: 12,000 weighted variants in a large cohort.
 MAX_LD_ENTRIES = 12_000**2
+_RUNS_PER_PACK = 16
 
 
 def window_cost(window: Window | None, name: str, n_people: int) -> float:
@@ -33,11 +34,17 @@ def window_cost(window: Window | None, name: str, n_people: int) -> float:
 
 
 def balance(costs: Sequence[float], n_packs: int) -> list[list[int]]:
-    """Give each item, dearest first, to the pack that is cheapest so far."""
+    """Give each run of items, dearest first, to the pack that is cheapest so far.
+
+    Neighbouring windows share part of their work, so a large pack takes them in runs.
+    """
+    length = max(len(costs) // (n_packs * _RUNS_PER_PACK), 1)
+    runs = [range(at, min(at + length, len(costs))) for at in range(0, len(costs), length)]
+    totals = {run: sum(costs[item] for item in run) for run in runs}
     packs: list[list[int]] = [[] for _ in range(n_packs)]
     loads = [(0.0, 0, pack) for pack in range(n_packs)]
-    for item in sorted(range(len(costs)), key=lambda item: -costs[item]):
+    for run in sorted(runs, key=lambda run: -totals[run]):
         load, count, pack = heapq.heappop(loads)
-        packs[pack].append(item)
-        heapq.heappush(loads, (load + costs[item], count + 1, pack))
+        packs[pack] += run
+        heapq.heappush(loads, (load + totals[run], count + 1, pack))
     return [sorted(pack) for pack in packs]

@@ -4,7 +4,9 @@ Work is done in tiles that are fixed on the genome, so that a variant's treatmen
 depend on the window or the panels around it.
 """
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy.linalg import lapack
@@ -14,6 +16,9 @@ from twasflow.data.locus import Locus
 from twasflow.data.tiling import TileShares, Tiling
 from twasflow.methods.lapack import checked
 from twasflow.methods.outliers import any_suspect_among_last, contradictions
+
+# The shares that impute a tile's missing variants, and which of those it judges are outliers.
+Solved = tuple[np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,28 @@ class Completed:
     imputation: list[TileShares]
 
 
+class TileMemory:
+    """The tiles of the last window, which the next one overlaps by a third.
+
+    It serves one trait, and only where a variant's column of the factor is the same in any window.
+    """
+
+    def __init__(self) -> None:
+        self._rows = np.empty(0, int)
+        self._last: dict[tuple[bytes, ...], Solved] = {}
+        self._now: dict[tuple[bytes, ...], Solved] = {}
+
+    def move_to(self, rows: np.ndarray) -> "TileMemory":
+        """`rows` are the next window's variants."""
+        self._rows, self._last, self._now = rows, self._now, {}
+        return self
+
+    def recall(self, groups: Sequence[np.ndarray], solve: Callable[[], Solved]) -> Solved:
+        key = tuple(self._rows[group].tobytes() for group in groups)
+        self._now[key] = self._last[key] if key in self._last else solve()
+        return self._now[key]
+
+
 def completed_of(locus: Locus) -> Completed:
     if locus.imputation:
         return _imputed(locus.z, locus.ld.factor, locus.imputation, np.zeros(len(locus.z), bool))
@@ -37,7 +64,11 @@ def completed_of(locus: Locus) -> Completed:
 
 
 def complete(
-    z: np.ndarray, factor: np.ndarray, tiling: Tiling, check_with_people: int | None = None
+    z: np.ndarray,
+    factor: np.ndarray,
+    tiling: Tiling,
+    check_with_people: int | None = None,
+    memory: TileMemory | None = None,
 ) -> Completed:
     """Impute z's NaNs. Given the size of the LD reference, first drop outliers as well."""
     observed = ~np.isnan(z)
@@ -57,20 +88,33 @@ def complete(
         # A variant with a tile of its own is judged there, with neighbours on both sides.
         tiles = tiling.tiles[near]
         judged = (tiles == tile) | (tiles < 0)
-        near, n_others = np.concatenate([near[~judged], near[judged]]), int((~judged).sum())
-        near_columns = columns[near]
-        lower = _ridged_cholesky(near_columns)
+        groups = near[~judged], near[judged], missing
+        solve = partial(_solve_tile, z, columns, *groups, check_with_people)
+        shares, contradicting = memory.recall(groups, solve) if memory else solve()
+        outliers[groups[1]] |= contradicting
         if len(missing):
-            shares = checked(lapack.spotrs(lower, near_columns @ columns[missing].T, lower=True))
-            imputation.append(TileShares(near.astype(np.int32), missing, shares))
-        if check_with_people and any_suspect_among_last(
-            z[near], lower, n_others, check_with_people
-        ):
-            found = contradictions(z[near], lower, check_with_people)
-            outliers[near[n_others:]] |= found[n_others:]
+            imputation.append(TileShares(np.concatenate(groups[:2], dtype="i4"), missing, shares))
     if outliers.any():
         return replace(complete(np.where(outliers, np.nan, z), factor, tiling), outliers=outliers)
     return _imputed(z, columns.T, imputation, outliers)
+
+
+def _solve_tile(
+    z: np.ndarray,
+    columns: np.ndarray,
+    others: np.ndarray,
+    judged: np.ndarray,
+    missing: np.ndarray,
+    check_with_people: int | None,
+) -> Solved:
+    near = np.concatenate([others, judged])
+    near_columns, shares = columns[near], np.empty((len(near), 0), columns.dtype)
+    lower = _ridged_cholesky(near_columns)
+    if len(missing):
+        shares = checked(lapack.spotrs(lower, near_columns @ columns[missing].T, lower=True))
+    if check_with_people and any_suspect_among_last(z[near], lower, len(others), check_with_people):
+        return shares, contradictions(z[near], lower, check_with_people)[len(others) :]
+    return shares, np.zeros(len(judged), bool)
 
 
 def _imputed(

@@ -6,9 +6,10 @@ import numpy as np
 
 from twasflow.constants import CONSTANTS
 from twasflow.data.background import BackgroundSums
+from twasflow.data.ld import SampleLd
 from twasflow.data.locus import Locus
 from twasflow.methods.background import background_sums
-from twasflow.methods.imputation import Completed, complete
+from twasflow.methods.imputation import Completed, TileMemory, complete
 from twasflow.methods.ld_fit import LdFit, measure_fit
 
 # A prediction whose variance is below this share of its squared weights is constant.
@@ -56,9 +57,11 @@ def associate(locus: Locus, all_z: np.ndarray) -> TwasBlock:
     return associate_completed(locus, checked_scores(locus), all_z)
 
 
-def checked_scores(locus: Locus) -> Completed:
+def checked_scores(locus: Locus, memory: TileMemory | None = None) -> Completed:
     """Check the z-scores against a reference's LD, and impute the missing."""
-    return complete(locus.z, locus.ld.factor, locus.window.tiling, locus.n_reference)
+    window, alike = locus.window, isinstance(locus.ld, SampleLd) and not locus.in_sample
+    memory = memory.move_to(window.variants) if memory and alike else None
+    return complete(locus.z, locus.ld.factor, window.tiling, locus.n_reference, memory)
 
 
 def associate_completed(locus: Locus, completed: Completed, all_z: np.ndarray) -> TwasBlock:

@@ -4,6 +4,7 @@ from typing import Any
 
 from twasflow.data.tiling import Imputation
 from twasflow.io.store import record_writer, write_records
+from twasflow.methods.imputation import TileMemory
 from twasflow.methods.twas import associate_completed, checked_scores
 from twasflow.workflow.loci import Pack
 
@@ -12,12 +13,12 @@ _MOST_MISSING = 0.25
 
 
 def run(*, twas: str, backgrounds: str, imputations: str, **files: Any) -> None:
-    pack = Pack(**files)
+    pack, memory = Pack(**files), TileMemory()
     sums = []
     with record_writer(twas) as write, record_writer(imputations) as keep:
         for entry in pack:
             locus = pack.locus(*entry)
-            completed = checked_scores(locus)
+            completed = checked_scores(locus, memory)
             write(tested := associate_completed(locus, completed, pack.all_z))
             sums.append(tested.background)
             # A cohort's methods may see other LD than this job does.
