@@ -55,7 +55,7 @@ traits:
 #     phenotypes: biobank/phenotypes.tsv
 #     covariates: [age, sex, "PC{1:10}"]
 
-# Advised: it gives symbols and gene types, and lets genes with no model compete for signals.
+# Advised, as it gives symbols and gene types, and lets genes with no model compete for signals.
 # genes: gencode.annotation.gtf.gz
 
 # chromosomes: [22]  # one chromosome makes a quick first run; the default is 1 to 22

@@ -17,10 +17,10 @@ _BODY_MARGIN = 2_000
 
 
 @dataclass(frozen=True)
-class Expression(ModelEqtls):
+class GeneTrait(ModelEqtls):
     """One molecular trait of a gene in one panel. A gene with no model has one with no entries."""
 
-    # Its row in the arrays of Candidates.
+    # Its row in the arrays of WindowGenes.
     row: int
     # By tissue, the standard deviation of the genetic expression.
     spreads: np.ndarray
@@ -28,7 +28,7 @@ class Expression(ModelEqtls):
 
 @dataclass(frozen=True)
 class Candidate:
-    expressions: list[Expression]
+    expressions: list[GeneTrait]
     noncoding: bool
     home: bool
 
@@ -38,7 +38,7 @@ class Candidate:
 
 
 @dataclass(frozen=True)
-class Candidates:
+class WindowGenes:
     # The window's genes in their order, then those with no model that may code for protein.
     genes: list[Candidate]
     # Expressions by variants: the chance of a placed eQTL, and the share of the faint ones.
@@ -46,17 +46,17 @@ class Candidates:
     faint: np.ndarray
 
 
-def candidates_of(locus: Locus, settings: JointSettings) -> Candidates:
+def candidates_of(locus: Locus, settings: JointSettings) -> WindowGenes:
     window = locus.window
-    expressions: list[Expression] = []
+    expressions: list[GeneTrait] = []
 
-    def add(models: np.ndarray, eqtls: GeneEqtls) -> Expression:
+    def add(models: np.ndarray, eqtls: GeneEqtls) -> GeneTrait:
         placed = (eqtls.chance * (eqtls.mean**2 + eqtls.variance)).sum(axis=1)
         variance = placed + eqtls.faint_count * eqtls.faint_variance + settings.least_heritability
-        expressions.append(Expression(models, eqtls, len(expressions), np.sqrt(variance)))
+        expressions.append(GeneTrait(models, eqtls, len(expressions), np.sqrt(variance)))
         return expressions[-1]
 
-    by_gene: dict[int, list[Expression]] = {}
+    by_gene: dict[int, list[GeneTrait]] = {}
     for fit in window.eqtls or _from_weights(locus):
         gene = int(window.genes[fit.models[0]])
         ends = window.gene_starts[gene], window.gene_stops[gene], window.gene_tss[gene]
@@ -77,7 +77,7 @@ def candidates_of(locus: Locus, settings: JointSettings) -> Candidates:
     for row, eqtls in enumerate(expression.eqtls for expression in expressions):
         np.add.at(placed[row], eqtls.variant, eqtls.chance.max(axis=0))
         faint[row, eqtls.cis] = eqtls.faint_share
-    return Candidates(genes, placed, faint)
+    return WindowGenes(genes, placed, faint)
 
 
 def _other_genes(window: Window, settings: JointSettings) -> OtherGenes:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from twasflow.methods.joint.candidates import Candidates, Expression
+from twasflow.methods.joint.candidates import GeneTrait, WindowGenes
 from twasflow.methods.joint.kernels import claim_table, follow_expression
 from twasflow.methods.joint.settings import GENE_BINS, GENE_Z, SIZES, JointSettings
 from twasflow.methods.joint.signals import Signals
@@ -52,8 +52,8 @@ class Predicted:
 
     # Signals by models: the size of their correlation.
     ties: np.ndarray
-    # One untyped eQTL leaves weights of which the heaviest predicts much, but not all: if all, the
-    # eQTL is typed, and is a rival already.
+    # One untyped eQTL leaves weights on variants in LD with each other, of which the heaviest
+    # predicts much but not all: if all, the eQTL is typed, and is a rival already.
     like_one_untyped: np.ndarray
 
 
@@ -63,7 +63,7 @@ class Claims:
     def __init__(
         self,
         signals: Signals,
-        genes: Candidates,
+        genes: WindowGenes,
         columns: np.ndarray,
         scale: np.ndarray,
         settings: JointSettings,
@@ -121,9 +121,10 @@ class Claims:
         lengths = np.linalg.norm(predictions, axis=1) + 1e-30
         heaviest = np.abs(own).argmax(axis=0) if len(used) else used
         r2 = np.minimum((np.vecdot(columns[heaviest], predictions) / lengths) ** 2, 1)
+        unlinked = self._signals.information[used] @ own**2 / lengths.astype(float) ** 2
         return Predicted(
             ties=np.abs(self._fitted @ weights) / np.outer(self._lengths, lengths),
-            like_one_untyped=r2**2 * (1 - r2),
+            like_one_untyped=r2**2 * (1 - r2) * np.maximum(1 - unlinked, 0),
         )
 
     def _link(self, signals: tuple[int, ...]) -> Linked:
@@ -144,7 +145,7 @@ class Claims:
             )
         return self._linked[signals]
 
-    def of_eqtls(self, expression: Expression, reach: Reach) -> np.ndarray:
+    def of_eqtls(self, expression: GeneTrait, reach: Reach) -> np.ndarray:
         """A row of JointFit.claims for each tissue and set of signals."""
         eqtls, linked = expression.eqtls, reach.linked
         variants = eqtls.variant
@@ -161,7 +162,7 @@ class Claims:
         )
         return self._table(log_bayes, expression, reach)
 
-    def of_weights(self, weights: np.ndarray, expression: Expression, reach: Reach) -> np.ndarray:
+    def of_weights(self, weights: np.ndarray, expression: GeneTrait, reach: Reach) -> np.ndarray:
         """As `of_eqtls`, if each column of `weights` held all the placed eQTLs exactly."""
         used, linked = np.flatnonzero(weights.any(axis=1)), reach.linked
         columns, scaled = self._columns[used], weights[used] * self._scale[used, None]
@@ -177,7 +178,7 @@ class Claims:
         fit = variance * score**2 + 2 * _SIGNED_Z * score - _SIGNED_Z**2 * information
         return self._table((fit / inflation - np.log(inflation)) / 2, expression, reach)
 
-    def _table(self, log_bayes: np.ndarray, expression: Expression, reach: Reach) -> np.ndarray:
+    def _table(self, log_bayes: np.ndarray, expression: GeneTrait, reach: Reach) -> np.ndarray:
         eqtls, units = expression.eqtls, reach.linked.units
         if len(units) > 1:
             # Making room may excuse a gene's eQTLs. It is no evidence of its own: with a large

@@ -10,7 +10,7 @@ from twasflow.data.locus import Locus
 from twasflow.data.window import Window
 from twasflow.methods.imputation import completed_of
 from twasflow.methods.joint import records
-from twasflow.methods.joint.candidates import Candidate, Candidates, candidates_of
+from twasflow.methods.joint.candidates import Candidate, WindowGenes, candidates_of
 from twasflow.methods.joint.claims import Claims
 from twasflow.methods.joint.records import JointFit, SignalFit
 from twasflow.methods.joint.settings import GENE_BINS, OWN_SIZES, JointSettings
@@ -85,7 +85,7 @@ def fit_window(locus: Locus, settings: JointSettings) -> JointFit:
     )
 
 
-def _variant_classes(candidates: Candidates) -> np.ndarray:
+def _variant_classes(candidates: WindowGenes) -> np.ndarray:
     """How much each variant counts as one of VARIANT_CLASSES."""
     shares, near = np.zeros((2, len(candidates.placed)))
     for gene in candidates.genes:
