@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 __version__ = "0.2.0"
 
 # Part of every cache path. Raise it when an intermediate file changes its layout or meaning.
-CACHE_VERSION = 4
+CACHE_VERSION = 5
 
 # Imported on first use, as every job imports this file.
 _PUBLIC = {

@@ -23,6 +23,7 @@ RATES = priors.Rates(
     no_model=1e-9,
     noncoding=1.0,
     as_given=1.0,
+    further=1e-9,
     gene_sizes=np.array([0.3, 0.5, 0.2, *[1e-12] * 5]),
     variant_rates=np.array([0.002, 0.04, 1e-12]),
     variant_sizes=np.tile([0.3, 0.4, 0.3, *[1e-12] * 8], (3, 1)),

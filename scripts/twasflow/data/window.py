@@ -23,7 +23,7 @@ class ModelEqtls:
 
 @dataclass(frozen=True)
 class OtherGenes:
-    """The annotated genes around a window that have no model to test. NaN is unknown."""
+    """The annotated genes around a window that have no model in it. NaN is unknown."""
 
     coding: np.ndarray = field(default_factory=lambda: np.empty(0))
     starts: np.ndarray = field(default_factory=lambda: np.empty(0))

@@ -109,8 +109,7 @@ def lay_out(
     moved = np.argsort(table.index.to_numpy())
     table = table.drop(columns="place").reset_index(drop=True)
     fitted = [moved[of_panel[fit.panel][fit.models]] for fit in fits]
-    modelled = table.loc[table["status"] == "ok", "gene"]
-    complete = _Completer(fits, fitted, len(table), joined.genes, modelled)
+    complete = _Completer(fits, fitted, table["gene"], joined.genes)
     heavy = pa.concat_tables(file.heavy for file in files).to_pandas()
     offsets = np.cumsum([0, *(len(file.models) for file in files)])[:-1]
     heavy["model"] = moved[heavy["model"] + np.repeat(offsets, [len(file.heavy) for file in files])]
@@ -128,20 +127,20 @@ def lay_out(
 
 
 class _Completer:
-    """Adds to a window its models' eQTLs, and the genes around it that have no model."""
+    """Adds to a window its models' eQTLs, and the genes around it that have no model in it."""
 
     def __init__(
         self,
         fits: Sequence[FittedTrait],
         fit_models: list[np.ndarray],
-        n_models: int,
+        model_genes: pd.Series,
         genes: pd.DataFrame,
-        modelled: pd.Series,
     ) -> None:
-        self._fits, self._fit_models, self._fit_of = fits, fit_models, np.full(n_models, -1)
+        self._fits, self._fit_models, self._fit_of = fits, fit_models, np.full(len(model_genes), -1)
         for number, models in enumerate(fit_models):
             self._fit_of[models] = number
-        genes = genes[~genes["gene"].isin(modelled)]
+        numbers = pd.factorize(pd.concat([model_genes, genes["gene"]]))[0]
+        self._model_genes, self._genes = np.split(numbers, [len(model_genes)])
         places = (_along_genome(genes["chrom"], genes[end]) for end in ("start", "stop", "tss"))
         self._others = np.array([_coding(genes["gene_type"]), *places])
 
@@ -156,6 +155,8 @@ class _Completer:
                 eqtls.append(ModelEqtls(own, found.on_variants(window.variants)))
         first, last = window.positions[window.in_block][[0, -1]]
         near = (self._others[1] < last + _AROUND_BASES) & (self._others[2] > first - _AROUND_BASES)
+        # A neighbouring block's gene is a rival too, as its unseen eQTLs may lie here.
+        near[near] = ~np.isin(self._genes[near], self._model_genes[window.models])
         return replace(window, eqtls=eqtls, other_genes=OtherGenes(*self._others[:, near]))
 
 

@@ -113,6 +113,19 @@ class Claims:
             reaches.append(Reach(signals[: settings.max_claimed], self._link(tuple(linked))))
         return reaches
 
+    def further(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """JointFit.further, and its exposure."""
+        settings, found = self._settings, self._signals.found
+        bayes, exposure = np.zeros((len(found), settings.max_signals)), np.zeros(len(found))
+        for number, signal in enumerate(found):
+            distances = np.abs(positions - positions[signal.around.lead])
+            places = _shares(-distances / settings.further_bases)
+            usual = np.log(settings.further_size * np.sqrt(signal.strength) + 1e-9)
+            sizes = _shares(-(((_LOG_SIZES - usual) / settings.further_sd) ** 2) / 2)
+            bayes[:, number] = self.found @ places @ sizes
+            exposure[number] = max(1 - sizes @ self.left @ places, 0)
+        return bayes, exposure
+
     def predict(self, weights: np.ndarray) -> Predicted:
         """`weights` is variants by the window's models."""
         used = np.flatnonzero(weights.any(axis=1))
@@ -197,6 +210,12 @@ class Claims:
             self._unseen_found[expression.row, reach.signals],
             self._settings.uncontested,
         ).reshape(-1, GENE_BINS + 2)
+
+
+def _shares(logs: np.ndarray) -> np.ndarray:
+    """Not SciPy's softmax, as importing that would slow every job."""
+    weights = np.exp(logs - logs.max())
+    return weights / weights.sum()
 
 
 def _strongest(weights: np.ndarray) -> list[int]:

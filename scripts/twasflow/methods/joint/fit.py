@@ -65,12 +65,15 @@ def fit_window(locus: Locus, settings: JointSettings) -> JointFit:
                 tables.append(claims.of_weights(weights[:, expression.models], expression, reach))
         states += _states(number, gene, window, untyped)
     first = [gene.expressions[0] for gene in genes]
+    further, further_exposure = claims.further(window.positions)
     return JointFit(
         block=window.block,
         converged=locus.converged and signals.complete,
         signals=_described(signals, completed.z, hit, window),
         nothing=claims.nothing,
         alone=(claims.found[:, OWN_SIZES] @ classes.T).transpose(0, 2, 1),
+        further=further,
+        further_exposure=further_exposure,
         exposure=exposure,
         gene_model=np.array([[*window.models[t.models], -1][0] for t in first], int),
         gene_noncoding=np.array([gene.noncoding for gene in genes], bool),

@@ -23,6 +23,8 @@ class Shares:
     alone: np.ndarray
     # By signal: the chance that it is claimed, by a gene or by an untyped eQTL that weights tag.
     claimed: np.ndarray
+    # Signals by the signals of their window: the chance of being a further effect of its owner.
+    further: np.ndarray
 
 
 def _offsets(counts: Sequence[int] | np.ndarray) -> np.ndarray:
@@ -40,6 +42,7 @@ class Genome:
         self.window_states = _offsets([len(fit.state_gene) for fit in fits])
         self.window_signals = _offsets([len(fit.signals) for fit in fits])
         self.nothing, self.alone = joined("nothing"), joined("alone")
+        self.further, self.further_exposure = joined("further"), joined("further_exposure")
         self.signal_home = np.array([signal.home for fit in fits for signal in fit.signals], bool)
         self.exposure = np.sum([fit.exposure for fit in fits], axis=0)
         self.gene_signals = joined("gene_signals")
@@ -81,10 +84,12 @@ class Genome:
         # Such an eQTL, acting on its own, would leave the very same trace as the gene.
         tagging = self.untyped * (1 - self.as_given_share(rates.as_given))
         rivals = tagging * rates.variant_rates[VARIANT_CLASSES.index("eqtl")]
-        factors, free = share_out(
+        factors, fates = share_out(
             self.window_genes,
             self.window_signals,
             unclaimed,
+            rates.further * self.further / unclaimed[:, None],
+            np.exp(-rates.further * self.further_exposure),
             self.gene_signals,
             self.gene_rows,
             (odds + rivals)[self.row_state] * bayes,
@@ -92,8 +97,8 @@ class Genome:
         factors *= odds[self.row_state]
         rows = factors * bayes
         states = np.bincount(self.row_state, rows, len(odds))
-        alone *= (free / unclaimed)[:, None, None]
-        return Shares(rows, factors, states, odds, alone, 1 - free)
+        alone *= (fates[:, -1] / unclaimed)[:, None, None]
+        return Shares(rows, factors, states, odds, alone, fates[:, -2], fates[:, :-2])
 
     def by_tissue(self, states: np.ndarray, rates: Rates) -> np.ndarray:
         """The states' chances, with each gene's shared out as far as its tissue can be told.

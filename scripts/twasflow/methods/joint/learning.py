@@ -62,6 +62,7 @@ def _step(genome: Genome, shares: Shares, rates: Rates, start: Rates) -> Rates:
         no_model=float(odds[records.NO_MODEL]),
         noncoding=float(START.noncoding * noncoding),
         as_given=_as_given(genome, found),
+        further=_further(genome, shares),
         gene_sizes=_normalised(_stride(gene_sizes, rates.gene_sizes)),
         variant_rates=_stride(multiples[2:] * start.variant_rates, rates.variant_rates),
         variant_sizes=_variant_sizes(alone, genome.exposure, rates, start),
@@ -108,6 +109,12 @@ def _as_given(genome: Genome, found: np.ndarray) -> float:
     right = _ratio(found[exact].sum(), found @ chance, 1.0)
     wrong = _ratio(found[weighted & ~exact].sum(), found[weighted] @ (1 - chance[weighted]), 0.2)
     return float(right / wrong)
+
+
+def _further(genome: Genome, shares: Shares) -> float:
+    home = genome.signal_home
+    expected = START.further * shares.claimed[home] @ genome.further_exposure[home]
+    return float(START.further * _ratio(shares.further[home].sum(), expected, START.further_count))
 
 
 def _variant_sizes(

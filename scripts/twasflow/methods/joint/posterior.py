@@ -32,7 +32,8 @@ def posteriors(fits: Sequence[JointFit], genome: Genome, rates: Rates) -> list[J
         own = slice(*genome.window_states[number : number + 2])
         signals = slice(*genome.window_signals[number : number + 2])
         of_signals = shares.alone[signals].sum(axis=2), shares.claimed[signals]
-        blocks.append(_block(fit, pip[own], sums[:, own], even[own], *of_signals, len(pooled)))
+        of_states = pip[own], sums[:, own], even[own]
+        blocks.append(_block(fit, *of_states, *of_signals, shares.further[signals], len(pooled)))
     return blocks
 
 
@@ -43,6 +44,7 @@ def _block(
     even: np.ndarray,
     alone: np.ndarray,
     claimed: np.ndarray,
+    further: np.ndarray,
     n_tissues: int,
 ) -> JointBlock:
     """`sums` has, by state, its posterior times 1 and two moments, and its claim on each signal."""
@@ -50,7 +52,11 @@ def _block(
     # The spare last row takes the padding.
     claims = np.zeros((len(fit.signals) + 1, len(pip)))
     claims[fit.gene_signals[gene].T, np.arange(len(pip))] = sums[3:]
-    alone[:, VARIANT_CLASSES.index("eqtl")] += np.maximum(claimed - claims[:-1].sum(axis=1), 0)
+    # A further effect goes to the owners of the signal that it follows.
+    following = further[:, : len(claimed)]
+    claims[:-1] += following @ (claims[:-1] / np.maximum(claimed, 1e-300)[:, None])
+    owned = claimed + following.sum(axis=1)
+    alone[:, VARIANT_CLASSES.index("eqtl")] += np.maximum(owned - claims[:-1].sum(axis=1), 0)
     reported = np.flatnonzero((fit.state_model >= 0) & fit.gene_home[gene])
     models, first, place = np.unique(
         fit.state_model[reported], return_index=True, return_inverse=True

@@ -23,6 +23,8 @@ class Start:
     noncoding: float = 0.25
     # Effects for each variant, each eQTL and each gene's surroundings, that act on their own.
     variant_rates: tuple[float, ...] = (1e-4, 1.2e-3, 1e-3)
+    # Further effects of a gene near each signal that it owns.
+    further: float = 0.2
     # Where nothing can be learned, they are taken to be this much commoner.
     caution: float = 3.0
     gene_sizes: tuple[float, ...] = (0.07, 0.2, 0.27, 0.22, 0.13, 0.06, 0.035, 0.015)
@@ -42,6 +44,7 @@ class Start:
     least_tissue_count: float = 0.3
     type_count: float = 3.0
     size_count: float = 10.0
+    further_count: float = 2.0
 
 
 START = Start()
@@ -58,6 +61,8 @@ class Rates:
     noncoding: float
     # Relative to START.as_given.
     as_given: float
+    # How many further effects a gene has near each signal that it owns.
+    further: float
     gene_sizes: np.ndarray
     # By class, and by class and size.
     variant_rates: np.ndarray
@@ -72,6 +77,7 @@ def starting_rates(n_tissues: int, tissues_per_gene: float) -> Rates:
         no_model=START.gene_odds,
         noncoding=START.noncoding,
         as_given=1.0,
+        further=START.further,
         gene_sizes=np.array(START.gene_sizes),
         variant_rates=np.array(START.variant_rates),
         variant_sizes=np.tile(START.variant_sizes, (len(VARIANT_CLASSES), 1)),
@@ -92,7 +98,7 @@ def as_json(rates: Rates, tissues: Tissues, source: str) -> dict[str, Any]:
 
 
 def from_json(stored: dict[str, Any], tissues: Tissues) -> Rates:
-    """A tissue that the file lacks gets the mean of those that it has."""
+    """A tissue that the file lacks gets the mean of those that it has. `further` is optional."""
     advice = "Give `priors` the priors.json of an earlier run, unchanged."
     if stored.get("format") != FORMAT:
         newer = isinstance(stored.get("format"), int) and stored["format"] > FORMAT
@@ -102,7 +108,8 @@ def from_json(stored: dict[str, Any], tissues: Tissues) -> Rates:
         "gene_sizes": (GENE_BINS,),
         "variant_rates": (len(VARIANT_CLASSES),),
         "variant_sizes": (len(VARIANT_CLASSES), len(SIZES[OWN_SIZES])),
-    } | dict.fromkeys(["elsewhere", "no_model", "noncoding", "as_given"], ())
+    } | dict.fromkeys(["elsewhere", "no_model", "noncoding", "as_given", "further"], ())
+    stored = {"further": START.further} | stored
     values: dict[str, Any] = {}
     for name in ["tissues", *shapes]:
         try:

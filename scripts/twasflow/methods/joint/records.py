@@ -40,6 +40,10 @@ class JointFit:
     # For each signal: its being nothing, and its being a variant on its own by class and size.
     nothing: np.ndarray
     alone: np.ndarray
+    # Its being a further effect near each other signal, and the share of those near itself that
+    # would have shown.
+    further: np.ndarray
+    further_exposure: np.ndarray
     # By class and size: how many variants of the block would have shown such an effect.
     exposure: np.ndarray
     # For each gene: a row of the model table, or -1; whether it codes for no protein; whether it

@@ -29,7 +29,7 @@ class JointSettings:
     # However well the other signals tag a variant, this share of it counts as its own.
     least_free: float = 0.3
     # The share of a signal's chi-square that its best typed variant misses.
-    untagged: float = 0.04
+    untagged: float = 0.06
     # The chance that inexact weights only tag one untyped eQTL, over Predicted.like_one_untyped.
     one_untyped: float = 2.0
     # How far the trait's effect at an eQTL may stray from the eQTL's size, as a share of it.
@@ -42,6 +42,11 @@ class JointSettings:
     tied_r: float = 0.2
     max_linked: int = 4
     max_claimed: int = 5
+    # A gene that owns a signal may have further effects that no panel has seen. Their mean
+    # distance from it in bases, and their log-normal size as a share of its size.
+    further_bases: int = 100_000
+    further_size: float = 0.7
+    further_sd: float = 0.6
     # A gene may add to a signal that has another owner, by about this share of its size.
     give: float = 0.5
     # That freedom raises its Bayes factor to this at most.

@@ -6,15 +6,51 @@ from twasflow.compiled import compiled
 
 
 @compiled
+def _left_over(
+    forward: np.ndarray, further: np.ndarray, no_further: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Share out the signals that each set of claimed ones leaves. `forward` has the sets' weights.
+
+    Returns the rest of each set's posterior, and by signal the chance of following each other one.
+    The two last columns are its chances of being claimed, and of being no gene's.
+    """
+    n_signals = len(no_further)
+    rest, fates = np.zeros(len(forward)), np.zeros((n_signals, further.shape[1] + 2))
+    weights = np.empty(n_signals)
+    for taken in np.flatnonzero(forward):
+        weights[:] = 1
+        for h in range(n_signals):
+            if taken >> h & 1:
+                weights[h] = no_further[h]
+                for k in range(n_signals):
+                    weights[k] += (not taken >> k & 1) * further[k, h]
+        rest[taken] = weights.prod()
+        weight = forward[taken] * rest[taken]
+        for k in range(n_signals):
+            if taken >> k & 1:
+                fates[k, -2] += weight
+                continue
+            fates[k, -1] += weight / weights[k]
+            for h in range(n_signals):
+                fates[k, h] += (taken >> h & 1) * further[k, h] * weight / weights[k]
+    total = (forward * rest).sum()
+    return rest / total, fates / total
+
+
+@compiled
 def _claimed_by_others(
-    weights: np.ndarray, masks: np.ndarray, n_sets: np.ndarray, n_signals: int
+    weights: np.ndarray,
+    masks: np.ndarray,
+    n_sets: np.ndarray,
+    further: np.ndarray,
+    no_further: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """A forward and a backward pass over the genes, with the sets of claimed signals as states.
 
     Gene g claims masks[g, s] with weights[g, s]. Returns what each weight is to be multiplied by
-    to give its posterior, and each signal's chance of staying unclaimed.
+    to give its posterior, and the signals' fates.
     """
-    n_genes, n_states = len(weights), 1 << n_signals
+    n_genes, n_states = len(weights), 1 << len(no_further)
     forward = np.zeros((n_genes + 1, n_states))
     forward[0, 0] = 1
     for g in range(n_genes):
@@ -22,13 +58,8 @@ def _claimed_by_others(
             for s in range(n_sets[g]):
                 if not taken & masks[g, s]:
                     forward[g + 1, taken | masks[g, s]] += forward[g, taken] * weights[g, s]
-    total = forward[n_genes].sum()
-    free = np.zeros(n_signals)
-    for taken in np.arange(n_states):
-        for k in range(n_signals):
-            free[k] += (not taken >> k & 1) * forward[n_genes, taken] / total
+    backward, fates = _left_over(forward[n_genes], further, no_further)
     others = np.zeros(weights.shape)
-    backward = np.full(n_states, 1 / total)
     for g in range(n_genes - 1, -1, -1):
         earlier = np.zeros(n_states)
         for taken in np.flatnonzero(forward[g]):
@@ -37,7 +68,7 @@ def _claimed_by_others(
                     earlier[taken] += backward[taken | masks[g, s]] * weights[g, s]
                     others[g, s] += backward[taken | masks[g, s]] * forward[g, taken]
         backward = earlier
-    return others, free
+    return others, fates
 
 
 @compiled
@@ -45,6 +76,8 @@ def share_out(
     window_genes: np.ndarray,
     window_signals: np.ndarray,
     unclaimed: np.ndarray,
+    further: np.ndarray,
+    no_further: np.ndarray,
     gene_signals: np.ndarray,
     gene_rows: np.ndarray,
     row_weights: np.ndarray,
@@ -52,13 +85,16 @@ def share_out(
     """The first two arrays and `gene_rows` are offsets. A gene that is not causal has weight one.
 
     A row is a state of a gene with a set of its signals, and a signal that no gene claims has the
-    weight `unclaimed`. Returns each row's posterior over its weight, and each signal's chance of
-    staying unclaimed.
+    weight `unclaimed`. It may also follow a claimed signal of its window, as a further effect of
+    the same gene: `further` has those odds over `unclaimed`, and `no_further` the chance that
+    nothing follows a signal. Returns each row's posterior over its weight, and the signals' fates,
+    as `_left_over` does.
     """
-    factors, free = np.zeros(len(row_weights)), np.ones(len(unclaimed))
+    factors, fates = np.zeros(len(row_weights)), np.zeros((len(further), further.shape[1] + 2))
     for w in range(len(window_genes) - 1):
         first, n_genes = window_genes[w], window_genes[w + 1] - window_genes[w]
-        alone = unclaimed[window_signals[w] : window_signals[w + 1]]
+        own = slice(window_signals[w], window_signals[w + 1])
+        alone = unclaimed[own]
         shape = (n_genes, 1 << gene_signals.shape[1])
         weights, scales = np.zeros(shape), np.ones(shape)
         masks, n_sets = np.zeros(shape, np.int64), np.ones(n_genes, np.int64)
@@ -78,11 +114,13 @@ def share_out(
             for s in range(n_sets[g]):
                 weights[g, s] /= total
                 scales[g, s] /= total
-        others, own = _claimed_by_others(weights, masks, n_sets, len(alone))
-        free[window_signals[w] : window_signals[w + 1]] = own
+        others, own_fates = _claimed_by_others(
+            weights, masks, n_sets, further[own], no_further[own]
+        )
+        fates[own] = own_fates
         for g in range(n_genes):
             start = gene_rows[first + g]
             for row in range(start, gene_rows[first + g + 1]):
                 s = (row - start) & (n_sets[g] - 1)
                 factors[row] = others[g, s] * scales[g, s]
-    return factors, free
+    return factors, fates
