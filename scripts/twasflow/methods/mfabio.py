@@ -250,6 +250,7 @@ class Mfabio(Method):
     fit_record = EffectsBlock
     tables = ("mfabio.pairs", "mfabio.genes")
     trait_kinds = ("binary",)
+    needs_eqtls = False
 
     def fit(self, locus: Locus) -> EffectsBlock | None:
         window = locus.window

@@ -79,6 +79,8 @@ class Method(ABC):
     trait_options: ClassVar[tuple[str, ...]] = ()
     # Whether it uses the loci's `background`, for which it waits for TWAS in every block.
     needs_background: ClassVar[bool] = False
+    # Whether it uses the windows' `eqtls`. Without them, a pack is quicker to read.
+    needs_eqtls: ClassVar[bool] = True
     # A record of its hand-set numbers, for run.json.
     constants: ClassVar[Any] = None
 

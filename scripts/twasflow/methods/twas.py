@@ -112,7 +112,8 @@ def predict(
     """Test each column of `weights`. `present` is its share of weight that the genotypes have."""
     used = np.flatnonzero(weights.any(axis=1))
     used_weights = weights[used]
-    after = completed.factor @ weights.astype(factor.dtype)
+    span = slice(used[0], used[-1] + 1) if len(used) else slice(0)
+    after = completed.factor[:, span] @ weights[span].astype(factor.dtype)
     imputed = used[~completed.observed[used]]
     moved = factor[:, imputed] - completed.factor[:, imputed]
     after = after.astype(float)

@@ -13,14 +13,17 @@ from twasflow.data.locus import Locus, WindowScores
 from twasflow.data.window import Window
 from twasflow.errors import InputError
 from twasflow.io.store import read_array, read_json, read_record, read_records
+from twasflow.io.windows import read_window, read_windows
 from twasflow.ld.stored import StoredLd
 from twasflow.ld.thinning import Thinning, trait_window
 from twasflow.methods.background import learn_background
 from twasflow.methods.protocol import Skipped
 
 
-def trait_windows(windows: str, thinning: str, all_z: np.ndarray) -> Iterator[Window]:
-    both = zip(read_records(windows, Window), read_records(thinning, Thinning), strict=True)
+def trait_windows(
+    windows: str, thinning: str, all_z: np.ndarray, with_eqtls: bool = False
+) -> Iterator[Window]:
+    both = zip(read_windows(windows, with_eqtls), read_records(thinning, Thinning), strict=True)
     return (trait_window(window, chosen, all_z) for window, chosen in both)
 
 
@@ -54,14 +57,14 @@ class Pack:
     def _tissues(self) -> Tissues:
         return read_json(self.tissues)
 
-    def __iter__(self) -> Iterator[tuple[Window, WindowScores]]:
-        windows = trait_windows(self.windows, self.thinning, self.all_z)
+    def read(self, with_eqtls: bool) -> Iterator[tuple[Window, WindowScores]]:
+        windows = trait_windows(self.windows, self.thinning, self.all_z, with_eqtls)
         if self.in_sample:
             return zip(windows, read_records(self.linearised, WindowScores), strict=True)
         return ((window, self._plain_scores(window)) for window in windows)
 
     def __getitem__(self, place: int) -> tuple[Window, WindowScores]:
-        planned = read_record(self.windows, Window, place)
+        planned = read_window(self.windows, place)
         window = trait_window(planned, read_record(self.thinning, Thinning, place), self.all_z)
         if self.in_sample:
             return window, read_record(self.linearised, WindowScores, place)

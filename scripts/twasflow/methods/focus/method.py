@@ -36,6 +36,7 @@ class FocusBlock:
 class Focus(Method):
     fit_record = FocusBlock
     tables = ("focus.pairs", "focus.genes")
+    needs_eqtls = False
     block_columns: ClassVar = {
         "focus_null": "float",
         "focus_null_in_set": "boolean",

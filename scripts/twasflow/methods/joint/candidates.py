@@ -28,33 +28,33 @@ class GeneTrait(ModelEqtls):
 
 @dataclass(frozen=True)
 class Candidate:
-    expressions: list[GeneTrait]
+    traits: list[GeneTrait]
     noncoding: bool
     home: bool
 
     @cached_property
     def models(self) -> np.ndarray:
-        return np.concatenate([expression.models for expression in self.expressions])
+        return np.concatenate([trait.models for trait in self.traits])
 
 
 @dataclass(frozen=True)
 class WindowGenes:
     # The window's genes in their order, then those with no model that may code for protein.
     genes: list[Candidate]
-    # Expressions by variants: the chance of a placed eQTL, and the share of the faint ones.
+    # GeneTraits by variants: the chance of a placed eQTL, and the share of the faint ones.
     placed: np.ndarray
     faint: np.ndarray
 
 
 def candidates_of(locus: Locus, settings: JointSettings) -> WindowGenes:
     window = locus.window
-    expressions: list[GeneTrait] = []
+    traits: list[GeneTrait] = []
 
     def add(models: np.ndarray, eqtls: GeneEqtls) -> GeneTrait:
         placed = (eqtls.chance * (eqtls.mean**2 + eqtls.variance)).sum(axis=1)
         variance = placed + eqtls.faint_count * eqtls.faint_variance + settings.least_heritability
-        expressions.append(GeneTrait(models, eqtls, len(expressions), np.sqrt(variance)))
-        return expressions[-1]
+        traits.append(GeneTrait(models, eqtls, len(traits), np.sqrt(variance)))
+        return traits[-1]
 
     by_gene: dict[int, list[GeneTrait]] = {}
     for fit in window.eqtls or _from_weights(locus):
@@ -73,8 +73,8 @@ def candidates_of(locus: Locus, settings: JointSettings) -> WindowGenes:
         if len(eqtls.cis):
             home = inside[0] <= (ends[0] + ends[1]) / 2 <= inside[-1]
             genes.append(Candidate([add(np.zeros(0, int), eqtls)], False, home))
-    placed, faint = np.zeros((2, len(expressions), len(window.variants)))
-    for row, eqtls in enumerate(expression.eqtls for expression in expressions):
+    placed, faint = np.zeros((2, len(traits), len(window.variants)))
+    for row, eqtls in enumerate(trait.eqtls for trait in traits):
         np.add.at(placed[row], eqtls.variant, eqtls.chance.max(axis=0))
         faint[row, eqtls.cis] = eqtls.faint_share
     return WindowGenes(genes, placed, faint)

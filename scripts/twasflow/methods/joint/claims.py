@@ -1,13 +1,14 @@
 """Weigh "the trait follows this gene's expression" against each set of the signals near it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
-from twasflow.methods.joint.candidates import GeneTrait, WindowGenes
+from twasflow.methods.joint.candidates import Candidate, GeneTrait, WindowGenes
 from twasflow.methods.joint.kernels import claim_table, follow_expression
 from twasflow.methods.joint.settings import GENE_BINS, GENE_Z, SIZES, JointSettings
-from twasflow.methods.joint.signals import Signals
+from twasflow.methods.joint.signals import Signals, parts_of
 
 _SIGNED_Z = np.concatenate([-GENE_Z, GENE_Z]).astype(np.float32)
 _LOG_SIZES = np.log(SIZES)
@@ -48,8 +49,14 @@ class Reach:
 
 @dataclass(frozen=True)
 class Predicted:
-    """Of the expression that each model's weights predict."""
+    """Of the expression that each of one molecular trait's models predicts."""
 
+    # The variants with a weight, and the weights that give the trait a z of one, in units of
+    # the noise.
+    variants: np.ndarray
+    weights: np.ndarray
+    # The variance of their sum.
+    information: np.ndarray
     # Signals by models: the size of their correlation.
     ties: np.ndarray
     # One untyped eQTL leaves weights on variants in LD with each other, of which the heaviest
@@ -66,10 +73,14 @@ class Claims:
         genes: WindowGenes,
         columns: np.ndarray,
         scale: np.ndarray,
+        positions: np.ndarray,
         settings: JointSettings,
     ) -> None:
         self._signals, self._genes, self._settings = signals, genes, settings
         self._columns, self._scale = columns, scale / signals.spread
+        self._positions = positions
+        self._leads = positions[[signal.around.lead for signal in signals.found]]
+        self.parts = parts_of(self._leads, settings.max_shared)
         shape = len(signals.found), len(columns)
         # Sizes by variants, for an effect that the search did not find.
         self.left = np.exp(np.minimum(signals.log_bayes(slice(None), None), _MOST_LEFT))
@@ -88,38 +99,37 @@ class Claims:
         self._products = (products + products.T) / 2
         self._lengths = np.sqrt(np.maximum(products.diagonal(), 1e-12))
         self._linked: dict[tuple[int, ...], Linked] = {}
-        # By expression, the Bayes factors of one unseen eQTL of each size: in the residual, and
+        # By GeneTrait, the Bayes factors of one unseen eQTL of each size: in the residual, and
         # at each signal.
         self._unseen_left = (1 + genes.faint @ (self.left - 1).T) @ _UNSEEN.T
         self._faint_found = (self.found @ genes.faint.T).transpose(2, 0, 1)
         self._unseen_found = self._faint_found @ _UNSEEN.T
-
-    def reaches(self, predicted: Predicted) -> list[Reach]:
-        """For each gene."""
-        settings, genes = self._settings, self._genes
-        if not self._signals.found:
-            return [Reach([], self._link(()))] * len(genes.genes)
         r = np.abs(self._fitted) / self._lengths[:, None]
-        near = genes.placed @ np.where(r > settings.linked_r, r**8, 0).T
-        unseen = self._faint_found.max(axis=2)
-        reaches = []
-        for gene in genes.genes:
-            own = [expression.row for expression in gene.expressions]
-            closest = predicted.ties[:, gene.models].max(axis=1, initial=0)
-            # One signal may stand for several faint eQTLs, none of which is like it.
-            placed = np.where(closest > settings.tied_r, closest**2, 0) + near[own].sum(axis=0)
-            linked = _strongest(placed)[: settings.max_linked]
-            signals = list(dict.fromkeys(linked + _strongest(unseen[own].sum(axis=0))))
-            reaches.append(Reach(signals[: settings.max_claimed], self._link(tuple(linked))))
-        return reaches
+        self._near = genes.placed @ np.where(r > settings.linked_r, r**8, 0).T
+        self._unseen_near = self._faint_found.max(axis=2, initial=0)
 
-    def further(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def reach(self, gene: Candidate, predicted: Iterable[Predicted]) -> Reach:
+        settings, own = self._settings, [trait.row for trait in gene.traits]
+        if not self._signals.found:
+            return Reach([], self._link(()))
+        closest = np.max([np.zeros(len(self.nothing)), *(p.ties.max(axis=1) for p in predicted)], 0)
+        # One signal may stand for several faint eQTLs, none of which is like it.
+        placed = np.where(closest > settings.tied_r, closest**2, 0) + self._near[own].sum(axis=0)
+        unseen = self._unseen_near[own].sum(axis=0)
+        inside = self.parts == np.bincount(self.parts, placed + unseen).argmax()
+        linked = _strongest(placed * inside)[: settings.max_linked]
+        signals = list(dict.fromkeys(linked + _strongest(unseen * inside)))
+        return Reach(signals[: settings.max_claimed], self._link(tuple(linked)))
+
+    def further(self) -> tuple[np.ndarray, np.ndarray]:
         """JointFit.further, and its exposure."""
         settings, found = self._settings, self._signals.found
-        bayes, exposure = np.zeros((len(found), settings.max_signals)), np.zeros(len(found))
+        # The block's hit may get a signal beyond the search's.
+        bayes, exposure = np.zeros((len(found), settings.max_signals + 1)), np.zeros(len(found))
         for number, signal in enumerate(found):
-            distances = np.abs(positions - positions[signal.around.lead])
-            places = _shares(-distances / settings.further_bases)
+            places = _shares(
+                -np.abs(self._positions - self._leads[number]) / settings.further_bases
+            )
             usual = np.log(settings.further_size * np.sqrt(signal.strength) + 1e-9)
             sizes = _shares(-(((_LOG_SIZES - usual) / settings.further_sd) ** 2) / 2)
             bayes[:, number] = self.found @ places @ sizes
@@ -127,16 +137,20 @@ class Claims:
         return bayes, exposure
 
     def predict(self, weights: np.ndarray) -> Predicted:
-        """`weights` is variants by the window's models."""
-        used = np.flatnonzero(weights.any(axis=1))
-        columns, own = self._columns[used], weights[used].astype(self._columns.dtype)
-        predictions = own.T @ columns
-        lengths = np.linalg.norm(predictions, axis=1) + 1e-30
-        heaviest = np.abs(own).argmax(axis=0) if len(used) else used
-        r2 = np.minimum((np.vecdot(columns[heaviest], predictions) / lengths) ** 2, 1)
-        unlinked = self._signals.information[used] @ own**2 / lengths.astype(float) ** 2
+        """`weights` is variants by models."""
+        used, count = np.flatnonzero(weights.any(axis=1)), weights.shape[1]
+        columns, scaled = self._columns[used], weights[used] * self._scale[used, None]
+        own = scaled * self._signals.spread[used, None]
+        predictions = np.hstack([own, scaled], dtype=columns.dtype).T @ columns
+        raw, seen = np.vecdot(predictions, predictions).astype(float).reshape(2, count) + 1e-30
+        heaviest = columns[np.abs(own).argmax(axis=0)]
+        r2 = np.minimum(np.vecdot(heaviest, predictions[:count]) ** 2 / raw, 1)
+        unlinked = self._signals.information[used] @ own**2 / raw
         return Predicted(
-            ties=np.abs(self._fitted @ weights) / np.outer(self._lengths, lengths),
+            variants=used,
+            weights=scaled / np.sqrt(raw),
+            information=seen / raw,
+            ties=np.abs(self._fitted[:, used] @ own) / np.outer(self._lengths, np.sqrt(raw)),
             like_one_untyped=r2**2 * (1 - r2) * np.maximum(1 - unlinked, 0),
         )
 
@@ -158,11 +172,14 @@ class Claims:
             )
         return self._linked[signals]
 
-    def of_eqtls(self, expression: GeneTrait, reach: Reach) -> np.ndarray:
+    def of_eqtls(self, trait: GeneTrait, reach: Reach) -> np.ndarray:
         """A row of JointFit.claims for each tissue and set of signals."""
-        eqtls, linked = expression.eqtls, reach.linked
+        eqtls, linked = trait.eqtls, reach.linked
         variants = eqtls.variant
-        scale = (self._scale[variants] / expression.spreads[:, None]).astype(np.float32)
+        if not len(variants):
+            shape = len(eqtls.chance), len(linked.scores), len(_SIGNED_Z)
+            return self._table(np.zeros(shape, np.float32), trait, reach)
+        scale = (self._scale[variants] / trait.spreads[:, None]).astype(np.float32)
         mean = eqtls.mean * scale
         variance = eqtls.variance * scale**2 + (self._settings.misfit * mean) ** 2
         columns, give = self._columns[variants], linked.give[:, variants]
@@ -173,26 +190,21 @@ class Claims:
             *(np.ascontiguousarray(array, np.float32) for array in arrays),
             _SIGNED_Z,
         )
-        return self._table(log_bayes, expression, reach)
+        return self._table(log_bayes, trait, reach)
 
-    def of_weights(self, weights: np.ndarray, expression: GeneTrait, reach: Reach) -> np.ndarray:
-        """As `of_eqtls`, if each column of `weights` held all the placed eQTLs exactly."""
-        used, linked = np.flatnonzero(weights.any(axis=1)), reach.linked
-        columns, scaled = self._columns[used], weights[used] * self._scale[used, None]
-        raw, seen = (
-            ((columns.T @ w.astype(columns.dtype)) ** 2).sum(axis=0).astype(float) + 1e-30
-            for w in (scaled * self._signals.spread[used, None], scaled)
-        )
-        score = (linked.scores[:, used] @ scaled / np.sqrt(raw)).T[:, :, None]
-        information = np.tile((seen / raw)[:, None, None], (1, score.shape[1], 1))
-        information[:, -1, 0] -= ((linked.give[:, used] @ scaled) ** 2).sum(axis=0) / raw
+    def of_weights(self, predicted: Predicted, trait: GeneTrait, reach: Reach) -> np.ndarray:
+        """As `of_eqtls`, if each model's weights held all the placed eQTLs exactly."""
+        used, weights, linked = predicted.variants, predicted.weights, reach.linked
+        score = (linked.scores[:, used] @ weights).T[:, :, None]
+        information = predicted.information[:, None, None].repeat(score.shape[1], axis=1)
+        information[:, -1, 0] -= ((linked.give[:, used] @ weights) ** 2).sum(axis=0)
         variance = (_GRID_SPREAD * _SIGNED_Z) ** 2
         inflation = 1 + variance * information
         fit = variance * score**2 + 2 * _SIGNED_Z * score - _SIGNED_Z**2 * information
-        return self._table((fit / inflation - np.log(inflation)) / 2, expression, reach)
+        return self._table((fit / inflation - np.log(inflation)) / 2, trait, reach)
 
-    def _table(self, log_bayes: np.ndarray, expression: GeneTrait, reach: Reach) -> np.ndarray:
-        eqtls, units = expression.eqtls, reach.linked.units
+    def _table(self, log_bayes: np.ndarray, trait: GeneTrait, reach: Reach) -> np.ndarray:
+        eqtls, units = trait.eqtls, reach.linked.units
         if len(units) > 1:
             # Making room may excuse a gene's eQTLs. It is no evidence of its own: with a large
             # slope it would fit any error in the LD.
@@ -204,10 +216,10 @@ class Claims:
             _SIGNED_Z,
             GENE_BINS,
             eqtls.faint_count.astype(float),
-            np.sqrt(eqtls.faint_variance) / expression.spreads,
+            np.sqrt(eqtls.faint_variance) / trait.spreads,
             _LOG_SIZES,
-            self._unseen_left[expression.row],
-            self._unseen_found[expression.row, reach.signals],
+            self._unseen_left[trait.row],
+            self._unseen_found[trait.row, reach.signals],
             self._settings.uncontested,
         ).reshape(-1, GENE_BINS + 2)
 

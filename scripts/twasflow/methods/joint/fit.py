@@ -45,40 +45,48 @@ def fit_window(locus: Locus, settings: JointSettings) -> JointFit:
     own_z = np.where(window.in_block & completed.observed, np.abs(completed.z), 0)
     hit = int(own_z.argmax()) if own_z.max() > HIT_Z else None
     signals = find_signals(data, rates, hit, settings)
-    claims = Claims(signals, candidates, columns, locus.scale / np.median(locus.scale), settings)
+    scale = locus.scale / np.median(locus.scale)
+    claims = Claims(signals, candidates, columns, scale, window.positions, settings)
 
     covered = signals.information > CONSTANTS.least_imputed_variance
     seen = classes * (window.in_block & covered)
     # An effect too faint to be found does not count against its class.
     exposure = np.maximum(seen @ (1 - claims.left[OWN_SIZES].T), 0)
-    weights = window.weights_of(np.arange(len(window.models)))
-    predicted = claims.predict(weights)
-    untyped = settings.one_untyped * predicted.like_one_untyped
+    untyped = np.zeros(len(window.models))
     gene_signals = np.full((len(genes), settings.max_claimed), -1)
     states: list[tuple] = []
     tables = [np.zeros((0, GENE_BINS + 2), np.float32)]
-    for number, (gene, reach) in enumerate(zip(genes, claims.reaches(predicted), strict=True)):
+    for number, gene in enumerate(genes):
+        predicted = {
+            trait.row: claims.predict(window.weights_of(trait.models))
+            for trait in gene.traits
+            if len(trait.models) and (signals.found or trait.eqtls.from_weights)
+        }
+        reach = claims.reach(gene, predicted.values())
         gene_signals[number, : len(reach.signals)] = reach.signals
-        for expression in gene.expressions:
-            tables.append(claims.of_eqtls(expression, reach))
-            if expression.eqtls.from_weights:
-                tables.append(claims.of_weights(weights[:, expression.models], expression, reach))
+        for trait in gene.traits:
+            tables.append(claims.of_eqtls(trait, reach))
+            if trait.eqtls.from_weights:
+                own = predicted[trait.row]
+                tables.append(claims.of_weights(own, trait, reach))
+                untyped[trait.models] = settings.one_untyped * own.like_one_untyped
         states += _states(number, gene, window, untyped)
-    first = [gene.expressions[0] for gene in genes]
-    further, further_exposure = claims.further(window.positions)
+    first = [gene.traits[0] for gene in genes]
+    further, further_exposure = claims.further()
     return JointFit(
         block=window.block,
         converged=locus.converged and signals.complete,
         signals=_described(signals, completed.z, hit, window),
         nothing=claims.nothing,
         alone=(claims.found[:, OWN_SIZES] @ classes.T).transpose(0, 2, 1),
+        parts=claims.parts,
         further=further,
         further_exposure=further_exposure,
         exposure=exposure,
         gene_model=np.array([[*window.models[t.models], -1][0] for t in first], int),
         gene_noncoding=np.array([gene.noncoding for gene in genes], bool),
         gene_home=np.array([gene.home for gene in genes], bool),
-        gene_covered=(candidates.faint @ covered > 0.1)[[expression.row for expression in first]],
+        gene_covered=(candidates.faint @ covered > 0.1)[[trait.row for trait in first]],
         gene_signals=gene_signals,
         **{
             name: np.array([state[place] for state in states], kind)
@@ -92,9 +100,9 @@ def _variant_classes(candidates: WindowGenes) -> np.ndarray:
     """How much each variant counts as one of VARIANT_CLASSES."""
     shares, near = np.zeros((2, len(candidates.placed)))
     for gene in candidates.genes:
-        for expression in gene.expressions:
-            shares[expression.row] = 1 / len(gene.expressions)
-            near[expression.row] = _NEAR_NONCODING if gene.noncoding else 1
+        for trait in gene.traits:
+            shares[trait.row] = 1 / len(gene.traits)
+            near[trait.row] = _NEAR_NONCODING if gene.noncoding else 1
     eqtls = shares @ candidates.placed
     return np.array([np.ones(len(eqtls)), eqtls, (shares * near) @ candidates.faint])
 
@@ -103,18 +111,18 @@ def _states(number: int, gene: Candidate, window: Window, untyped: np.ndarray) -
     """The values of _STATE_FIELDS, in the order of the gene's claims."""
     tissues = Counter(window.tissues[gene.models].tolist())
     states: list[tuple] = []
-    for expression in gene.expressions:
-        models, from_weights = expression.models, expression.eqtls.from_weights
+    for trait in gene.traits:
+        models, from_weights = trait.models, trait.eqtls.from_weights
         stated = not np.isnan([window.accuracy[models], window.sample_sizes[models]]).all()
         # Models of one tissue share its rate, so that a panel listed twice changes nothing.
         pairs = zip(window.models[models].tolist(), window.tissues[models].tolist(), strict=True)
         own = [(model, tissue, 1 / tissues[tissue]) for model, tissue in pairs]
-        last = -1, records.ELSEWHERE if own else records.NO_MODEL, 1 / len(gene.expressions)
+        last = -1, records.ELSEWHERE if own else records.NO_MODEL, 1 / len(gene.traits)
         source = records.FROM_WEIGHTS if from_weights else records.FROM_Z
-        for row, spread in zip([*own, last], expression.spreads.tolist(), strict=True):
+        for row, spread in zip([*own, last], trait.spreads.tolist(), strict=True):
             states.append((number, *row, source, stated, spread, 0))
         for at, row in enumerate(own * from_weights):
-            tail = expression.spreads[at], untyped[models[at]] / len(gene.models)
+            tail = trait.spreads[at], untyped[models[at]] / len(gene.models)
             states.append((number, *row, records.AS_GIVEN, stated, *tail))
     return states
 

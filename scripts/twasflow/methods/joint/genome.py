@@ -42,6 +42,7 @@ class Genome:
         self.window_states = _offsets([len(fit.state_gene) for fit in fits])
         self.window_signals = _offsets([len(fit.signals) for fit in fits])
         self.nothing, self.alone = joined("nothing"), joined("alone")
+        self.parts = joined("parts")
         self.further, self.further_exposure = joined("further"), joined("further_exposure")
         self.signal_home = np.array([signal.home for fit in fits for signal in fit.signals], bool)
         self.exposure = np.sum([fit.exposure for fit in fits], axis=0)
@@ -70,9 +71,8 @@ class Genome:
         odds = multiple * np.where(self.stated, *START.as_given)
         return np.where(self.source == records.FROM_Z, 0, odds / (1 + odds))
 
-    def state_odds(self, rates: Rates) -> np.ndarray:
+    def _state_odds(self, rates: Rates, exact: np.ndarray) -> np.ndarray:
         by_tissue = np.append(rates.tissues, [rates.no_model, rates.elsewhere])
-        exact = self.as_given_share(rates.as_given)
         by_source = np.where(self.source == records.AS_GIVEN, exact, 1 - exact)
         by_type = np.where(self.noncoding, rates.noncoding, 1)
         return by_tissue[self.tissue] * self.share * by_source * by_type
@@ -80,13 +80,14 @@ class Genome:
     def shares(self, rates: Rates) -> Shares:
         alone = self.alone * (rates.variant_rates[:, None] * rates.variant_sizes)
         unclaimed = self.nothing + alone.sum(axis=(1, 2))
-        odds, bayes = self.state_odds(rates), self.bayes @ rates.gene_sizes
+        exact = self.as_given_share(rates.as_given)
+        odds, bayes = self._state_odds(rates, exact), self.bayes @ rates.gene_sizes
         # Such an eQTL, acting on its own, would leave the very same trace as the gene.
-        tagging = self.untyped * (1 - self.as_given_share(rates.as_given))
-        rivals = tagging * rates.variant_rates[VARIANT_CLASSES.index("eqtl")]
+        rivals = self.untyped * (1 - exact) * rates.variant_rates[VARIANT_CLASSES.index("eqtl")]
         factors, fates = share_out(
             self.window_genes,
             self.window_signals,
+            self.parts,
             unclaimed,
             rates.further * self.further / unclaimed[:, None],
             np.exp(-rates.further * self.further_exposure),

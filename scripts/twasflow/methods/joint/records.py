@@ -40,6 +40,8 @@ class JointFit:
     # For each signal: its being nothing, and its being a variant on its own by class and size.
     nothing: np.ndarray
     alone: np.ndarray
+    # Its part of the window. A gene claims signals of one part, and each is shared out alone.
+    parts: np.ndarray
     # Its being a further effect near each other signal, and the share of those near itself that
     # would have shown.
     further: np.ndarray

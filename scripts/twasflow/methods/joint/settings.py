@@ -22,8 +22,11 @@ class JointSettings:
     search_rate: float = 0.001
     search_rate_per_eqtl: float = 0.02
     search_odds: float = 0.2
-    # Sharing out takes 2 to this power of steps.
-    max_signals: int = 10
+    # Beyond this many, the window's noise is raised until no peak is over this chi-square.
+    max_signals: int = 20
+    most_left: float = 10
+    # Sharing out takes 2 to this power of steps, so more signals are split at their widest gaps.
+    max_shared: int = 10
     # A signal's variants have at least this r2 with its lead.
     signal_r2: float = 0.2
     # However well the other signals tag a variant, this share of it counts as its own.

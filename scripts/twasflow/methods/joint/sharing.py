@@ -15,7 +15,7 @@ def _left_over(
     The two last columns are its chances of being claimed, and of being no gene's.
     """
     n_signals = len(no_further)
-    rest, fates = np.zeros(len(forward)), np.zeros((n_signals, further.shape[1] + 2))
+    rest, fates = np.zeros(len(forward)), np.zeros((n_signals, n_signals + 2))
     weights = np.empty(n_signals)
     for taken in np.flatnonzero(forward):
         weights[:] = 1
@@ -72,9 +72,50 @@ def _claimed_by_others(
 
 
 @compiled
+def _share_part(
+    genes: np.ndarray,
+    signals: np.ndarray,
+    unclaimed: np.ndarray,
+    further: np.ndarray,
+    no_further: np.ndarray,
+    gene_signals: np.ndarray,
+    gene_rows: np.ndarray,
+    row_weights: np.ndarray,
+    factors: np.ndarray,
+) -> np.ndarray:
+    """Fills these genes' `factors`. `signals` are ascending places in the window."""
+    shape = (len(genes), 1 << gene_signals.shape[1])
+    weights, scales = np.zeros(shape), np.ones(shape)
+    masks, n_sets = np.zeros(shape, np.int64), np.ones(len(genes), np.int64)
+    for g, gene in enumerate(genes):
+        for signal in gene_signals[gene]:
+            if signal >= 0:
+                k = np.searchsorted(signals, signal)
+                for s in range(n_sets[g]):
+                    masks[g, n_sets[g] + s] = masks[g, s] | 1 << k
+                    scales[g, n_sets[g] + s] = scales[g, s] / unclaimed[k]
+                n_sets[g] *= 2
+        weights[g, 0] = 1
+        for row in range(gene_rows[gene], gene_rows[gene + 1]):
+            s = (row - gene_rows[gene]) & (n_sets[g] - 1)
+            weights[g, s] += row_weights[row] * scales[g, s]
+        total = weights[g].sum()
+        for s in range(n_sets[g]):
+            weights[g, s] /= total
+            scales[g, s] /= total
+    others, fates = _claimed_by_others(weights, masks, n_sets, further, no_further)
+    for g, gene in enumerate(genes):
+        for row in range(gene_rows[gene], gene_rows[gene + 1]):
+            s = (row - gene_rows[gene]) & (n_sets[g] - 1)
+            factors[row] = others[g, s] * scales[g, s]
+    return fates
+
+
+@compiled
 def share_out(
     window_genes: np.ndarray,
     window_signals: np.ndarray,
+    parts: np.ndarray,
     unclaimed: np.ndarray,
     further: np.ndarray,
     no_further: np.ndarray,
@@ -92,35 +133,28 @@ def share_out(
     """
     factors, fates = np.zeros(len(row_weights)), np.zeros((len(further), further.shape[1] + 2))
     for w in range(len(window_genes) - 1):
-        first, n_genes = window_genes[w], window_genes[w + 1] - window_genes[w]
-        own = slice(window_signals[w], window_signals[w + 1])
-        alone = unclaimed[own]
-        shape = (n_genes, 1 << gene_signals.shape[1])
-        weights, scales = np.zeros(shape), np.ones(shape)
-        masks, n_sets = np.zeros(shape, np.int64), np.ones(n_genes, np.int64)
-        for g in range(n_genes):
-            for k in gene_signals[first + g]:
-                if k >= 0:
-                    for s in range(n_sets[g]):
-                        masks[g, n_sets[g] + s] = masks[g, s] | 1 << k
-                        scales[g, n_sets[g] + s] = scales[g, s] / alone[k]
-                    n_sets[g] *= 2
-            start = gene_rows[first + g]
-            weights[g, 0] = 1
-            for row in range(start, gene_rows[first + g + 1]):
-                s = (row - start) & (n_sets[g] - 1)
-                weights[g, s] += row_weights[row] * scales[g, s]
-            total = weights[g].sum()
-            for s in range(n_sets[g]):
-                weights[g, s] /= total
-                scales[g, s] /= total
-        others, own_fates = _claimed_by_others(
-            weights, masks, n_sets, further[own], no_further[own]
-        )
-        fates[own] = own_fates
-        for g in range(n_genes):
-            start = gene_rows[first + g]
-            for row in range(start, gene_rows[first + g + 1]):
-                s = (row - start) & (n_sets[g] - 1)
-                factors[row] = others[g, s] * scales[g, s]
+        first, count = window_signals[w], window_signals[w + 1] - window_signals[w]
+        genes = np.arange(window_genes[w], window_genes[w + 1])
+        gene_parts, n_parts = np.zeros(len(genes), np.int64), 1
+        for k in range(count):
+            n_parts = max(n_parts, parts[first + k] + 1)
+        for g in range(len(genes)):
+            if gene_signals[genes[g], 0] >= 0:
+                gene_parts[g] = parts[first + gene_signals[genes[g], 0]]
+        for part in range(n_parts):
+            own = np.flatnonzero(parts[first : first + count] == part)
+            own_fates = _share_part(
+                genes[gene_parts == part],
+                own,
+                unclaimed[first + own],
+                further[first + own][:, own],
+                no_further[first + own],
+                gene_signals,
+                gene_rows,
+                row_weights,
+                factors,
+            )
+            for k in range(len(own)):
+                for h in range(-2, len(own)):
+                    fates[first + own[k], own[h] if h >= 0 else h] = own_fates[k, h]
     return factors, fates

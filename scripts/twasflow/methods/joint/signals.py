@@ -120,6 +120,8 @@ def find_signals(
             break
         search.settle()
     complete = len(search.found) < settings.max_signals
+    if not complete:
+        search.absorb_the_rest()
     if hit is not None and search.left[hit] ** 2 > data.z[hit] ** 2 / 2:
         search.force(hit)
     spread = search.spread()
@@ -131,13 +133,19 @@ class _Search:
     def __init__(self, data: Association, log_rates: np.ndarray, settings: JointSettings) -> None:
         self.data, self.log_rates, self.settings = data, log_rates, settings
         self.information = np.einsum("ij,ij->i", data.columns, data.columns).astype(float)
-        self.left = data.z.astype(float)
+        self.left, self.inflation = data.z.astype(float), 1.0
         self.found: list[Signal] = []
         self.tried = np.zeros(len(data.z), dtype=bool)
 
     def spread(self) -> np.ndarray:
         added = sum(signal.strength * signal.around.halo for signal in self.found)
-        return np.sqrt(self.data.background + added)
+        return np.sqrt(self.inflation * (self.data.background + added))
+
+    def absorb_the_rest(self) -> None:
+        """Nothing competes for a peak that is no signal, so every gene near it would count it."""
+        peak = np.max((self.left / self.spread()) ** 2 / np.maximum(self.information, 1e-6))
+        self.inflation = max(peak / self.settings.most_left, 1.0)
+        self.settle()
 
     def add(self) -> bool:
         spread = self.spread()
@@ -219,6 +227,17 @@ class _Search:
             signal.around = self._around(int(variants[log_odds.argmax()]))
             return np.inf
         return float(np.abs(signal.taken - before).max() / own)
+
+
+def parts_of(positions: np.ndarray, most: int) -> np.ndarray:
+    """Number the parts of at most `most` neighbours that cuts at the widest gaps leave."""
+    parts, todo = np.zeros(len(positions), int), [np.argsort(positions, kind="stable")]
+    while todo:
+        if len(own := todo.pop()) > most:
+            left, right = np.split(own, [np.diff(positions[own]).argmax() + 1])
+            parts[right] = parts.max() + 1
+            todo += left, right
+    return parts
 
 
 def mixed_log_bayes(signals: Signals, signal: Signal) -> np.ndarray:

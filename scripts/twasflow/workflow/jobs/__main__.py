@@ -6,6 +6,7 @@ Besides those, the checksums of the files in `checksums_of` go to the file `chec
 
 import dataclasses
 import errno
+import gc
 import importlib
 import json
 import logging
@@ -100,4 +101,8 @@ def main(step: str, log: str, *parts: str) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1], sys.argv[2], *(sys.argv[3:] or sys.stdin)))
+    # A job makes few cycles. Looking for them through imports and at exit takes a tenth of it.
+    gc.set_threshold(200_000)
+    status = main(sys.argv[1], sys.argv[2], *(sys.argv[3:] or sys.stdin))
+    gc.freeze()
+    sys.exit(status)

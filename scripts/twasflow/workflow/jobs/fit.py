@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from twasflow.data.tiling import Imputation
-from twasflow.io.store import read_records, record_writer
+from twasflow.io.store import RecordList, read_records, record_writer
 from twasflow.methods.protocol import Skipped, find_method
 from twasflow.methods.twas import TwasBlock
 from twasflow.qc import refuse_small_reference
@@ -25,12 +25,12 @@ def run(
     fitter, pack = find_method(method)(**options), Pack(**files)
     if not pack.in_sample:
         refuse_small_reference(method, pack.n_people, fine_mapping=True)
-    background = read_background(backgrounds)
+    background, imputed = read_background(backgrounds), RecordList([imputations], Imputation)
     with record_writer(fits) as write:
-        found = read_records(twas, TwasBlock), read_records(imputations, Imputation)
-        for (window, scores), tested, imputation in zip(pack, *found, strict=True):
+        both = zip(pack.read(fitter.needs_eqtls), read_records(twas, TwasBlock), strict=True)
+        for place, ((window, scores), tested) in enumerate(both):
             fit = None
             if fitter.wants(window, tested, fine_map_mhc):
                 locus = pack.locus(window, scores)
-                fit = fitter.fit_tested(locus, tested, background, imputation.tiles)
+                fit = fitter.fit_tested(locus, tested, background, imputed[place].tiles)
             write(fit or Skipped(window.block))

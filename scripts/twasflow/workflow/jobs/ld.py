@@ -2,8 +2,8 @@
 
 import logging
 
-from twasflow.data.window import Window
-from twasflow.io.store import read_records, record_writer
+from twasflow.io.store import record_writer
+from twasflow.io.windows import read_windows
 from twasflow.ld.source import rank_bound
 from twasflow.ld.stored import StoredLd
 from twasflow.ld.thinning import choose_variants
@@ -12,7 +12,7 @@ from twasflow.ld.thinning import choose_variants
 def run(*, manifest: str, variants: str, windows: str, thinning: str) -> None:
     source, bound, computed = StoredLd(manifest, variants), rank_bound(manifest), []
     with record_writer(thinning) as write:
-        for window in read_records(windows, Window):
+        for window in read_windows(windows, with_eqtls=True):
             chosen = choose_variants(window, source, bound)
             computed.append(source.prepare(window.variants[chosen.kept]))
             write(chosen)

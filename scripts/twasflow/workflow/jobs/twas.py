@@ -16,7 +16,7 @@ def run(*, twas: str, backgrounds: str, imputations: str, **files: Any) -> None:
     pack, memory = Pack(**files), TileMemory()
     sums = []
     with record_writer(twas) as write, record_writer(imputations) as keep:
-        for entry in pack:
+        for entry in pack.read(with_eqtls=False):
             locus = pack.locus(*entry)
             completed = checked_scores(locus, memory)
             write(tested := associate_completed(locus, completed, pack.all_z))

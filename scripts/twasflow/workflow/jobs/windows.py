@@ -11,8 +11,9 @@ from twasflow.harmonise.packs import balance, window_cost
 from twasflow.io.blocks import read_blocks
 from twasflow.io.genes import read_genes
 from twasflow.io.results import write_frame
-from twasflow.io.store import RecordList, write_json, write_qc, write_records
+from twasflow.io.store import RecordList, write_json, write_qc
 from twasflow.io.weights.cache import read_aligned
+from twasflow.io.windows import write_windows
 from twasflow.ld.source import rank_bound
 
 
@@ -53,7 +54,7 @@ def run(
     for number, pack in enumerate(balance(costs, n_packs)):
         own = [block for block in pack if costs[block]]
         table.loc[own, "pack"], table.loc[own, "place"] = number, np.arange(len(own))
-        write_records(Path(packs) / f"{number}.rec", map(design.window, own))
+        write_windows(Path(packs) / f"{number}.rec", map(design.window, own))
     write_frame(block_table, table)
     write_frame(models, design.models)
     write_json(tissues, design.tissues)
