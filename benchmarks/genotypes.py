@@ -1,31 +1,42 @@
-"""CPU time to scan and read a biobank's block in PLINK 1, beside pgenlib alone.
+"""CPU time to scan and read a block of genotypes in each format, beside PLINK 2.
 
-python benchmarks/genotypes.py [--people 337198] [--variants 1430]
+python -m benchmarks.genotypes [--people 50000] [--variants 1430] [--plink2 plink2]
 """
 
 import argparse
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-import pgenlib
+import pandas as pd
 
+from benchmarks.genome.timing import timed
+from benchmarks.markdown import markdown_table
 from twasflow.io.genotypes import Genotypes
 from twasflow.settings import GenotypeSource
+from twasflow.simulate.plink import Sample, write_genotypes
 from twasflow.workflow.jobs import scan_genotypes, variants
 
 VARIANTS_AT_ONCE = 128
+# By suffix: how PLINK 2 writes the format, and how it reads it.
+FORMATS = {
+    "bed": ("--make-bed", "--bfile copy"),
+    "pgen": ("--make-pgen", "--pfile copy"),
+    "bgen": ("--export bgen-1.2 bits=8 ref-first id-paste=iid", "--bgen copy.bgen ref-first"),
+    "bcf": ("--export bcf id-paste=iid", "--bcf copy.bcf"),
+    "vcf.gz": ("--export vcf bgz id-paste=iid", "--vcf copy.vcf.gz"),
+}
 
 
 def write_cohort(prefix: Path, n_people: int, n_variants: int) -> None:
-    rng = np.random.default_rng(1)
-    prefix.with_suffix(".fam").write_text("".join(f"{i} {i} 0 0 0 -9\n" for i in range(n_people)))
-    bim = (f"22\trs{i}\t0\t{i}\tA\tG\n" for i in range(1, n_variants + 1))
-    prefix.with_suffix(".bim").write_text("".join(bim))
-    calls = rng.bytes(n_variants * ((n_people + 3) // 4))
-    prefix.with_suffix(".bed").write_bytes(b"\x6c\x1b\x01" + calls)
+    rng, places = np.random.default_rng(1), np.arange(1, n_variants + 1)
+    listed = pd.DataFrame({"chrom": "22", "pos": places, "effect_allele": "A", "other_allele": "G"})
+    calls = [rng.binomial(2, rng.uniform(0.05, 0.5), n_people).astype(np.int8) for _ in places]
+    listed["id"] = [f"rs{place}" for place in places]
+    write_genotypes(Sample(prefix, n_people), listed, [np.array(calls)])
 
 
 def cpu_seconds(job: Callable[[], object]) -> float:
@@ -37,45 +48,39 @@ def cpu_seconds(job: Callable[[], object]) -> float:
     return min(times)
 
 
-def measure(folder: Path, n_people: int, n_variants: int) -> None:
-    write_cohort(folder / "cohort", n_people, n_variants)
-    source = GenotypeSource("cohort", {"all": str(folder / "cohort")}, "GRCh37", "EUR")
-    part, manifest, table, qc = (str(folder / name) for name in ("s.json", "m.json", "v.pq", "qc"))
-    chunks = np.array_split(np.arange(n_variants, dtype=np.uint32), n_variants // VARIANTS_AT_ONCE)
-    buffer = np.empty((len(chunks[0]), n_people), np.int8)
+def measure(folder: Path, suffix: str, n_variants: int, plink2: str) -> dict[str, object]:
+    def plink(arguments: str) -> float:
+        command = [plink2, *arguments.split(), "--threads", "1", "--memory", "1000"]
+        return timed(command, folder, folder / "plink2.txt").cpu
 
-    def scan() -> None:
-        scan_genotypes.run(source=source, part="all", chromosomes=["22"], output=part)
-
-    def join() -> None:
-        variants.run(source=source, parts=[part], manifest=manifest, variants=table, qc=qc)
-
-    def read(out: np.ndarray | None) -> None:
+    def read() -> None:
         genotypes = Genotypes(manifest)
-        for chunk in chunks:
-            genotypes.read(chunk, out)
+        for chunk in np.array_split(np.arange(n_variants), n_variants // VARIANTS_AT_ONCE + 1):
+            genotypes.read(chunk)
 
-    def pgenlib_alone() -> None:
-        reader = pgenlib.PgenReader(bytes(folder / "cohort.bed"), n_people)
-        for chunk in chunks:
-            reader.read_list(chunk, buffer)
+    folder.mkdir()
+    plink(f"--bfile ../cohort {FORMATS[suffix][0]} --out copy")
+    source = GenotypeSource("cohort", {"all": str(folder / f"copy.{suffix}")}, "GRCh37", "EUR")
+    part, manifest, table, qc = (str(folder / name) for name in ("s.json", "m.json", "v.pq", "qc"))
+    where = {"part": "all", "chromosomes": ["22"], "output": part}
+    scan = cpu_seconds(partial(scan_genotypes.run, source=source, **where))
+    variants.run(source=source, parts=[part], manifest=manifest, variants=table, qc=qc)
+    peer = min(plink(f"{FORMATS[suffix][1]} --freq --out peer") for _ in range(3))
+    seconds = {"scan": scan, "read": cpu_seconds(read), "plink2 --freq": peer}
+    return {"format": suffix} | seconds | {"scan over PLINK 2": scan / peer}
 
-    baseline = cpu_seconds(pgenlib_alone)
-    print(f"{n_people:,} people x {n_variants:,} variants; pgenlib reads them in {baseline:.2f} s")
-    for name, job in (
-        ("scan", scan),
-        ("join the parts", join),
-        ("read", lambda: read(None)),
-        ("read into a buffer", lambda: read(buffer)),
-    ):
-        seconds = cpu_seconds(job)
-        print(f"{name:20}{seconds:6.2f} s {seconds / baseline:6.2f} x pgenlib")
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--people", type=int, default=50_000)
+    parser.add_argument("--variants", type=int, default=1430)
+    parser.add_argument("--plink2", default="plink2", help="it also writes the formats")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        write_cohort(Path(scratch, "cohort"), options.people, options.variants)
+        rows = [measure(Path(scratch, s), s, options.variants, options.plink2) for s in FORMATS]
+    print(markdown_table(pd.DataFrame(rows).round(2)))
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--people", type=int, default=337_198)
-    parser.add_argument("--variants", type=int, default=1430)
-    arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        measure(Path(scratch), arguments.people, arguments.variants)
+    main()

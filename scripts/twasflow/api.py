@@ -38,7 +38,6 @@ def twas(locus: Locus) -> pd.DataFrame:
     In a run's locus, `q` and `bonferroni` count all the run's models.
     """
     table = _findings(locus).twas
-    table = table[_origin(locus).catalogue.models["home"] == locus.window.block]
     p = _origin(locus).model_p.copy()
     p[table.index] = table["p"]
     genome_wide = pd.DataFrame(corrected(p.to_numpy()), p.index).loc[table.index]
@@ -87,4 +86,5 @@ def _findings(locus: Locus) -> Findings:
     if len(tested.outliers):
         message = f"{len(tested.outliers)} z-scores contradict the LD, and count as missing."
         warnings.warn(message, stacklevel=3)
-    return findings_of(origin.catalogue, origin.z, [tested], origin.fdr)
+    own = origin.catalogue.models["home"].to_numpy() == locus.window.block
+    return findings_of(origin.catalogue, origin.z, [tested], origin.fdr, own)

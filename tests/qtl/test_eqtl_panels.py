@@ -258,3 +258,17 @@ def test_a_panel_of_weights_keeps_them_and_gains_eqtls(study, tests, with_z):
     window = run.design.window(0)
     assert (window.gene_tss % 10**9).tolist() == study.starts[:4].tolist()
     assert (window.other_genes.coding.tolist(), len(run.design.genes)) == ([0], 7)
+
+
+def test_a_neighbouring_blocks_gene_is_a_rival_without_its_models(study, tests):
+    tests[[*PLAIN, "z", "n"]].to_csv(study.folder / "plain.csv", index=False)
+    ends = np.array([study.starts, study.starts + 1000])
+    # The fifth gene's eQTLs lie in the second block, but its body reaches back to the first.
+    ends[0, 4] = 8_300_000
+    genes = {"gene_id": GENES, "gene_name": GENES, "chrom": 22, "start": ends[0], "stop": ends[1]}
+    pd.DataFrame(genes).to_csv(study.folder / "long.csv", index=False)
+    run = InMemory(study.folder, study.config(own={"eqtls": "plain.csv"}) | {"genes": "long.csv"})
+    first, second = map(run.design.window, (0, 1))
+    assert GENES[4] in set(run.design.models["gene"][second.models])
+    assert (first.other_genes.starts % 10**9).tolist() == [8_300_000]
+    assert 8_300_000 not in second.other_genes.starts % 10**9

@@ -18,11 +18,17 @@ from twasflow.tables.twas import imputed_table, twas_table
 
 
 def findings_of(
-    catalogue: Catalogue, z: np.ndarray, tested: list[TwasBlock], fdr: float
+    catalogue: Catalogue,
+    z: np.ndarray,
+    tested: list[TwasBlock],
+    fdr: float,
+    rows: np.ndarray | slice = slice(None),
 ) -> Findings:
+    """`rows` are the models that the TWAS table lists."""
     clean_z = np.array(z)
     clean_z[joined(tested, "outliers", int)] = np.nan
-    return Findings(catalogue, clean_z, tested, twas_table(catalogue.models, tested, clean_z), fdr)
+    twas = twas_table(catalogue.models.iloc[rows], tested, clean_z)
+    return Findings(catalogue, clean_z, tested, twas, fdr)
 
 
 def method_tables(findings: Findings, fitted: Mapping[str, Fitted], fine_map_mhc: bool) -> Tables:

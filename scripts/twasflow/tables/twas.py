@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from twasflow.data.gwas import GENOME_WIDE_P
+from twasflow.data.gwas import HIT_Z
 from twasflow.methods.fdr import benjamini_hochberg, minus_log10_p, p_value
 from twasflow.methods.tables import MODEL_COLUMNS, joined
 from twasflow.methods.twas import TwasBlock
@@ -21,7 +21,7 @@ def twas_table(models: pd.DataFrame, records: list[TwasBlock], z: np.ndarray) ->
         ["ok", "constant_prediction", "no_variants_in_block"],
         "low_coverage",
     )
-    hits = np.concatenate([[0], np.cumsum(p_value(z) < GENOME_WIDE_P)])
+    hits = np.flatnonzero(np.abs(z) > HIT_Z)
     return models[[*MODEL_COLUMNS, "chrom", "start", "stop"]].assign(
         z=model_z,
         p=p,
@@ -31,7 +31,8 @@ def twas_table(models: pd.DataFrame, records: list[TwasBlock], z: np.ndarray) ->
         n_imputed=tested["n_imputed"].astype("Int64"),
         coverage=tested["coverage"],
         status=models["status"].where(models["status"] != "ok", reason),
-        near_gwas_hit=hits[models["stop_row"]] > hits[models["first_row"]],
+        near_gwas_hit=hits.searchsorted(models["stop_row"])
+        > hits.searchsorted(models["first_row"]),
     )
 
 

@@ -63,11 +63,11 @@ class TraitRun:
     def background(self) -> Background:
         return read_background(self._files["backgrounds"])
 
-    def table(self, name: str) -> pd.DataFrame:
+    def table(self, name: str, columns: list[str] | None = None) -> pd.DataFrame:
         """As NAME.tsv, in full precision. Tables of models and genes are indexed by model."""
         path = Path(self._files["frames"], f"{name}.parquet")
         with naming_damage(path):
-            return pd.read_parquet(path)
+            return pd.read_parquet(path, columns=columns)
 
     def priors(self, method: str) -> dict[str, Any]:
         return read_json(self._files[f"{method}_priors"])
@@ -197,7 +197,7 @@ class Run:
         origin = Origin(
             catalogue=results.catalogue,
             z=results.z,
-            model_p=results.table("twas")["p"],
+            model_p=results.table("twas", ["p"])["p"],
             fdr=self.plan.settings.fdr,
             options={name: self.plan.options(name, analysis) for name in methods},
             priors={name: results.priors(name) for name in learners},

@@ -59,8 +59,8 @@ def _of_models(result: JointBlock, kept: np.ndarray) -> JointBlock:
 
 def _signal_tables(results: Sequence[JointBlock], findings: Findings) -> Tables:
     catalogue = findings.catalogue
-    names, ids = catalogue.blocks["block"], catalogue.variants["id"].to_numpy()
-    genes, symbols = (catalogue.models[column].to_numpy() for column in ("gene", "symbol"))
+    names, ids = catalogue.blocks["block"], catalogue.variants["id"].array
+    genes, symbols = (catalogue.models[column].array for column in ("gene", "symbol"))
     signals, members, owners = [], [], []
     for result in results:
         for number, signal in enumerate(result.signals, 1):
