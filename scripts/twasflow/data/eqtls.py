@@ -29,6 +29,8 @@ class GeneEqtls:
     faint_variance: np.ndarray
     # Whether all this was inferred from point weights, for want of z-scores.
     from_weights: bool = False
+    # The panel's shares of eQTLs at each of EqtlPrior.reaches. Empty if unknown.
+    reach_weights: tuple[float, ...] = ()
 
     def on_variants(self, rows: np.ndarray) -> "GeneEqtls":
         """Number the variants by their place in the ascending `rows`, and drop the others."""

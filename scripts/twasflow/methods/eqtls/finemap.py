@@ -4,7 +4,7 @@ Each effect lies at one variant for all tissues, and tissues are independent giv
 the cost is linear in them. With one tissue and one normal size this is SuSiE (Wang et al. 2020).
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -92,8 +92,9 @@ def fine_map_gene(
         if not moved:
             break
     weighted = moments * chances[:, None, None, :]
+    listed = _listed(chances, log_bayes, moments, weighted)
     return EqtlFit(
-        eqtls=_listed(chances, log_bayes, moments, weighted),
+        eqtls=replace(listed, reach_weights=prior.reach_weights),
         weights=weighted[:, 1, :-1].sum(axis=0),
         counts=counts.reshape(2 * count, len(sizes), -1).sum(axis=0),
         pip=1 - np.prod(1 - chances, axis=0),

@@ -57,10 +57,12 @@ def candidates_of(locus: Locus, settings: JointSettings) -> WindowGenes:
         return traits[-1]
 
     by_gene: dict[int, list[GeneTrait]] = {}
-    for fit in window.eqtls or _from_weights(locus):
+    fits = window.eqtls or _from_weights(locus)
+    prior = _panels_prior(fits)
+    for fit in fits:
         gene = int(window.genes[fit.models[0]])
         ends = window.gene_starts[gene], window.gene_stops[gene], window.gene_tss[gene]
-        eqtls = _with_context(fit.eqtls, window.positions, ends, settings)
+        eqtls = _with_context(fit.eqtls, window.positions, ends, prior, settings)
         by_gene.setdefault(gene, []).append(add(fit.models, eqtls))
     genes = [
         Candidate(own, window.gene_coding[gene] == 0, window.home[own[0].models[0]])
@@ -69,7 +71,7 @@ def candidates_of(locus: Locus, settings: JointSettings) -> WindowGenes:
     others, inside = _other_genes(window, settings), window.positions[window.in_block]
     for gene in np.flatnonzero(others.coding != 0).tolist():
         ends = others.starts[gene], others.stops[gene], others.tss[gene]
-        eqtls = _unmeasured(window.positions, ends, settings)
+        eqtls = _unmeasured(window.positions, ends, prior, settings)
         if len(eqtls.cis):
             home = inside[0] <= (ends[0] + ends[1]) / 2 <= inside[-1]
             genes.append(Candidate([add(np.zeros(0, int), eqtls)], False, home))
@@ -78,6 +80,13 @@ def candidates_of(locus: Locus, settings: JointSettings) -> WindowGenes:
         np.add.at(placed[row], eqtls.variant, eqtls.chance.max(axis=0))
         faint[row, eqtls.cis] = eqtls.faint_share
     return WindowGenes(genes, placed, faint)
+
+
+def _panels_prior(fits: list[ModelEqtls]) -> EqtlPrior:
+    """Unseen eQTLs lie as far from their genes as the panels' do, or genes with a model would
+    take the signals of those without."""
+    known = [fit.eqtls.reach_weights or _PRIOR.reach_weights for fit in fits]
+    return replace(_PRIOR, reach_weights=tuple(np.mean(known, axis=0))) if known else _PRIOR
 
 
 def _other_genes(window: Window, settings: JointSettings) -> OtherGenes:
@@ -121,20 +130,26 @@ def _either(start: float, stop: float, tss: float) -> tuple[float, float]:
 
 
 def _near_gene(
-    positions: np.ndarray, ends: tuple[float, float, float], settings: JointSettings
+    positions: np.ndarray,
+    ends: tuple[float, float, float],
+    prior: EqtlPrior,
+    settings: JointSettings,
 ) -> np.ndarray:
     """Each variant's share of the effects through a gene that no panel has seen."""
-    shares = _PRIOR.place_weights(positions, *_either(*ends))
+    shares = prior.place_weights(positions, *_either(*ends))
     inside = (positions > ends[0] - _BODY_MARGIN) & (positions < ends[1] + _BODY_MARGIN)
     if not inside.any():
         return shares
-    return (1 - settings.body_share) * shares + settings.body_share * inside / inside.sum()
+    closeness = sum(prior.reach_weights[:2]) / sum(_PRIOR.reach_weights[:2])
+    body_share = settings.body_share * min(closeness, 1)
+    return (1 - body_share) * shares + body_share * inside / inside.sum()
 
 
 def _with_context(
     eqtls: GeneEqtls,
     positions: np.ndarray,
     ends: tuple[float, float, float],
+    prior: EqtlPrior,
     settings: JointSettings,
 ) -> GeneEqtls:
     """Make the last tissue stand for a causal one that is less like the panel's."""
@@ -143,14 +158,17 @@ def _with_context(
     count[-1], variance[-1] = settings.elsewhere_eqtls, settings.unseen_variance
     share = eqtls.faint_share
     if not np.isnan(ends[0]):
-        share = (share + share.sum() * _near_gene(positions[eqtls.cis], ends, settings)) / 2
+        share = (share + share.sum() * _near_gene(positions[eqtls.cis], ends, prior, settings)) / 2
     return replace(
         eqtls, chance=chance, faint_share=share, faint_count=count, faint_variance=variance
     )
 
 
 def _unmeasured(
-    positions: np.ndarray, ends: tuple[float, float, float], settings: JointSettings
+    positions: np.ndarray,
+    ends: tuple[float, float, float],
+    prior: EqtlPrior,
+    settings: JointSettings,
 ) -> GeneEqtls:
     reach = [ends[0] - settings.cis_bases, ends[1] + settings.cis_bases]
     cis = np.arange(*np.searchsorted(positions, reach))
@@ -166,7 +184,7 @@ def _unmeasured(
         mean=by_tissue,
         variance=by_tissue,
         cis=cis,
-        faint_share=inside * _near_gene(positions[cis], ends, settings),
+        faint_share=inside * _near_gene(positions[cis], ends, prior, settings),
         faint_count=np.array([settings.unmeasured_eqtls]),
         faint_variance=np.array([settings.unseen_variance]),
     )

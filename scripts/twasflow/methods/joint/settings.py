@@ -65,6 +65,7 @@ class JointSettings:
     unmeasured_eqtls: float = 1.5
     unseen_variance: float = 0.04
     # The share of unseen effects that lie in the gene's body, and the rest's reach in bases.
+    # The share is smaller where a panel's eQTLs are less often close to their genes than GTEx's.
     body_share: float = 0.35
     cis_bases: int = 500_000
     # Without `genes:`, a gene with no model is taken to lie in every stretch of this many bases
