@@ -6,9 +6,12 @@ import pytest
 
 import twasflow
 from joint_windows import Toy, banded, random_toy
+from twasflow.data.window import ModelEqtls, OtherGenes
 from twasflow.errors import InputError
 from twasflow.methods.background import learn_background, with_background
 from twasflow.methods.joint import Joint
+from twasflow.methods.joint.candidates import candidates_of
+from twasflow.methods.joint.settings import SETTINGS
 from twasflow.methods.twas import associate
 
 
@@ -202,3 +205,19 @@ def test_a_lucky_model_names_its_gene_but_not_its_tissue_where_weights_are_seldo
     assert often.pairs["pip"][0] > 0.8
     assert seldom.genes["pip"][0] > 0.99
     assert seldom.pairs["pip"][0] < 0.7
+
+
+def test_an_unmeasured_gene_reaches_as_far_as_the_panels_eqtls_do():
+    """The measured gene's one eQTL is the signal, and a gene with no model lies 150 kb away."""
+    toy = Toy(banded(120), np.eye(120)[:, [80]], np.zeros(1, int))
+    locus = toy.locus(12 * toy.correlation[80], n=400, r2=0.2)
+    (eqtls,) = (trait.eqtls for trait in candidates_of(locus, SETTINGS).genes[0].traits)
+    other = OtherGenes(*np.array([[1], [250_000], [255_000], [250_000]], float))
+
+    def unmeasured(reach_weights):
+        own = [ModelEqtls(np.zeros(1, int), replace(eqtls, reach_weights=reach_weights))]
+        window = replace(locus.window, eqtls=own, other_genes=other)
+        fit = Joint().fit(replace(locus, window=window))
+        return Joint().learn([fit], locus.tissues, None).results[0].signals[0].unmeasured
+
+    assert unmeasured((0.01, 0.01, 0.28, 0.7)) > 3 * unmeasured((0.5, 0.4, 0.05, 0.05))
