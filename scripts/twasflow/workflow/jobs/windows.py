@@ -54,7 +54,7 @@ def run(
     for number, pack in enumerate(balance(costs, n_packs)):
         own = [block for block in pack if costs[block]]
         table.loc[own, "pack"], table.loc[own, "place"] = number, np.arange(len(own))
-        write_windows(Path(packs) / f"{number}.rec", map(design.window, own))
+        write_windows(Path(packs) / f"{number}.rec", filter(None, map(design.window, own)))
     write_frame(block_table, table)
     write_frame(models, design.models)
     write_json(tissues, design.tissues)
