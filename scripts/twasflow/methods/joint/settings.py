@@ -32,7 +32,9 @@ class JointSettings:
     # However well the other signals tag a variant, this share of it counts as its own.
     least_free: float = 0.3
     # The share of a signal's chi-square that its best typed variant misses.
-    untagged: float = 0.06
+    untagged: float = 0.04
+    # And the further share that LD from other people than the study's misses.
+    mismatched: float = 0.02
     # The chance that inexact weights only tag one untyped eQTL, over Predicted.like_one_untyped.
     one_untyped: float = 2.0
     # How far the trait's effect at an eQTL may stray from the eQTL's size, as a share of it.

@@ -198,7 +198,8 @@ class _Search:
         reach = 1 - (1 / people) / np.maximum(mean_nearby(explained, _FAR), 1 / people + 1e-12)
         reach[r2 > max(_CLEAR_CHI_SQUARE / people, _CLEAR_R2)] = 1
         partial = np.maximum(mean_nearby(explained * (1 - r2), _NEAR) - 1 / people, 0)
-        halo = np.maximum(reach, _LEAST_REACH) / people + self.settings.untagged * partial
+        missed = self.settings.untagged + self.settings.mismatched * np.isfinite(people)
+        halo = np.maximum(reach, _LEAST_REACH) / people + missed * partial
         variants = np.flatnonzero(r2 >= self.settings.signal_r2)
         return Surroundings(lead, slopes, r2, variants, reach, halo)
 
