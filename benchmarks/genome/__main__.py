@@ -12,6 +12,7 @@ from typing import Any
 
 import pandas as pd
 
+from benchmarks.genome.ctwas import time_ctwas
 from benchmarks.genome.fusion import time_fusion
 from benchmarks.genome.genome import FULL_BLOCKS, Genome, make_genome
 from benchmarks.genome.spredixcan import time_spredixcan
@@ -21,6 +22,7 @@ from benchmarks.genome.studies import (
     write_eqtl_panel,
     write_expression_panel,
     write_sumstats_study,
+    write_traits,
 )
 from benchmarks.genome.timing import Run, run_workflow, timed
 from twasflow.data.window import Window
@@ -97,7 +99,8 @@ def sumstats_part(folder: Path, options: argparse.Namespace) -> None:
     say(f"### A further trait's TWAS alone\n\n{twas.table()}")
     seconds = {"TWAS": twas.cost.cpu, "TWAS, FOCUS and the joint model": further.cost.cpu}
     if options.together:
-        many = config | {"traits": {f"t{number}": gwas for number in range(options.together)}}
+        names = [f"t{number}" for number in range(options.together)]
+        many = config | {"traits": write_traits(genome, names, folder, rng)}
         together = run_workflow(folder, "together", many | {"outdir": "many"}, cores, "tables")
         say(f"### {options.together} further traits together\n\n{together.table()}")
         seconds[f"the same, one of {options.together}"] = together.cost.cpu / options.together
@@ -109,6 +112,10 @@ def sumstats_part(folder: Path, options: argparse.Namespace) -> None:
         compare_with_fusion(folder, genome, options.fusion.resolve(), seconds)
     if options.metaxcan:
         compare_with_spredixcan(folder, genome, options, twas)
+    if options.ctwas:
+        peer = time_ctwas(options.ctwas, genome, folder, "further")
+        ratio = peer / further.cost.cpu
+        say(f"### Beside cTWAS\n\nIts fit takes {peer:.0f} CPU s: {ratio:.1f} times our trait.")
 
 
 def time_interfaces(folder: Path, config: dict[str, Any], cores: int) -> None:
@@ -234,6 +241,7 @@ def main() -> None:
     parser.add_argument("--fusion", type=Path, help="a checkout of gusevlab/fusion_twas")
     parser.add_argument("--metaxcan", type=Path, help="a checkout of hakyimlab/MetaXcan")
     parser.add_argument("--metaxcan-python", default=sys.executable, help="it needs NumPy 1")
+    parser.add_argument("--ctwas", help="the R library that holds ctwas 0.5")
     parser.add_argument("--release", help="the twasflow command of another release")
     parser.add_argument("--eqtls", action="store_true", help="z-scores in place of weights")
     parser.add_argument("--density", type=int, default=1, help="variants, as a multiple of HapMap3")

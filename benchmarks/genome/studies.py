@@ -1,5 +1,6 @@
 """The input files of a summary-statistics study and of a cohort, and their configs."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -36,13 +37,20 @@ def write_sumstats_study(genome: Genome, folder: Path, rng: np.random.Generator)
         write_sample(sample, genome.population_of(chrom), rng)
         # Every chromosome has the first one's people.
         Path(f"{sample.prefix}.fam").write_text((folder / "reference.1.fam").read_text())
-    effects = np.array([draw_effects(genome, rng) for _ in TRAITS])
-    for trait, z in zip(TRAITS, _draw_z(genome, effects, rng), strict=True):
-        _write_gwas(genome, z, folder / f"{trait}.tsv.gz", rng)
+    traits = write_traits(genome, TRAITS, folder, rng)
     reference = {"genotypes": "reference.{chrom}", "build": "GRCh37", "blocks": "blocks.bed"}
-    traits = {trait: {"sumstats": f"{trait}.tsv.gz"} for trait in TRAITS}
     config = _config(genome, "weights/{tissue}.tsv")
     return config | {"references": {"reference": reference}, "traits": traits}
+
+
+def write_traits(
+    genome: Genome, names: Sequence[str], folder: Path, rng: np.random.Generator
+) -> dict[str, Any]:
+    """Each GWAS has its own effects, and lacks its own variants."""
+    effects = np.array([draw_effects(genome, rng) for _ in names])
+    for name, z in zip(names, _draw_z(genome, effects, rng), strict=True):
+        _write_gwas(genome, z, folder / f"{name}.tsv.gz", rng)
+    return {name: {"sumstats": f"{name}.tsv.gz"} for name in names}
 
 
 def write_eqtl_panel(genome: Genome, folder: Path, rng: np.random.Generator) -> dict[str, Any]:
