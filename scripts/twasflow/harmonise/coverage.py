@@ -39,8 +39,9 @@ def refuse_if_untested(
 ) -> None:
     """`least` is each panel's `min_tested`, and `path` the trait's file."""
     variants, models = catalogue.variants, catalogue.models
-    chrom = variants["chrom"].map({name: at for at, name in enumerate(CHROMOSOMES, 1)})
-    sites = site_keys(chrom.to_numpy(int), variants["pos"].to_numpy())
+    codes, names = variants["chrom"].factorize()
+    chrom = np.array([CHROMOSOMES.index(name) + 1 for name in names], int)[codes]
+    sites = site_keys(chrom, variants["pos"].to_numpy())
     models = models[(models["status"] == "ok") & (models["present"] >= CONSTANTS.min_coverage)]
     # These rows are those of the weights with a margin.
     first, last = sites[models["first_row"]], sites[models["stop_row"] - 1]

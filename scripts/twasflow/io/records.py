@@ -55,7 +55,8 @@ def heads(stream: BinaryIO) -> Iterator[tuple[int, tuple[int, ...]]]:
 def contents(stream: BinaryIO, skip: int = 0) -> Iterator[Content]:
     """Raises EOFError or ValueError where the file is cut off or altered."""
     for _, (n_description, n_data, checksum) in islice(heads(stream), skip, None):
-        description, data = stream.read(n_description), np.fromfile(stream, np.uint8, n_data)
+        description, data = stream.read(n_description), np.empty(n_data, np.uint8)
+        stream.readinto(data.data)  # type: ignore[attr-defined]
         if zlib.crc32(data.data, zlib.crc32(description)) != checksum:
             raise ValueError("wrong checksum")
         yield json.loads(description), data

@@ -1,7 +1,10 @@
 """Result tables as users get them: tab-separated, NA for missing, true and false for flags."""
 
-import csv
+import gzip
+import re
+from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,6 +12,8 @@ import pandas as pd
 from twasflow.io.store import atomic
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
+_NEEDS_QUOTES = re.compile(r'[\t\n\r"]')
+_ROWS_AT_ONCE = 200_000
 _TEXT_COLUMNS = (
     *("block", "gene", "symbol", "tissue", "modality", "panel", "model", "chrom", "top_tissue"),
     *("lead_variant", "variant", "status", "flags", "credible_set", "trait", "input", "reason"),
@@ -31,30 +36,38 @@ def spreadsheet_safe(text: str) -> str:
 
 
 def write_result(path: str | Path, table: pd.DataFrame) -> None:
-    cells = {}
-    for name, column in table.items():
-        if pd.api.types.is_bool_dtype(column):
-            cells[name] = column.map({True: "true", False: "false"})
-        elif pd.api.types.is_float_dtype(column):
-            cells[name] = column.astype(float).map("{:.10g}".format, na_action="ignore")
-        elif pd.api.types.is_numeric_dtype(column):
-            cells[name] = column
-        else:
-            codes, distinct = pd.factorize(column)
-            cells[name] = np.array([*map(spreadsheet_safe, distinct), None], object)[codes]
-    with atomic(path) as partial, partial.open("wb") as stream:
-        pd.DataFrame(cells, table.index, table.columns, dtype=object).to_csv(
-            stream,
-            sep="\t",
-            index=False,
-            na_rep="NA",
-            lineterminator="\n",
-            quoting=csv.QUOTE_MINIMAL,
+    """Joined by hand, as the csv module looks at every character and takes four times as long."""
+    with atomic(path) as partial, partial.open("wb") as file, ExitStack() as stack:
+        stream: Any = file
+        if partial.suffix == ".gz":
             # No time stamp or scratch name, so that the same results are the same bytes.
-            compression={"method": "gzip", "compresslevel": 1, "mtime": 0, "filename": ""}
-            if partial.suffix == ".gz"
-            else None,
-        )
+            stream = stack.enter_context(gzip.GzipFile("", "wb", 1, file, mtime=0))
+        stream.write(_lines([[_quoted(str(name))] for name in table]))
+        for start in range(0, len(table), _ROWS_AT_ONCE):
+            part = table.iloc[start : start + _ROWS_AT_ONCE]
+            stream.write(_lines([_cells(column) for _, column in part.items()]))
+
+
+def _lines(columns: list[list[str]]) -> bytes:
+    return ("\n".join(map("\t".join, zip(*columns, strict=True))) + "\n").encode()
+
+
+def _cells(column: pd.Series) -> list[str]:
+    codes, distinct = pd.factorize(column)
+    values = distinct.tolist()
+    if pd.api.types.is_bool_dtype(column):
+        texts = ["true" if value else "false" for value in values]
+    elif pd.api.types.is_float_dtype(column):
+        texts = ("%.10g\n" * len(values) % tuple(values)).splitlines()
+    elif pd.api.types.is_numeric_dtype(column):
+        texts = list(map(str, values))
+    else:
+        texts = [_quoted(spreadsheet_safe(value)) for value in values]
+    return np.array([*texts, "NA"], object)[codes].tolist()
+
+
+def _quoted(text: str) -> str:
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
 def read_result(path: str | Path) -> pd.DataFrame:

@@ -7,6 +7,7 @@ depend on the window or the panels around it.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import combinations_with_replacement, pairwise
 
 import numpy as np
 from scipy.linalg import lapack
@@ -15,10 +16,12 @@ from twasflow.constants import CONSTANTS
 from twasflow.data.locus import Locus
 from twasflow.data.tiling import TileShares, Tiling
 from twasflow.methods.lapack import checked
-from twasflow.methods.outliers import any_suspect_among_last, contradictions
+from twasflow.methods.outliers import any_suspect, contradictions
 
-# The shares that impute a tile's missing variants, and which of those it judges are outliers.
-Solved = tuple[np.ndarray, np.ndarray]
+# The Cholesky factor of a tile's neighbours' ridged LD; that LD's inverse times their z-scores;
+# and the shares that impute the missing variants.
+Solved = tuple[np.ndarray, np.ndarray, np.ndarray]
+Run = tuple[int, int]
 
 
 @dataclass(frozen=True)
@@ -77,44 +80,70 @@ def complete(
         return Completed(z, factor, observed, outliers, [])
     columns = np.ascontiguousarray(factor.T)
     usable = np.flatnonzero(observed & tiling.informative)
+    neighbours = _Neighbours(columns[usable], tiling.positions[usable], usable)
     for tile in np.unique(tiling.tiles[tiling.tiles >= 0]):
         core = np.flatnonzero(tiling.tiles == tile)
         missing = core[~observed[core]]
         if check_with_people is None and not len(missing):
             continue
-        near = _neighbours(core, usable, tiling.positions)
-        if not len(near):
+        edges = neighbours.around(core, int(tiling.positions[core[0]]))
+        if not len(near := usable[edges[0] : edges[-1]]):
             continue
+        solve = partial(_solve_tile, neighbours, edges, z[near], columns[missing])
+        lower, scores, shares = memory.recall((near, missing), solve) if memory else solve()
         # A variant with a tile of its own is judged there, with neighbours on both sides.
-        tiles = tiling.tiles[near]
-        judged = (tiles == tile) | (tiles < 0)
-        groups = near[~judged], near[judged], missing
-        solve = partial(_solve_tile, z, columns, *groups, check_with_people)
-        shares, contradicting = memory.recall(groups, solve) if memory else solve()
-        outliers[groups[1]] |= contradicting
+        judged = (tiling.tiles[near] == tile) | (tiling.tiles[near] < 0)
+        if check_with_people and any_suspect(z[near], scores, lower, judged, check_with_people):
+            outliers[near] |= contradictions(z[near], lower, check_with_people) & judged
         if len(missing):
-            imputation.append(TileShares(np.concatenate(groups[:2], dtype="i4"), missing, shares))
+            imputation.append(TileShares(near.astype(np.int32), missing, shares))
     if outliers.any():
         return replace(complete(np.where(outliers, np.nan, z), factor, tiling), outliers=outliers)
     return _imputed(z, columns.T, imputation, outliers)
 
 
+class _Neighbours:
+    """The variants that may stand for others. `places` are theirs in the window.
+
+    A tile's neighbours lie between four edges: a flank, the tile's own, and the other flank.
+    """
+
+    def __init__(self, columns: np.ndarray, positions: np.ndarray, places: np.ndarray) -> None:
+        self.columns, self._positions, self._places = columns, positions, places
+        self._products: dict[tuple[Run, Run], np.ndarray] = {}
+
+    def around(self, core: np.ndarray, position: int) -> tuple[int, ...]:
+        first, last = self._places.searchsorted([core[0], core[-1] + 1]).tolist()
+        start, flank = position - position % CONSTANTS.tile_bases, CONSTANTS.flank_bases
+        low, high = self._positions.searchsorted(
+            [start - flank, start + CONSTANTS.tile_bases + flank]
+        ).tolist()
+        most = CONSTANTS.flank_variants
+        return max(low, first - most), first, last, min(high, last + most)
+
+    def ridged_cholesky(self, edges: tuple[int, ...]) -> np.ndarray:
+        """The ridge keeps it well conditioned, so single precision is enough."""
+        count = edges[-1] - edges[0]
+        ridged = np.zeros((count, count), self.columns.dtype)
+        # Where flanks are whole tiles, the tile before has half of these products already.
+        known, self._products = self._products, {}
+        for pair in combinations_with_replacement(pairwise(edges), 2):
+            one, other = (self.columns[start:stop] for start, stop in pair)
+            self._products[pair] = known[pair] if pair in known else one @ other.T
+            places = tuple(slice(start - edges[0], stop - edges[0]) for start, stop in pair)
+            ridged[places] = self._products[pair]
+        ridged.flat[:: count + 1] += CONSTANTS.ridge
+        return checked(lapack.spotrf(ridged.T, lower=True, overwrite_a=True, clean=False))
+
+
 def _solve_tile(
-    z: np.ndarray,
-    columns: np.ndarray,
-    others: np.ndarray,
-    judged: np.ndarray,
-    missing: np.ndarray,
-    check_with_people: int | None,
+    neighbours: _Neighbours, edges: tuple[int, ...], z: np.ndarray, missing: np.ndarray
 ) -> Solved:
-    near = np.concatenate([others, judged])
-    near_columns, shares = columns[near], np.empty((len(near), 0), columns.dtype)
-    lower = _ridged_cholesky(near_columns)
-    if len(missing):
-        shares = checked(lapack.spotrs(lower, near_columns @ columns[missing].T, lower=True))
-    if check_with_people and any_suspect_among_last(z[near], lower, len(others), check_with_people):
-        return shares, contradictions(z[near], lower, check_with_people)[len(others) :]
-    return shares, np.zeros(len(judged), bool)
+    """`z` is the neighbours', and `missing` holds columns of the factor."""
+    lower = neighbours.ridged_cholesky(edges)
+    targets = np.vstack([z, missing @ neighbours.columns[edges[0] : edges[-1]].T], dtype="f4")
+    solved = checked(lapack.spotrs(lower, targets.T, lower=True, overwrite_b=True))
+    return lower, solved[:, 0], solved[:, 1:]
 
 
 def _imputed(
@@ -125,22 +154,5 @@ def _imputed(
     columns[~observed] = 0
     for tile in imputation:
         new_z[tile.missing] = z[tile.near] @ tile.shares
-        columns[tile.missing] = tile.shares.T @ columns[tile.near]
+        columns[tile.missing] = (columns.take(tile.near, axis=0).T @ tile.shares).T
     return Completed(new_z, columns.T, observed, outliers, imputation)
-
-
-def _neighbours(core: np.ndarray, usable: np.ndarray, positions: np.ndarray) -> np.ndarray:
-    first, last = np.searchsorted(usable, [core[0], core[-1] + 1])
-    near = usable[max(0, first - CONSTANTS.flank_variants) : last + CONSTANTS.flank_variants]
-    offsets = positions[near] - positions[core[0]] // CONSTANTS.tile_bases * CONSTANTS.tile_bases
-    return near[
-        (offsets >= -CONSTANTS.flank_bases)
-        & (offsets < CONSTANTS.tile_bases + CONSTANTS.flank_bases)
-    ]
-
-
-def _ridged_cholesky(columns: np.ndarray) -> np.ndarray:
-    """The ridge keeps it well conditioned, so single precision is enough."""
-    ridged = columns @ columns.T
-    ridged.flat[:: len(columns) + 1] += CONSTANTS.ridge
-    return checked(lapack.spotrf(ridged.T, lower=True, overwrite_a=True))

@@ -9,8 +9,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+from scipy.linalg import lapack
 
 from twasflow.constants import CONSTANTS
+from twasflow.methods.lapack import checked
 
 _STRETCH, _STRETCHES_A_BLOCK, _ENOUGH_STRETCHES = 64, 8, 4
 # What twins in a reference of n people still differ by in a GWAS: the first, plus the second / n.
@@ -44,12 +46,15 @@ def measure_fit(z: np.ndarray, factor: np.ndarray, usable: np.ndarray, n_people:
     starts = np.linspace(0, len(at) - _STRETCH, count).astype(int)
     rows = at[starts[:, None] + np.arange(_STRETCH)]
     columns = factor.T[rows]
-    correlation = (columns @ columns.transpose(0, 2, 1)).astype(float)
+    correlation = columns @ columns.transpose(0, 2, 1)
     return LdFit(_misfit(z[rows], correlation, n_people), *_twins(z[rows], correlation))
 
 
 def _misfit(z: np.ndarray, correlation: np.ndarray, n_people: int) -> np.ndarray:
-    inverse = np.linalg.inv(correlation + CONSTANTS.ridge * np.eye(_STRETCH))
+    ridged = correlation + CONSTANTS.ridge * np.eye(_STRETCH, dtype=np.float32)
+    lowers = (checked(lapack.spotrf(each.T, lower=True)) for each in ridged)
+    roots = np.array([checked(lapack.strtri(lower, lower=True)) for lower in lowers])
+    inverse = roots.transpose(0, 2, 1) @ roots
     precision = np.einsum("sii->si", inverse)
     error = np.einsum("sij,sj->si", inverse, z) / precision
     in_reference = (precision - CONSTANTS.ridge * (inverse**2).sum(axis=2)) / precision**2

@@ -1,6 +1,7 @@
 """Find z-scores that contradict the LD, by predicting each from all its neighbours.
 
-`lower` is always the Cholesky factor of the neighbours' R + ridge I.
+`lower` is always the Cholesky factor of the neighbours' R + ridge I, with anything above its
+diagonal.
 """
 
 import numpy as np
@@ -10,20 +11,26 @@ from twasflow.constants import CONSTANTS
 from twasflow.methods.lapack import checked
 
 
-def any_suspect_among_last(z: np.ndarray, lower: np.ndarray, first: int, n_people: int) -> bool:
-    """Whether a variant from `first` on may misfit. It inverts only that corner of the factor."""
-    if first == len(z):
-        return False
-    corner = checked(lapack.strtri(lower[first:, first:], lower=True))
-    precision = np.einsum("ij,ij->j", corner, corner)
-    scores = checked(lapack.spotrs(lower, z, lower=True))[first:]
+def any_suspect(
+    z: np.ndarray, scores: np.ndarray, lower: np.ndarray, judged: np.ndarray, n_people: int
+) -> bool:
+    """Whether a judged variant may misfit. `scores` are z times the ridged LD's inverse."""
     # No allowance for a strong signal yet: it may itself be an outlier.
-    return bool(_suspect(z[first:], scores, precision, _noise(len(z), 0, n_people)).any())
+    noise = _noise(len(z), 0, n_people)
+    # The neighbours before a variant leave more of it open than all do. That clears nearly
+    # every variant, and spares the inverse.
+    most_open = lower.diagonal() ** 2
+    limits = _limit(np.maximum(most_open - CONSTANTS.ridge, 0), noise)
+    if not len(doubtful := np.flatnonzero(judged & (np.abs(scores) * most_open > limits))):
+        return False
+    units = np.eye(len(z), dtype=lower.dtype)[doubtful].T
+    precision = (checked(lapack.strtrs(lower, units, lower=True)) ** 2).sum(axis=0)
+    return bool(_suspect(z[doubtful], scores[doubtful], precision, noise).any())
 
 
 def contradictions(z: np.ndarray, lower: np.ndarray, n_people: int) -> np.ndarray:
     """Remove the worst misfit, again and again, until the rest agree. Returns a mask."""
-    inverse = checked(lapack.dpotri(lower, lower=True))
+    inverse = np.tril(checked(lapack.dpotri(lower, lower=True)))
     inverse += np.tril(inverse, -1).T
     precision, scores = inverse.diagonal().copy(), inverse @ z
     removed = np.zeros(len(z), dtype=bool)
@@ -57,6 +64,8 @@ def _suspect(z: np.ndarray, scores: np.ndarray, precision: np.ndarray, noise: fl
     unexplained = np.maximum(1 / precision - CONSTANTS.ridge, 0)
     # A variant with a real effect b misses its prediction by b times the unexplained share.
     allowed = unexplained * np.maximum(np.abs(z), np.abs(z - residual))
-    return np.abs(residual) - allowed > CONSTANTS.outlier_sigmas * np.sqrt(
-        (unexplained + CONSTANTS.residual_floor) * noise
-    )
+    return np.abs(residual) - allowed > _limit(unexplained, noise)
+
+
+def _limit(unexplained: np.ndarray, noise: float) -> np.ndarray:
+    return CONSTANTS.outlier_sigmas * np.sqrt((unexplained + CONSTANTS.residual_floor) * noise)

@@ -57,9 +57,9 @@ def pairs_and_genes(
 
 def effects_tables(method: str, twas: pd.DataFrame, records: Sequence[EffectsBlock]) -> Tables:
     sets = [
-        ",".join(map(str, np.flatnonzero(column) + 1)) if column.any() else None
+        ",".join(map(str, np.flatnonzero(record.in_set[:, model]) + 1)) if in_any else None
         for record in records
-        for column in record.in_set.T
+        for model, in_any in enumerate(record.in_set.any(axis=0).tolist())
     ]
     extra = {"effect": joined(records, "effect"), "credible_set": np.array(sets, dtype=object)}
     return pairs_and_genes(method, twas, records, **extra)

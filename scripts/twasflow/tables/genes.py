@@ -1,5 +1,6 @@
 """genes.tsv: all that is known of each gene, with no joins left to make."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
@@ -133,15 +134,19 @@ def _joint_tests(findings: Findings, genes: pd.DataFrame) -> pd.DataFrame:
     numbers = pd.factorize(findings.twas["gene"])[0]
     best = np.isin(np.arange(count), genes.index)
     called = np.isin(np.arange(count), genes.index[genes["called"]])
+    by_size = defaultdict(list)
     for block in findings.tested:
         tested = ~np.isnan(block.z)
         chosen = np.flatnonzero(tested & best[block.models])
         rows, correlation = block.models[chosen], block.correlation.astype(float)
         among = correlation[np.ix_(chosen, chosen)]
         conditional[rows] = given_the_called(block.z[chosen], among, called[rows])
-        for row in rows:
-            own = np.flatnonzero(tested & (numbers[block.models] == numbers[row]))
-            p[row] = omnibus_p(block.z[own], correlation[np.ix_(own, own)])
+        of_gene = tested & (numbers[block.models] == numbers[rows, None])
+        for row, own in zip(rows, map(np.flatnonzero, of_gene), strict=True):
+            by_size[len(own)].append((row, block.z[own], correlation[own[:, None], own]))
+    for alike in by_size.values():
+        rows, z, correlations = map(np.array, zip(*alike, strict=True))
+        p[rows] = omnibus_p(z, correlations)
     return pd.DataFrame({"p_all_tissues": p, "conditional_z": conditional})
 
 

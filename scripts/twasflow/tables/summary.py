@@ -10,7 +10,7 @@ def summary_row(
     twas, blocks = tables["twas"], tables["blocks"]
     at_risk = blocks.loc[blocks["lead_p"] < gwas_p, "block"]
     significant = twas[twas["bonferroni"] & twas["block"].isin(at_risk)]
-    supported = twas.loc[twas["bonferroni"] | twas["near_gwas_hit"], "gene"]
+    supported = twas.loc[twas["bonferroni"] | twas["near_gwas_hit"], "gene"].unique()
     row: dict[str, float | None] = {
         "risk_regions": len(at_risk),
         "regions_with_twas_gene": significant["block"].nunique(),

@@ -20,7 +20,6 @@ _SIGNAL_COLUMNS = {
     "signal": int,
     "lead_row": int,
     "z": float,
-    "credible_set": "str",
     "gene": "str",
     "symbol": "str",
     "gene_probability": float,
@@ -59,8 +58,8 @@ def _of_models(result: JointBlock, kept: np.ndarray) -> JointBlock:
 
 def _signal_tables(results: Sequence[JointBlock], findings: Findings) -> Tables:
     catalogue = findings.catalogue
-    names, ids = catalogue.blocks["block"], catalogue.variants["id"].array
-    genes, symbols = (catalogue.models[column].array for column in ("gene", "symbol"))
+    names = catalogue.blocks["block"]
+    genes, symbols = (catalogue.models[column].to_numpy() for column in ("gene", "symbol"))
     signals, members, owners = [], [], []
     for result in results:
         for number, signal in enumerate(result.signals, 1):
@@ -75,8 +74,7 @@ def _signal_tables(results: Sequence[JointBlock], findings: Findings) -> Tables:
             owners += [(*key, *owner) for owner in owned]
             best = owned[0] if owned else (None, None, 0.0)
             rest = max(1 - signal.chances.sum(), 0), fit.strength, fit.home, signal.unmeasured
-            in_set = ",".join(ids[fit.variants[order]])
-            signals.append((*key, fit.lead, fit.z, in_set, *best, *rest, *signal.classes))
+            signals.append((*key, fit.lead, fit.z, *best, *rest, *signal.classes))
     table = pd.DataFrame(signals, columns=list(_SIGNAL_COLUMNS)).astype(_SIGNAL_COLUMNS)
     leads = catalogue.variants.iloc[table["lead_row"]].set_axis(table.index)
     table = table.assign(lead_variant=leads["id"], chrom=leads["chrom"], pos=leads["pos"])
@@ -88,6 +86,8 @@ def _signal_tables(results: Sequence[JointBlock], findings: Findings) -> Tables:
         z=findings.z[sets["row"]],
         pip=sets["pip"],
     )
+    in_set = variants.groupby(["block", "signal"], sort=False)["variant"].agg(",".join)
+    table["credible_set"] = pd.array(in_set, dtype="str")
     owner_columns = ["block", "signal", "gene", "symbol", "probability"]
     return {
         "signals": table[_PUBLISHED],
