@@ -58,7 +58,10 @@ def background_sums(locus: Locus, completed: Completed) -> BackgroundSums:
 
 def moving_mean(values: np.ndarray, width: int) -> np.ndarray:
     """Over an odd `width` of neighbours, with zeros beyond the ends."""
-    return np.convolve(values, np.full(width, 1 / width))[width // 2 :][: len(values)]
+    sums = np.zeros(len(values) + width)
+    sums[width // 2 + 1 :][: len(values)] = values
+    sums = sums.cumsum()
+    return (sums[width:] - sums[:-width]) / width
 
 
 def learn_background(sums: Iterable[BackgroundSums]) -> Background:

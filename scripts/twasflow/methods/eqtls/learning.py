@@ -7,6 +7,7 @@ from math import ceil
 import numpy as np
 
 from twasflow.methods.eqtls.finemap import EqtlFit, fine_map_gene
+from twasflow.methods.eqtls.places import densities
 from twasflow.methods.eqtls.prior import EqtlPrior
 
 _STEPS = 12
@@ -68,7 +69,7 @@ def _reach_counts(
     found, expected = np.full((2, len(prior.reaches)), 1e-9)
     for trait, fit in zip(traits, fits, strict=True):
         if not np.isnan(trait.start):
-            parts = prior.densities(trait.positions, trait.start, trait.stop)
+            parts = densities(trait.positions, trait.start, trait.stop, *prior.distances)
             found += parts / parts.sum(axis=0) @ fit.pip
             expected += parts.sum(axis=1) / parts.sum() * fit.pip.sum()
     counts = np.array(prior.reach_weights) * found / expected

@@ -1,6 +1,7 @@
 """What eQTLs are like before a gene's data are seen. A panel's z-scores refine it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -34,17 +35,13 @@ class EqtlPrior:
     # The share of an effect's variance that no typed variant tags, and that adds to the noise.
     untagged: float = 0.003
 
-    def place_weights(self, positions: np.ndarray, start: float, stop: float) -> np.ndarray:
-        """Each variant's share of a gene's eQTLs. Give a known transcription start as both ends."""
-        if np.isnan(start) or not len(positions):
-            return np.full(len(positions), 1 / max(len(positions), 1))
-        density = self.densities(positions, start, stop).sum(axis=0)
-        return density / density.sum()
+    @cached_property
+    def distances(self) -> tuple[np.ndarray, np.ndarray]:
+        """`reaches` and their weights, as the functions of eqtls.places take them."""
+        return np.array(self.reaches, float), np.array(self.reach_weights, float)
 
-    def densities(self, positions: np.ndarray, start: float, stop: float) -> np.ndarray:
-        """eQTLs per base, by reach. Without the strand, either end may be the start."""
-        ends, reaches = {start, stop}, np.array(self.reaches)[:, None]
-        steps = (np.abs(positions - end) / reaches for end in ends)
-        # The cap keeps a variant on another chromosome possible.
-        falls = sum(np.exp(-np.minimum(step, 50, dtype=np.float32)) for step in steps)
-        return np.array(self.reach_weights)[:, None] / (2 * len(ends) * reaches) * falls
+    def place_weights(self, positions: np.ndarray, start: float, stop: float) -> np.ndarray:
+        # The Snakefile imports this module, and has no use for numba.
+        from twasflow.methods.eqtls.places import place_weights
+
+        return place_weights(positions, float(start), float(stop), *self.distances)

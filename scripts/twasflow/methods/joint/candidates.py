@@ -1,24 +1,24 @@
 """The genes of a window, each with the ways in which it could be causal."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from twasflow.data.eqtls import GeneEqtls
 from twasflow.data.locus import Locus
 from twasflow.data.window import ModelEqtls, OtherGenes, Window
+from twasflow.methods.eqtls.places import near_gene, near_genes
 from twasflow.methods.eqtls.prior import EqtlPrior
 from twasflow.methods.joint.settings import JointSettings
 
 _PRIOR = EqtlPrior()
-# A gene's body reaches this far beyond its ends.
-_BODY_MARGIN = 2_000
+# The reaches of unseen eQTLs, their weights, and the share that lies in a gene's body.
+Spread = tuple[np.ndarray, np.ndarray, float]
 
 
 @dataclass(frozen=True)
 class GeneTrait(ModelEqtls):
-    """One molecular trait of a gene in one panel. A gene with no model has one with no entries."""
+    """One molecular trait of a gene in one panel."""
 
     # Its row in the arrays of WindowGenes.
     row: int
@@ -32,61 +32,53 @@ class Candidate:
     noncoding: bool
     home: bool
 
-    @cached_property
-    def models(self) -> np.ndarray:
-        return np.concatenate([trait.models for trait in self.traits])
-
 
 @dataclass(frozen=True)
 class WindowGenes:
-    # The window's genes in their order, then those with no model that may code for protein.
     genes: list[Candidate]
-    # GeneTraits by variants: the chance of a placed eQTL, and the share of the faint ones.
+    # Of the genes with no model that may code for protein: whether each is the block's own.
+    # They are numbered after the others, and have a row each.
+    unmeasured_home: np.ndarray
+    # Each row's gene.
+    row_genes: np.ndarray
+    # GeneTraits by variants: the chance of a placed eQTL.
     placed: np.ndarray
+    # Rows by variants: the share of the faint eQTLs.
     faint: np.ndarray
 
 
 def candidates_of(locus: Locus, settings: JointSettings) -> WindowGenes:
     window = locus.window
-    traits: list[GeneTrait] = []
-
-    def add(models: np.ndarray, eqtls: GeneEqtls) -> GeneTrait:
-        placed = (eqtls.chance * (eqtls.mean**2 + eqtls.variance)).sum(axis=1)
-        variance = placed + eqtls.faint_count * eqtls.faint_variance + settings.least_heritability
-        traits.append(GeneTrait(models, eqtls, len(traits), np.sqrt(variance)))
-        return traits[-1]
-
-    by_gene: dict[int, list[GeneTrait]] = {}
     fits = window.eqtls or _from_weights(locus)
-    prior = _panels_prior(fits)
-    for fit in fits:
+    fits = sorted(fits, key=lambda fit: window.genes[fit.models[0]])
+    spread = _panels_spread(fits, settings)
+    ends = np.column_stack([window.gene_starts, window.gene_stops, window.gene_tss])
+    placed, faint = np.zeros((2, len(fits), len(window.variants)))
+    by_gene: dict[int, list[GeneTrait]] = {}
+    for row, fit in enumerate(fits):
         gene = int(window.genes[fit.models[0]])
-        ends = window.gene_starts[gene], window.gene_stops[gene], window.gene_tss[gene]
-        eqtls = _with_context(fit.eqtls, window.positions, ends, prior, settings)
-        by_gene.setdefault(gene, []).append(add(fit.models, eqtls))
+        eqtls = _with_context(fit.eqtls, window.positions, ends[gene], spread, settings)
+        variance = np.vecdot(eqtls.chance, eqtls.mean**2 + eqtls.variance)
+        variance = variance + eqtls.faint_count * eqtls.faint_variance + settings.least_heritability
+        by_gene.setdefault(gene, []).append(GeneTrait(fit.models, eqtls, row, np.sqrt(variance)))
+        placed[row] = np.bincount(eqtls.variant, eqtls.chance.max(axis=0), placed.shape[1])
+        faint[row, eqtls.cis] = eqtls.faint_share
     genes = [
         Candidate(own, window.gene_coding[gene] == 0, window.home[own[0].models[0]])
-        for gene, own in sorted(by_gene.items())
+        for gene, own in by_gene.items()
     ]
-    others, inside = _other_genes(window, settings), window.positions[window.in_block]
-    for gene in np.flatnonzero(others.coding != 0).tolist():
-        ends = others.starts[gene], others.stops[gene], others.tss[gene]
-        eqtls = _unmeasured(window.positions, ends, prior, settings)
-        if len(eqtls.cis):
-            home = inside[0] <= (ends[0] + ends[1]) / 2 <= inside[-1]
-            genes.append(Candidate([add(np.zeros(0, int), eqtls)], False, home))
-    placed, faint = np.zeros((2, len(traits), len(window.variants)))
-    for row, eqtls in enumerate(trait.eqtls for trait in traits):
-        np.add.at(placed[row], eqtls.variant, eqtls.chance.max(axis=0))
-        faint[row, eqtls.cis] = eqtls.faint_share
-    return WindowGenes(genes, placed, faint)
+    home, unseen = _unmeasured(window, spread, settings)
+    counts = [len(gene.traits) for gene in genes] + [1] * len(home)
+    row_genes = np.repeat(np.arange(len(counts)), counts)
+    return WindowGenes(genes, home, row_genes, placed, np.vstack([faint, unseen]))
 
 
-def _panels_prior(fits: list[ModelEqtls]) -> EqtlPrior:
+def _panels_spread(fits: list[ModelEqtls], settings: JointSettings) -> Spread:
     """Unseen eQTLs lie as far from their genes as the panels' do, or genes with a model would
     take the signals of those without."""
-    known = [fit.eqtls.reach_weights or _PRIOR.reach_weights for fit in fits]
-    return replace(_PRIOR, reach_weights=tuple(np.mean(known, axis=0))) if known else _PRIOR
+    reaches, usual = _PRIOR.distances
+    weights = np.mean([fit.eqtls.reach_weights or usual for fit in fits] or [usual], axis=0)
+    return reaches, weights, settings.body_share * min(weights[:2].sum() / usual[:2].sum(), 1.0)
 
 
 def _other_genes(window: Window, settings: JointSettings) -> OtherGenes:
@@ -122,34 +114,15 @@ def _from_weights(locus: Locus) -> list[ModelEqtls]:
 
 
 def _start_of(window: Window, gene: int) -> tuple[float, float]:
-    return _either(window.gene_starts[gene], window.gene_stops[gene], window.gene_tss[gene])
-
-
-def _either(start: float, stop: float, tss: float) -> tuple[float, float]:
-    return (start, stop) if np.isnan(tss) else (tss, tss)
-
-
-def _near_gene(
-    positions: np.ndarray,
-    ends: tuple[float, float, float],
-    prior: EqtlPrior,
-    settings: JointSettings,
-) -> np.ndarray:
-    """Each variant's share of the effects through a gene that no panel has seen."""
-    shares = prior.place_weights(positions, *_either(*ends))
-    inside = (positions > ends[0] - _BODY_MARGIN) & (positions < ends[1] + _BODY_MARGIN)
-    if not inside.any():
-        return shares
-    closeness = sum(prior.reach_weights[:2]) / sum(_PRIOR.reach_weights[:2])
-    body_share = settings.body_share * min(closeness, 1)
-    return (1 - body_share) * shares + body_share * inside / inside.sum()
+    tss = window.gene_tss[gene]
+    return (window.gene_starts[gene], window.gene_stops[gene]) if np.isnan(tss) else (tss, tss)
 
 
 def _with_context(
     eqtls: GeneEqtls,
     positions: np.ndarray,
-    ends: tuple[float, float, float],
-    prior: EqtlPrior,
+    ends: np.ndarray,
+    spread: Spread,
     settings: JointSettings,
 ) -> GeneEqtls:
     """Make the last tissue stand for a causal one that is less like the panel's."""
@@ -158,33 +131,24 @@ def _with_context(
     count[-1], variance[-1] = settings.elsewhere_eqtls, settings.unseen_variance
     share = eqtls.faint_share
     if not np.isnan(ends[0]):
-        share = (share + share.sum() * _near_gene(positions[eqtls.cis], ends, prior, settings)) / 2
+        share = (share + share.sum() * near_gene(positions[eqtls.cis], ends, *spread)) / 2
     return replace(
         eqtls, chance=chance, faint_share=share, faint_count=count, faint_variance=variance
     )
 
 
 def _unmeasured(
-    positions: np.ndarray,
-    ends: tuple[float, float, float],
-    prior: EqtlPrior,
-    settings: JointSettings,
-) -> GeneEqtls:
-    reach = [ends[0] - settings.cis_bases, ends[1] + settings.cis_bases]
-    cis = np.arange(*np.searchsorted(positions, reach))
+    window: Window, spread: Spread, settings: JointSettings
+) -> tuple[np.ndarray, np.ndarray]:
+    """Of the genes with no model and a variant in reach: WindowGenes' home, and rows of faint."""
+    others, positions = _other_genes(window, settings), window.positions
+    ends = np.column_stack([others.starts, others.stops, others.tss])
+    spans = positions.searchsorted(ends[:, :2] + [-settings.cis_bases, settings.cis_bases])
+    kept = (others.coding != 0) & (spans[:, 1] > spans[:, 0])
+    starts, stops, _ = ends[kept].T
     # A gene beyond the window's edge has most of its effects out there too.
-    gap = max(positions[0] - ends[1], ends[0] - positions[-1], 0)
-    inside = np.exp(-gap / _PRIOR.reaches[1])
-    no_entries, by_tissue = np.zeros(0, int), np.zeros((1, 0), np.float32)
-    return GeneEqtls(
-        effect=no_entries,
-        variant=no_entries,
-        log_bayes=by_tissue[0],
-        chance=by_tissue,
-        mean=by_tissue,
-        variance=by_tissue,
-        cis=cis,
-        faint_share=inside * _near_gene(positions[cis], ends, prior, settings),
-        faint_count=np.array([settings.unmeasured_eqtls]),
-        faint_variance=np.array([settings.unseen_variance]),
-    )
+    gaps = np.maximum(np.maximum(positions[0] - stops, starts - positions[-1]), 0)
+    shares = near_genes(positions, spans[kept], ends[kept], *spread)
+    shares *= np.exp(-gaps / _PRIOR.reaches[1])[:, None]
+    middles, inside = (starts + stops) / 2, positions[window.in_block]
+    return (inside[0] <= middles) & (middles <= inside[-1]), shares

@@ -1,12 +1,13 @@
 """Weigh "the trait follows this gene's expression" against each set of the signals near it."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
-from twasflow.methods.joint.candidates import Candidate, GeneTrait, WindowGenes
-from twasflow.methods.joint.kernels import claim_table, follow_expression
+from twasflow.data.window import Window
+from twasflow.methods.joint.candidates import GeneTrait, WindowGenes
+from twasflow.methods.joint.claim_tables import claim_table, unmeasured_tables
+from twasflow.methods.joint.kernels import follow_expression, follow_weights, gather_weights
 from twasflow.methods.joint.settings import GENE_BINS, GENE_Z, SIZES, JointSettings
 from twasflow.methods.joint.signals import Signals, parts_of
 
@@ -41,23 +42,16 @@ class Linked:
 
 
 @dataclass(frozen=True)
-class Reach:
-    # The signals that a gene may claim. The first are those of `linked`.
-    signals: list[int]
-    linked: Linked
-
-
-@dataclass(frozen=True)
 class Predicted:
     """Of the expression that each of one molecular trait's models predicts."""
 
-    # The variants with a weight, and the weights that give the trait a z of one, in units of
-    # the noise.
+    # The variants with a weight, and by model the weights that give the trait a z of one, in
+    # units of the noise.
     variants: np.ndarray
     weights: np.ndarray
     # The variance of their sum.
     information: np.ndarray
-    # Signals by models: the size of their correlation.
+    # By signal: the size of its correlation with the closest model.
     ties: np.ndarray
     # One untyped eQTL leaves weights on variants in LD with each other, of which the heaviest
     # predicts much but not all: if all, the eQTL is typed, and is a rival already.
@@ -73,22 +67,24 @@ class Claims:
         genes: WindowGenes,
         columns: np.ndarray,
         scale: np.ndarray,
-        positions: np.ndarray,
+        window: Window,
         settings: JointSettings,
     ) -> None:
         self._signals, self._genes, self._settings = signals, genes, settings
         self._columns, self._scale = columns, scale / signals.spread
-        self._positions = positions
-        self._leads = positions[[signal.around.lead for signal in signals.found]]
+        self._grid = _SIGNED_Z, GENE_BINS, _LOG_SIZES, settings.uncontested
+        self._positions = window.positions
+        self._weights = window.weighted, window.weight_values, np.cumsum(window.weight_counts)
+        self._leads = window.positions[[signal.around.lead for signal in signals.found]]
         self.parts = parts_of(self._leads, settings.max_shared)
         shape = len(signals.found), len(columns)
         # Sizes by variants, for an effect that the search did not find.
-        self.left = np.exp(np.minimum(signals.log_bayes(slice(None), None), _MOST_LEFT))
+        self.left = np.exp(np.minimum(signals.left_log_bayes(), _MOST_LEFT)).astype(float)
         # Signals by sizes by variants, each over the signal's largest, whose log is `largest`.
         self.found = np.zeros((shape[0], len(SIZES), shape[1]))
         self.largest = np.zeros(shape[0])
         for number, signal in enumerate(signals.found):
-            log_bayes = signals.log_bayes(signal.around.variants, signal)
+            log_bayes = signals.log_bayes(signal)
             self.largest[number] = max(log_bayes.max(), 0)
             self.found[number][:, signal.around.variants] = np.exp(log_bayes - self.largest[number])
         self.nothing = np.exp(-self.largest)
@@ -99,27 +95,40 @@ class Claims:
         self._products = (products + products.T) / 2
         self._lengths = np.sqrt(np.maximum(products.diagonal(), 1e-12))
         self._linked: dict[tuple[int, ...], Linked] = {}
-        # By GeneTrait, the Bayes factors of one unseen eQTL of each size: in the residual, and
-        # at each signal.
+        # By row, the Bayes factors of one unseen eQTL of each size: in the residual, and at each
+        # signal.
         self._unseen_left = (1 + genes.faint @ (self.left - 1).T) @ _UNSEEN.T
-        self._faint_found = (self.found @ genes.faint.T).transpose(2, 0, 1)
-        self._unseen_found = self._faint_found @ _UNSEEN.T
-        r = np.abs(self._fitted) / self._lengths[:, None]
-        self._near = genes.placed @ np.where(r > settings.linked_r, r**8, 0).T
-        self._unseen_near = self._faint_found.max(axis=2, initial=0)
+        faint_found = (self.found @ genes.faint.T).transpose(2, 0, 1)
+        self._unseen_found = np.ascontiguousarray(faint_found @ _UNSEEN.T)
+        self._unseen_near = faint_found.max(axis=2, initial=0)
 
-    def reach(self, gene: Candidate, predicted: Iterable[Predicted]) -> Reach:
-        settings, own = self._settings, [trait.row for trait in gene.traits]
+    def reach(self, predicted: dict[int, Predicted]) -> tuple[np.ndarray, list[Linked]]:
+        """JointFit.gene_signals, and for each gene with a model the first of those, linked.
+
+        `predicted` is by row.
+        """
+        settings, genes = self._settings, self._genes
+        count = len(genes.genes) + len(genes.unmeasured_home)
+        chosen = np.full((count, settings.max_claimed), -1)
         if not self._signals.found:
-            return Reach([], self._link(()))
-        closest = np.max([np.zeros(len(self.nothing)), *(p.ties.max(axis=1) for p in predicted)], 0)
+            return chosen, [self._link(())] * len(genes.genes)
+        closest, placed, unseen = np.zeros((3, count, len(self.nothing)))
+        for row, own in predicted.items():
+            gene = genes.row_genes[row]
+            closest[gene] = np.maximum(closest[gene], own.ties)
+        r = np.abs(self._fitted) / self._lengths[:, None]
+        near = genes.placed @ np.where(r > settings.linked_r, np.square(r * r) ** 2, 0).T
+        np.add.at(placed, genes.row_genes[: len(near)], near)
         # One signal may stand for several faint eQTLs, none of which is like it.
-        placed = np.where(closest > settings.tied_r, closest**2, 0) + self._near[own].sum(axis=0)
-        unseen = self._unseen_near[own].sum(axis=0)
-        inside = self.parts == np.bincount(self.parts, placed + unseen).argmax()
-        linked = _strongest(placed * inside)[: settings.max_linked]
-        signals = list(dict.fromkeys(linked + _strongest(unseen * inside)))
-        return Reach(signals[: settings.max_claimed], self._link(tuple(linked)))
+        placed += np.where(closest > settings.tied_r, closest**2, 0)
+        np.add.at(unseen, genes.row_genes, self._unseen_near)
+        by_part = (placed + unseen) @ np.eye(self.parts.max() + 1)[self.parts]
+        inside = self.parts == by_part.argmax(axis=1)[:, None]
+        linked = [own[: settings.max_linked] for own in _strongest(placed * inside)]
+        for row, first, rest in zip(chosen, linked, _strongest(unseen * inside), strict=True):
+            signals = list(dict.fromkeys(first + rest))[: settings.max_claimed]
+            row[: len(signals)] = signals
+        return chosen, [self._link(tuple(own)) for own in linked[: len(genes.genes)]]
 
     def further(self) -> tuple[np.ndarray, np.ndarray]:
         """JointFit.further, and its exposure."""
@@ -136,21 +145,22 @@ class Claims:
             exposure[number] = max(1 - sizes @ self.left @ places, 0)
         return bayes, exposure
 
-    def predict(self, weights: np.ndarray) -> Predicted:
-        """`weights` is variants by models."""
-        used, count = np.flatnonzero(weights.any(axis=1)), weights.shape[1]
-        columns, scaled = self._columns[used], weights[used] * self._scale[used, None]
-        own = scaled * self._signals.spread[used, None]
-        predictions = np.hstack([own, scaled], dtype=columns.dtype).T @ columns
-        raw, seen = np.vecdot(predictions, predictions).astype(float).reshape(2, count) + 1e-30
-        heaviest = columns[np.abs(own).argmax(axis=0)]
+    def predict(self, trait: GeneTrait) -> Predicted:
+        used, weights = gather_weights(*self._weights, trait.models, len(self._columns))
+        columns, scaled = self._columns.take(used, axis=0), weights * self._scale[used]
+        own, count = scaled * self._signals.spread[used], len(weights)
+        # Only weights that may be right as they stand need the second form.
+        forms = np.vstack([own, scaled][: 1 + trait.eqtls.from_weights], dtype=columns.dtype)
+        predictions = forms @ columns
+        variances = np.vecdot(predictions, predictions).astype(float) + 1e-30
+        raw, heaviest = variances[:count], columns[np.abs(own).argmax(axis=1)]
         r2 = np.minimum(np.vecdot(heaviest, predictions[:count]) ** 2 / raw, 1)
-        unlinked = self._signals.information[used] @ own**2 / raw
+        unlinked, spread = own**2 @ self._signals.information[used] / raw, np.sqrt(raw)
         return Predicted(
             variants=used,
-            weights=scaled / np.sqrt(raw),
-            information=seen / raw,
-            ties=np.abs(self._fitted[:, used] @ own) / np.outer(self._lengths, np.sqrt(raw)),
+            weights=scaled / spread[:, None],
+            information=variances[-count:] / raw,
+            ties=np.abs(self._fitted[:, used] @ own.T / spread).max(axis=1) / self._lengths,
             like_one_untyped=r2**2 * (1 - r2) * np.maximum(1 - unlinked, 0),
         )
 
@@ -172,39 +182,50 @@ class Claims:
             )
         return self._linked[signals]
 
-    def of_eqtls(self, trait: GeneTrait, reach: Reach) -> np.ndarray:
-        """A row of JointFit.claims for each tissue and set of signals."""
-        eqtls, linked = trait.eqtls, reach.linked
+    def of_eqtls(self, trait: GeneTrait, signals: np.ndarray, linked: Linked) -> np.ndarray:
+        """A row of JointFit.claims for each tissue and set of the gene's `signals`."""
+        eqtls = trait.eqtls
         variants = eqtls.variant
-        if not len(variants):
-            shape = len(eqtls.chance), len(linked.scores), len(_SIGNED_Z)
-            return self._table(np.zeros(shape, np.float32), trait, reach)
         scale = (self._scale[variants] / trait.spreads[:, None]).astype(np.float32)
         mean = eqtls.mean * scale
         variance = eqtls.variance * scale**2 + (self._settings.misfit * mean) ** 2
-        columns, give = self._columns[variants], linked.give[:, variants]
-        ld = columns @ columns.T
-        arrays = linked.scores[:, variants], ld, ld - give.T @ give, eqtls.chance, mean, variance
+        columns, give = self._columns.take(variants, axis=0), linked.give.take(variants, axis=1)
+        ld, scores = columns @ columns.T, linked.scores.take(variants, axis=1)
+        arrays = scores, ld, ld - give.T @ give if len(give) else ld, eqtls.chance, mean, variance
         log_bayes = follow_expression(
             eqtls.effect.astype(np.int64),
-            *(np.ascontiguousarray(array, np.float32) for array in arrays),
+            *[np.ascontiguousarray(array, np.float32) for array in arrays],
             _SIGNED_Z,
         )
-        return self._table(log_bayes, trait, reach)
+        return self._table(log_bayes, trait, signals, linked)
 
-    def of_weights(self, predicted: Predicted, trait: GeneTrait, reach: Reach) -> np.ndarray:
+    def of_weights(
+        self, predicted: Predicted, trait: GeneTrait, signals: np.ndarray, linked: Linked
+    ) -> np.ndarray:
         """As `of_eqtls`, if each model's weights held all the placed eQTLs exactly."""
-        used, weights, linked = predicted.variants, predicted.weights, reach.linked
-        score = (linked.scores[:, used] @ weights).T[:, :, None]
-        information = predicted.information[:, None, None].repeat(score.shape[1], axis=1)
-        information[:, -1, 0] -= ((linked.give[:, used] @ weights) ** 2).sum(axis=0)
-        variance = (_GRID_SPREAD * _SIGNED_Z) ** 2
-        inflation = 1 + variance * information
-        fit = variance * score**2 + 2 * _SIGNED_Z * score - _SIGNED_Z**2 * information
-        return self._table((fit / inflation - np.log(inflation)) / 2, trait, reach)
+        scores, give = (
+            predicted.weights @ each.take(predicted.variants, axis=1).T
+            for each in (linked.scores, linked.give)
+        )
+        log_bayes = follow_weights(scores, predicted.information, give, _SIGNED_Z, _GRID_SPREAD)
+        return self._table(log_bayes, trait, signals, linked)
 
-    def _table(self, log_bayes: np.ndarray, trait: GeneTrait, reach: Reach) -> np.ndarray:
-        eqtls, units = trait.eqtls, reach.linked.units
+    def of_unmeasured(self, gene_signals: np.ndarray) -> np.ndarray:
+        """The rows of all the genes with no model, whose every eQTL is faint."""
+        settings, first = self._settings, len(self._genes.placed)
+        return unmeasured_tables(
+            gene_signals,
+            np.array([settings.unmeasured_eqtls]),
+            np.array([settings.unseen_variance**0.5 / settings.unmeasured_spread]),
+            self._unseen_left[first:],
+            self._unseen_found[first:],
+            self._grid,
+        )
+
+    def _table(
+        self, log_bayes: np.ndarray, trait: GeneTrait, signals: np.ndarray, linked: Linked
+    ) -> np.ndarray:
+        eqtls, units = trait.eqtls, linked.units
         if len(units) > 1:
             # Making room may excuse a gene's eQTLs. It is no evidence of its own: with a large
             # slope it would fit any error in the LD.
@@ -212,16 +233,14 @@ class Claims:
             log_bayes[:, 0] = np.minimum(log_bayes[:, -1], allowed)
         return claim_table(
             np.subtract(log_bayes[:, : len(units)], units[:, None], order="C"),
-            self.nothing[reach.signals],
-            _SIGNED_Z,
-            GENE_BINS,
+            signals,
+            self.nothing,
             eqtls.faint_count.astype(float),
             np.sqrt(eqtls.faint_variance) / trait.spreads,
-            _LOG_SIZES,
             self._unseen_left[trait.row],
-            self._unseen_found[trait.row, reach.signals],
-            self._settings.uncontested,
-        ).reshape(-1, GENE_BINS + 2)
+            self._unseen_found[trait.row],
+            self._grid,
+        )
 
 
 def _shares(logs: np.ndarray) -> np.ndarray:
@@ -230,7 +249,8 @@ def _shares(logs: np.ndarray) -> np.ndarray:
     return weights / weights.sum()
 
 
-def _strongest(weights: np.ndarray) -> list[int]:
-    values = weights.tolist()
-    kept = [place for place, value in enumerate(values) if value > _NEGLIGIBLE]
-    return sorted(kept, key=lambda place: -values[place])
+def _strongest(weights: np.ndarray) -> list[list[int]]:
+    """For each row, the places that are not negligible."""
+    order = np.argsort(-weights, axis=1, kind="stable").tolist()
+    counts = (weights > _NEGLIGIBLE).sum(axis=1).tolist()
+    return [own[:count] for own, count in zip(order, counts, strict=True)]

@@ -1,6 +1,7 @@
 """Fit one window: find its signals, and weigh every variant and gene as their cause."""
 
 from collections import Counter
+from typing import Any
 
 import numpy as np
 
@@ -10,10 +11,10 @@ from twasflow.data.locus import Locus
 from twasflow.data.window import Window
 from twasflow.methods.imputation import completed_of
 from twasflow.methods.joint import records
-from twasflow.methods.joint.candidates import Candidate, WindowGenes, candidates_of
+from twasflow.methods.joint.candidates import WindowGenes, candidates_of
 from twasflow.methods.joint.claims import Claims
 from twasflow.methods.joint.records import JointFit, SignalFit
-from twasflow.methods.joint.settings import GENE_BINS, OWN_SIZES, JointSettings
+from twasflow.methods.joint.settings import OWN_SIZES, JointSettings
 from twasflow.methods.joint.signals import Association, Signals, find_signals, mixed_log_bayes
 from twasflow.methods.shared_variants import colocalise_models
 
@@ -46,32 +47,30 @@ def fit_window(locus: Locus, settings: JointSettings) -> JointFit:
     hit = int(own_z.argmax()) if own_z.max() > HIT_Z else None
     signals = find_signals(data, rates, hit, settings)
     scale = locus.scale / np.median(locus.scale)
-    claims = Claims(signals, candidates, columns, scale, window.positions, settings)
+    claims = Claims(signals, candidates, columns, scale, window, settings)
 
     covered = signals.information > CONSTANTS.least_imputed_variance
     seen = classes * (window.in_block & covered)
     # An effect too faint to be found does not count against its class.
     exposure = np.maximum(seen @ (1 - claims.left[OWN_SIZES].T), 0)
-    untyped = np.zeros(len(window.models))
-    gene_signals = np.full((len(genes), settings.max_claimed), -1)
-    states: list[tuple] = []
-    tables = [np.zeros((0, GENE_BINS + 2), np.float32)]
-    for number, gene in enumerate(genes):
-        predicted = {
-            trait.row: claims.predict(window.weights_of(trait.models))
-            for trait in gene.traits
-            if len(trait.models) and (signals.found or trait.eqtls.from_weights)
-        }
-        reach = claims.reach(gene, predicted.values())
-        gene_signals[number, : len(reach.signals)] = reach.signals
-        for trait in gene.traits:
-            tables.append(claims.of_eqtls(trait, reach))
-            if trait.eqtls.from_weights:
-                own = predicted[trait.row]
-                tables.append(claims.of_weights(own, trait, reach))
-                untyped[trait.models] = settings.one_untyped * own.like_one_untyped
-        states += _states(number, gene, window, untyped)
-    first = [gene.traits[0] for gene in genes]
+    traits = [trait for gene in genes for trait in gene.traits]
+    predicted = {
+        trait.row: claims.predict(trait)
+        for trait in traits
+        if signals.found or trait.eqtls.from_weights
+    }
+    gene_signals, linked = claims.reach(predicted)
+    untyped, tables = np.zeros(len(window.models)), []
+    for trait, gene in zip(traits, candidates.row_genes.tolist(), strict=False):
+        tables.append(claims.of_eqtls(trait, gene_signals[gene], linked[gene]))
+        if trait.eqtls.from_weights:
+            own = predicted[trait.row]
+            tables.append(claims.of_weights(own, trait, gene_signals[gene], linked[gene]))
+            untyped[trait.models] = settings.one_untyped * own.like_one_untyped
+    tables.append(claims.of_unmeasured(gene_signals[len(genes) :]))
+    first_rows = np.flatnonzero(np.diff(candidates.row_genes, prepend=-1))
+    none = np.zeros(len(candidates.unmeasured_home), bool)
+    first_models = window.models[[gene.traits[0].models[0] for gene in genes]]
     further, further_exposure = claims.further()
     return JointFit(
         block=window.block,
@@ -83,48 +82,50 @@ def fit_window(locus: Locus, settings: JointSettings) -> JointFit:
         further=further,
         further_exposure=further_exposure,
         exposure=exposure,
-        gene_model=np.array([[*window.models[t.models], -1][0] for t in first], int),
-        gene_noncoding=np.array([gene.noncoding for gene in genes], bool),
-        gene_home=np.array([gene.home for gene in genes], bool),
-        gene_covered=(candidates.faint @ covered > 0.1)[[trait.row for trait in first]],
+        gene_model=np.append(first_models, none - 1).astype(int),
+        gene_noncoding=np.array([*(gene.noncoding for gene in genes), *none], bool),
+        gene_home=np.array([*(gene.home for gene in genes), *candidates.unmeasured_home], bool),
+        gene_covered=(candidates.faint @ covered > 0.1)[first_rows],
         gene_signals=gene_signals,
-        **{
-            name: np.array([state[place] for state in states], kind)
-            for place, (name, kind) in enumerate(_STATE_FIELDS.items())
-        },
+        **_states(candidates, window, untyped, settings),
         claims=np.vstack(tables),
     )
 
 
 def _variant_classes(candidates: WindowGenes) -> np.ndarray:
     """How much each variant counts as one of VARIANT_CLASSES."""
-    shares, near = np.zeros((2, len(candidates.placed)))
-    for gene in candidates.genes:
-        for trait in gene.traits:
-            shares[trait.row] = 1 / len(gene.traits)
-            near[trait.row] = _NEAR_NONCODING if gene.noncoding else 1
-    eqtls = shares @ candidates.placed
-    return np.array([np.ones(len(eqtls)), eqtls, (shares * near) @ candidates.faint])
+    genes = candidates.row_genes
+    shares, near = 1 / np.bincount(genes)[genes], np.ones(len(genes))
+    near[: len(candidates.genes)][[gene.noncoding for gene in candidates.genes]] = _NEAR_NONCODING
+    eqtls = shares[: len(candidates.placed)] @ candidates.placed
+    return np.array([np.ones(len(eqtls)), eqtls, (shares * near[genes]) @ candidates.faint])
 
 
-def _states(number: int, gene: Candidate, window: Window, untyped: np.ndarray) -> list[tuple]:
-    """The values of _STATE_FIELDS, in the order of the gene's claims."""
-    tissues = Counter(window.tissues[gene.models].tolist())
+def _states(
+    candidates: WindowGenes, window: Window, untyped: np.ndarray, settings: JointSettings
+) -> dict[str, Any]:
+    """JointFit's fields by state, in the order of the genes' claims."""
+    known = (~np.isnan(window.accuracy) | ~np.isnan(window.sample_sizes)).tolist()
+    rows, tissues = window.models.tolist(), window.tissues.tolist()
     states: list[tuple] = []
-    for trait in gene.traits:
-        models, from_weights = trait.models, trait.eqtls.from_weights
-        stated = not np.isnan([window.accuracy[models], window.sample_sizes[models]]).all()
-        # Models of one tissue share its rate, so that a panel listed twice changes nothing.
-        pairs = zip(window.models[models].tolist(), window.tissues[models].tolist(), strict=True)
-        own = [(model, tissue, 1 / tissues[tissue]) for model, tissue in pairs]
-        last = -1, records.ELSEWHERE if own else records.NO_MODEL, 1 / len(gene.traits)
-        source = records.FROM_WEIGHTS if from_weights else records.FROM_Z
-        for row, spread in zip([*own, last], trait.spreads.tolist(), strict=True):
-            states.append((number, *row, source, stated, spread, 0))
-        for at, row in enumerate(own * from_weights):
-            tail = trait.spreads[at], untyped[models[at]] / len(gene.models)
-            states.append((number, *row, records.AS_GIVEN, stated, *tail))
-    return states
+    for number, gene in enumerate(candidates.genes):
+        counts = Counter(tissues[at] for trait in gene.traits for at in trait.models.tolist())
+        for trait in gene.traits:
+            models, spreads = trait.models.tolist(), trait.spreads.tolist()
+            stated = any(known[at] for at in models)
+            # Models of one tissue share its rate, so that a panel listed twice changes nothing.
+            own = [(number, rows[at], tissues[at], 1 / counts[tissues[at]]) for at in models]
+            last = number, -1, records.ELSEWHERE, 1 / len(gene.traits)
+            source = records.FROM_WEIGHTS if trait.eqtls.from_weights else records.FROM_Z
+            both = zip([*own, last], spreads, strict=True)
+            states += [(*state, source, stated, spread, 0) for state, spread in both]
+            if trait.eqtls.from_weights:
+                rest = zip(own, spreads, (untyped[models] / counts.total()).tolist(), strict=False)
+                states += [(*state, records.AS_GIVEN, stated, *tail) for state, *tail in rest]
+    unmeasured = -1, records.NO_MODEL, 1, records.FROM_Z, False, settings.unmeasured_spread, 0
+    states += [(gene, *unmeasured) for gene in candidates.row_genes[len(candidates.placed) :]]
+    table = np.array(states, list(_STATE_FIELDS.items()))
+    return {name: table[name].copy() for name in _STATE_FIELDS}
 
 
 def _described(signals: Signals, z: np.ndarray, hit: int | None, window: Window) -> list[SignalFit]:

@@ -4,7 +4,7 @@ import numpy as np
 
 from twasflow.compiled import compiled, decay
 
-_SWEEPS, _TISSUES_AT_ONCE = 3, 4
+_SWEEPS, _TISSUES_AT_ONCE = 3, 8
 
 
 @compiled
@@ -35,10 +35,11 @@ def follow_expression(
         means, variances, chances = np.empty((3, n_entries, count * n_slopes), np.float32)
         for e in range(n_entries):
             for t in range(count):
-                m, v, own = mean[first + t, e], variance[first + t, e], t * n_slopes
+                own, at = slice(t * n_slopes, (t + 1) * n_slopes), (first + t, e)
+                m, v, c = mean[at], variance[at], chance[at]
+                ms, vs, cs = means[e, own], variances[e, own], chances[e, own]
                 for s in range(n_slopes):
-                    means[e, own + s], variances[e, own + s] = slopes[s] * m, slopes[s] ** 2 * v
-                chances[e, own : own + n_slopes] = chance[first + t, e]
+                    ms[s], vs[s], cs[s] = slopes[s] * m, slopes[s] * slopes[s] * v, c
         for k in range(len(scores)):
             ld = usual_ld if k < len(scores) - 1 else last_ld
             bound = _lower_bounds(bounds, scores[k], ld, chances, means, variances)
@@ -65,7 +66,7 @@ def _lower_bounds(
     # Each is an array of its own: loops over parts of one array are not vectorised.
     odds, terms, effects = np.empty_like(means), np.empty_like(means), np.zeros_like(means)
     earlier, later = np.empty_like(means), np.empty_like(means)
-    top, total = np.empty(width, np.float32), np.empty(width, np.float32)
+    top, total, totals = np.empty(width, np.float32), np.empty(width, np.float32), np.ones(width)
     bound, absent = np.zeros(width, np.float32), np.ones((n_effects, width), np.float32)
     for effect in range(n_effects):
         for e in range(bounds[effect], bounds[effect + 1]):
@@ -104,7 +105,12 @@ def _lower_bounds(
                     effects[e, s] *= terms[e, s] / total[s]
             if sweep == n_sweeps - 1:
                 for s in range(width):
-                    bound[s] += top[s] + np.log(total[s])
+                    bound[s] += top[s]
+                    totals[s] *= total[s]
+                # Logarithms are slow, and the product of so few cannot underflow.
+                if effect % 8 == 7 or effect == n_effects - 1:
+                    for s in range(width):
+                        bound[s], totals[s] = bound[s] + np.log(totals[s]), 1
                 for e in range(first, stop):
                     for s in range(width):
                         bound[s] += effects[e, s] * later[e, s]
@@ -131,63 +137,39 @@ def _fitted(
 
 
 @compiled
-def claim_table(
-    listed: np.ndarray,
-    nothing: np.ndarray,
-    slopes: np.ndarray,
-    n_bins: int,
-    faint_count: np.ndarray,
-    faint_size: np.ndarray,
-    log_sizes: np.ndarray,
-    faint_residual: np.ndarray,
-    faint_signals: np.ndarray,
-    uncontested: float,
+def follow_weights(
+    scores: np.ndarray, information: np.ndarray, give: np.ndarray, slopes: np.ndarray, spread: float
 ) -> np.ndarray:
-    """The weight of each set of claimed signals: tissues by sets by bins and two moments.
+    """As `follow_expression`, for predictions whose slope is known to a share `spread`.
 
-    `listed` has the log weights of the placed eQTLs, for the sets of the first few signals. Faint
-    eQTLs may claim any signal: their Bayes factors there, and in the residual, are given for each
-    of `log_sizes`. Sets are bit masks.
+    The first three are by model. The last of its scores has less information, by `give` squared.
     """
-    n_tissues, n_listed, width = listed.shape
-    n_sets, per_bin = 1 << len(faint_signals), width // 2 // n_bins
-    table = np.zeros((n_tissues, n_sets, n_bins + 2))
-    weights = np.empty(n_sets)
-    step = log_sizes[1] - log_sizes[0]
-    for t in range(n_tissues):
-        count = faint_count[t]
-        for s in range(width):
-            place = (np.log(abs(slopes[s]) * faint_size[t] + 1e-30) - log_sizes[0]) / step
-            place = min(max(place, 0.0), len(log_sizes) - 1.000001)
-            low = int(place)
-            up = place - low
-            left = (1 - up) * faint_residual[low] + up * faint_residual[low + 1]
-            # Two effects at most, or the evidence of one faint peak would count again and again.
-            gain = count * (left - 1)
-            unseen = np.exp(gain) if gain < 0 else 1 + gain + gain**2 / 2
-            weights[:] = 0
-            for claimed in range(n_listed):
-                weights[claimed] = unseen * np.exp(min(listed[t, claimed, s], 60.0))
-            for k in range(len(faint_signals)):
-                # A signal that is left to nothing is counted there, and not as a claim as well.
-                for claimed in range(n_listed):
-                    if claimed >> k & 1:
-                        weights[claimed] -= nothing[k] * weights[claimed ^ 1 << k]
-            for claimed in range(n_listed):
-                weights[claimed] = max(weights[claimed], 0.0)
-            for k in range(len(faint_signals)):
-                claim = count * ((1 - up) * faint_signals[k, low] + up * faint_signals[k, low + 1])
-                for claimed in range(n_sets):
-                    if claimed >> k & 1:
-                        weights[claimed] += claim * weights[claimed ^ 1 << k]
-            for claimed in range(n_sets):
-                weight = weights[claimed] / (2 * per_bin)
-                table[t, claimed, s % (width // 2) // per_bin] += weight
-                table[t, claimed, n_bins] += weight * slopes[s]
-                table[t, claimed, n_bins + 1] += weight * slopes[s] ** 2
-        for claimed in range(n_sets):
-            table[t, claimed, n_bins:] /= table[t, claimed, :n_bins].sum() + 1e-300
-        for b in range(n_bins):
-            if table[t, 0, b] > 1:
-                table[t, 0, b] = 1 + uncontested * (table[t, 0, b] - 1)
-    return table.astype(np.float32)
+    result = np.empty((*scores.shape, len(slopes)))
+    for model in range(len(scores)):
+        for k, score in enumerate(scores[model]):
+            own = information[model] - (k == scores.shape[1] - 1) * (give[model] ** 2).sum()
+            for s, slope in enumerate(slopes):
+                variance = (spread * slope) ** 2
+                fit = variance * score**2 + 2 * slope * score - slope**2 * own
+                inflation = 1 + variance * own
+                result[model, k, s] = (fit / inflation - np.log(inflation)) / 2
+    return result
+
+
+@compiled
+def gather_weights(
+    weighted: np.ndarray, values: np.ndarray, stops: np.ndarray, models: np.ndarray, n_variants: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The variants that some models of a window weigh, and those models by those variants."""
+    spans = [(stops[model - 1] if model else 0, stops[model]) for model in models]
+    places = np.zeros(n_variants, np.int64)
+    for first, stop in spans:
+        for at in range(first, stop):
+            places[weighted[at]] = 1
+    used = np.flatnonzero(places)
+    places[used] = np.arange(len(used))
+    weights = np.zeros((len(models), len(used)))
+    for row, (first, stop) in enumerate(spans):
+        for at in range(first, stop):
+            weights[row, places[weighted[at]]] = values[at]
+    return used, weights

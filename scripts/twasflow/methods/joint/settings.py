@@ -76,5 +76,10 @@ class JointSettings:
     # With fewer blocks than this, nothing is learned.
     least_blocks: int = 10
 
+    @property
+    def unmeasured_spread(self) -> float:
+        """The standard deviation of the genetic expression of a gene with no model."""
+        return (self.unmeasured_eqtls * self.unseen_variance + self.least_heritability) ** 0.5
+
 
 SETTINGS = JointSettings()

@@ -76,16 +76,27 @@ class Signals:
     # Whether the search ran out of hints before it ran out of room.
     complete: bool
 
-    def log_bayes(self, variants: np.ndarray | slice, put_back: Signal | None) -> np.ndarray:
-        """Of one effect of either sign: SIZES by variants."""
-        score = self.residual[variants] + (put_back.fitted[variants] if put_back else 0)
-        means, information = SIZES[:, None] / self.spread[variants], self.information[variants]
-        variances = (SIZE_SPREAD * means) ** 2
-        shrunk = means / (1 + variances * information)
-        pull = np.abs(shrunk * score)
-        either_sign = pull + np.log((1 + np.exp(-2 * pull)) / 2)
-        centred = _log_bayes(score, information, variances)
-        return centred - means * shrunk * information / 2 + either_sign
+    def log_bayes(self, signal: Signal) -> np.ndarray:
+        """Of one effect in the signal's place: SIZES by its variants."""
+        own = signal.around.variants
+        score = self.residual[own] + signal.fitted[own]
+        return _by_size(score, self.information[own], self.spread[own])
+
+    def left_log_bayes(self) -> np.ndarray:
+        """Of one more effect: SIZES by variants. What is left is small, and needs less precision."""
+        return _by_size(*np.array([self.residual, self.information, self.spread], np.float32))
+
+
+def _by_size(score: np.ndarray, information: np.ndarray, spread: np.ndarray) -> np.ndarray:
+    """The log Bayes factor of an effect of either sign."""
+    means = SIZES[:, None].astype(score.dtype) / spread
+    variances = (SIZE_SPREAD * means) ** 2
+    shrunk = means / (1 + variances * information)
+    pull = np.abs(shrunk * score)
+    either_sign = pull + np.log((1 + np.exp(-2 * np.minimum(pull, 20))) / 2)
+    return (
+        _log_bayes(score, information, variances) - means * shrunk * information / 2 + either_sign
+    )
 
 
 def _log_bayes(score: np.ndarray, information: np.ndarray, variances: np.ndarray) -> np.ndarray:
@@ -132,7 +143,7 @@ def find_signals(
 class _Search:
     def __init__(self, data: Association, log_rates: np.ndarray, settings: JointSettings) -> None:
         self.data, self.log_rates, self.settings = data, log_rates, settings
-        self.information = np.einsum("ij,ij->i", data.columns, data.columns).astype(float)
+        self.information = np.vecdot(data.columns, data.columns).astype(float)
         self.left, self.inflation = data.z.astype(float), 1.0
         self.found: list[Signal] = []
         self.tried = np.zeros(len(data.z), dtype=bool)
