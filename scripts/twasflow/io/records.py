@@ -89,27 +89,33 @@ def _fields(kind: Any) -> dict[str, Any]:
 
 def decode(content: Content, kind: Any) -> Any:
     """Raises ValueError where the names or types are not those of `kind`."""
-    value, data = content
-    # Most values are arrays, so they come first.
+    return _decode(*content, kind)
+
+
+def _decode(value: Any, data: np.ndarray, kind: Any) -> Any:
+    # Most values are arrays or plain, so those come first.
+    if type(value) is kind:
+        return value
     if isinstance(value, dict) and "array" in value:
         if not (
             kind is np.ndarray or (isinstance(kind, UnionType) and np.ndarray in get_args(kind))
         ):
             raise ValueError(f"not a {kind}")
         dtype, shape, order, start = value["array"]
-        return np.ndarray(shape, dtype, data, start, order=order)
+        return np.ndarray(shape, dtype, data, start, None, order)
     if isinstance(kind, UnionType):
         kind = next((option for option in get_args(kind) if _is_a(value, option)), None)
     if not _is_a(value, kind):
         raise ValueError(f"not a {kind}")
     if isinstance(value, list):
-        return get_origin(kind)(decode((item, data), get_args(kind)[0]) for item in value)
+        own = get_args(kind)[0]
+        return get_origin(kind)([_decode(item, data, own) for item in value])
     if not isinstance(value, dict):
         return value
     if "dict" in value:
-        return {key: decode((item, data), get_args(kind)[1]) for key, item in value["dict"].items()}
+        return {key: _decode(item, data, get_args(kind)[1]) for key, item in value["dict"].items()}
     fields = value["fields"]
-    return kind(**{name: decode((fields[name], data), own) for name, own in _fields(kind).items()})
+    return kind(**{name: _decode(fields[name], data, own) for name, own in _fields(kind).items()})
 
 
 def _is_a(value: Any, kind: Any) -> bool:
@@ -118,6 +124,6 @@ def _is_a(value: Any, kind: Any) -> bool:
     if not isinstance(value, dict):
         return type(value) is kind or (kind is float and type(value) is int)
     if "record" in value:
-        named = dataclasses.is_dataclass(kind) and value["record"] == getattr(kind, "__name__", "")
+        named = value["record"] == getattr(kind, "__name__", "") and dataclasses.is_dataclass(kind)
         return named and value["fields"].keys() == _fields(kind).keys()
     return get_origin(kind) is dict

@@ -19,7 +19,9 @@ def all_sets(n_models: int, size: int) -> np.ndarray:
         last = np.arange(members, n_models - size + members + 1)
         counts = np.array([math.comb(model, members) for model in last.tolist()])
         starts = np.repeat(counts.cumsum() - counts, counts)
-        sets = np.vstack([sets[:, np.arange(len(starts)) - starts], np.repeat(last, counts)])
+        # Indexing would lay the sets out column by column, which slows all that follows.
+        earlier = sets.take(np.arange(len(starts)) - starts, axis=1)
+        sets = np.vstack([earlier, np.repeat(last, counts)])
     return sets
 
 

@@ -83,11 +83,12 @@ def _lower_bounds(
     for sweep in range(n_sweeps):
         for effect in range(n_effects):
             first, stop = bounds[effect], bounds[effect + 1]
-            top[:] = 0
+            for s in range(width):
+                top[s] = 0
+            _fitted(earlier, first, stop, ld, effects, 0, first)
+            _fitted(later, first, stop, ld, effects, stop, n_entries if sweep else stop)
             for e in range(first, stop):
                 score = scores[e]
-                _fitted(earlier, e, ld, effects, 0, first)
-                _fitted(later, e, ld, effects, stop, n_entries if sweep else stop)
                 for s in range(width):
                     x = score - earlier[e, s] - later[e, s]
                     terms[e, s] = (a[e, s] * x + b[e, s]) * x + c[e, s]
@@ -119,9 +120,46 @@ def _lower_bounds(
 
 @compiled
 def _fitted(
+    sums: np.ndarray,
+    low: int,
+    high: int,
+    ld: np.ndarray,
+    effects: np.ndarray,
+    first: int,
+    stop: int,
+) -> None:
+    """sums[low:high] = ld[low:high, first:stop] @ effects[first:stop], too small for BLAS to pay."""
+    rest = stop - (stop - first) % 4
+    for e in range(low, high - 1, 2):
+        one, two = sums[e], sums[e + 1]
+        for s in range(len(one)):
+            one[s] = two[s] = 0
+        for j in range(first, rest, 4):
+            r0, r1, r2, r3 = ld[e, j], ld[e, j + 1], ld[e, j + 2], ld[e, j + 3]
+            q0, q1, q2, q3 = ld[e + 1, j], ld[e + 1, j + 1], ld[e + 1, j + 2], ld[e + 1, j + 3]
+            for s in range(len(one)):
+                x0, x1, x2, x3 = (
+                    effects[j, s],
+                    effects[j + 1, s],
+                    effects[j + 2, s],
+                    effects[j + 3, s],
+                )
+                one[s] += r0 * x0 + r1 * x1 + r2 * x2 + r3 * x3
+                two[s] += q0 * x0 + q1 * x1 + q2 * x2 + q3 * x3
+        for j in range(rest, stop):
+            r0, q0 = ld[e, j], ld[e + 1, j]
+            for s in range(len(one)):
+                x0 = effects[j, s]
+                one[s] += r0 * x0
+                two[s] += q0 * x0
+    if (high - low) % 2:
+        _fitted_row(sums, high - 1, ld, effects, first, stop)
+
+
+@compiled
+def _fitted_row(
     sums: np.ndarray, e: int, ld: np.ndarray, effects: np.ndarray, first: int, stop: int
 ) -> None:
-    """sums[e] = ld[e, first:stop] @ effects[first:stop], which is too small for BLAS to pay."""
     for s in range(sums.shape[1]):
         sums[e, s] = 0
     rest = stop - (stop - first) % 4
