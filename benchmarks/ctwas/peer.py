@@ -56,8 +56,10 @@ def write_trait(gwas: pd.DataFrame, weights: pd.DataFrame, ld: Path, folder: Pat
     )
 
 
-def run_ctwas(library: str, ld: Path, folder: Path) -> None:
-    command = ["Rscript", str(Path(__file__).with_name("run.R")), library, str(ld), str(folder)]
+def run_ctwas(library: str, ld: Path, folder: Path, most_seconds: float = np.inf) -> None:
+    """A fit that takes more CPU time is stopped, and leaves only its time."""
+    script = Path(__file__).with_name("run.R")
+    command = ["Rscript", *map(str, [script, library, ld, folder, most_seconds])]
     with (folder / "log.txt").open("wb") as log:
         if subprocess.run(command, stdout=log, stderr=subprocess.STDOUT).returncode:
             raise SystemExit(f"cTWAS failed: see {log.name}")

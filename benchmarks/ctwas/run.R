@@ -1,4 +1,4 @@
-# Usage: run.R LIBRARY LD_FOLDER TRAIT_FOLDER. All of cTWAS's settings are its defaults.
+# Usage: run.R LIBRARY LD_FOLDER TRAIT_FOLDER MOST_CPU_SECONDS. All of cTWAS's settings are its defaults.
 arguments <- commandArgs(trailingOnly = TRUE)
 .libPaths(c(arguments[1], .libPaths()))
 library(ctwas)
@@ -29,13 +29,23 @@ weights <- compute_weight_LD_from_ref(
   LD_format = "custom", LD_loader_fun = read_ld
 )
 
-spent <- system.time(fit <- ctwas_sumstats(
-  z_snp, weights, maps$region_info, maps$LD_map, maps$snp_map,
-  LD_format = "custom", LD_loader_fun = read_ld
-))
+most <- as.numeric(arguments[4])
+spent <- system.time({
+  setTimeLimit(cpu = most, transient = TRUE)
+  fit <- try(ctwas_sumstats(
+    z_snp, weights, maps$region_info, maps$LD_map, maps$snp_map,
+    LD_format = "custom", LD_loader_fun = read_ld
+  ))
+})
+time <- data.frame(cpu_seconds = sum(spent[-3]))
+if (inherits(fit, "try-error")) {
+  stopifnot(grepl("time limit", fit))
+  write(time, "time.tsv")
+  quit()
+}
 
 pairs <- subset(fit$finemap_res, group != "SNP")
 genes <- combine_gene_pips(fit$susie_alpha_res, include_cs_id = FALSE)
 write(data.frame(gene = pairs$molecular_id, tissue = pairs$context, pip = pairs$susie_pip), "pairs.tsv")
 write(data.frame(gene = genes$molecular_id, pip = genes$combined_pip), "genes.tsv")
-write(data.frame(cpu_seconds = sum(spent[-3])), "time.tsv")
+write(time, "time.tsv")

@@ -113,9 +113,12 @@ def sumstats_part(folder: Path, options: argparse.Namespace) -> None:
     if options.metaxcan:
         compare_with_spredixcan(folder, genome, options, twas)
     if options.ctwas:
-        peer = time_ctwas(options.ctwas, genome, folder, "further")
-        ratio = peer / further.cost.cpu
-        say(f"### Beside cTWAS\n\nIts fit takes {peer:.0f} CPU s: {ratio:.1f} times our trait.")
+        ours = further.cost.cpu
+        peer, finished = time_ctwas(
+            options.ctwas, genome, folder, "further", options.patience * ours
+        )
+        outcome = "finished" if finished else "was stopped"
+        say(f"### Beside cTWAS\n\nIt {outcome} at {peer:.0f} CPU s, {peer / ours:.1f} times ours.")
 
 
 def time_interfaces(folder: Path, config: dict[str, Any], cores: int) -> None:
@@ -242,6 +245,9 @@ def main() -> None:
     parser.add_argument("--metaxcan", type=Path, help="a checkout of hakyimlab/MetaXcan")
     parser.add_argument("--metaxcan-python", default=sys.executable, help="it needs NumPy 1")
     parser.add_argument("--ctwas", help="the R library that holds ctwas 0.5")
+    parser.add_argument(
+        "--patience", type=float, default=15, help="cTWAS's time over ours, at most"
+    )
     parser.add_argument("--release", help="the twasflow command of another release")
     parser.add_argument("--eqtls", action="store_true", help="z-scores in place of weights")
     parser.add_argument("--density", type=int, default=1, help="variants, as a multiple of HapMap3")

@@ -14,8 +14,10 @@ from twasflow.simulate.plink import Sample
 MOST_WEIGHTS = 20
 
 
-def time_ctwas(library: str, genome: Genome, study: Path, trait: str) -> float:
-    """CPU seconds for all models, each cut to its heaviest weights."""
+def time_ctwas(
+    library: str, genome: Genome, study: Path, trait: str, most_seconds: float
+) -> tuple[float, bool]:
+    """CPU seconds for all models, each cut to its heaviest weights, and whether it finished."""
     folder = study / "ctwas"
     samples = [Sample(study / f"reference.{c}", REFERENCE_PEOPLE) for c in genome.chromosomes]
     write_ld(samples, genome.blocks, folder / "ld")
@@ -25,5 +27,5 @@ def time_ctwas(library: str, genome: Genome, study: Path, trait: str) -> float:
     ranks = pd.Series(-np.abs(entries.data)).groupby(entries.row).rank(method="first")
     gwas["z"] = gwas["beta"] / gwas["standard_error"]
     write_trait(gwas, weights[ranks <= MOST_WEIGHTS], folder / "ld", folder)
-    run_ctwas(library, folder / "ld", folder)
-    return fitting_seconds(folder)
+    run_ctwas(library, folder / "ld", folder, most_seconds)
+    return fitting_seconds(folder), (folder / "genes.tsv").exists()

@@ -120,15 +120,11 @@ class Window:
 
     def weights(self, chosen: np.ndarray) -> np.ndarray:
         """Variants by the models in the mask `chosen`."""
-        return self.weights_of(np.flatnonzero(chosen))
-
-    def weights_of(self, models: np.ndarray) -> np.ndarray:
-        """Variants by the models at these places of the window."""
-        matrix, stops = np.zeros((len(self.variants), len(models))), np.cumsum(self.weight_counts)
-        for column, model in enumerate(models):
-            own = slice(stops[model] - self.weight_counts[model], stops[model])
-            matrix[self.weighted[own], column] = self.weight_values[own]
-        return matrix
+        matrix = np.zeros((np.count_nonzero(chosen), len(self.variants)))
+        own = chosen.repeat(self.weight_counts)
+        starts = np.arange(len(matrix)).repeat(self.weight_counts[chosen]) * len(self.variants)
+        matrix.ravel()[starts + self.weighted[own]] = self.weight_values[own]
+        return matrix.T
 
     def with_variants(self, kept: np.ndarray) -> "Window":
         """The same window on fewer variants. The mask must keep all that have weight."""

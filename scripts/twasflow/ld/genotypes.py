@@ -123,8 +123,8 @@ class GenotypeLd:
         calls = self._genotypes.read(rows)
         # Only missing calls need the table of variants, which is slow to open.
         values = filled(calls, self._means[rows]) if calls.min() < 0 else calls.astype(np.float32)
-        values -= np.vecdot(values, np.ones_like(values[0]), keepdims=True) / self.n_people
-        values *= np.vecdot(values, values, keepdims=True) ** -0.5
+        values -= (values @ np.ones_like(values[0]) / self.n_people)[:, None]
+        values *= np.vecdot(values, values)[:, None] ** -0.5
         return values.T
 
     def ld(self, rows: np.ndarray) -> Ld:

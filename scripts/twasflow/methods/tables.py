@@ -59,7 +59,7 @@ def effects_tables(method: str, twas: pd.DataFrame, records: Sequence[EffectsBlo
     sets = [
         ",".join(map(str, np.flatnonzero(record.in_set[:, model]) + 1)) if in_any else None
         for record in records
-        for model, in_any in enumerate(record.in_set.any(axis=0).tolist())
+        for model, in_any in enumerate(record.in_set.sum(axis=0).tolist())
     ]
     extra = {"effect": joined(records, "effect"), "credible_set": np.array(sets, dtype=object)}
     return pairs_and_genes(method, twas, records, **extra)

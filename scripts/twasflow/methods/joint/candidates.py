@@ -77,7 +77,8 @@ def _panels_spread(fits: list[ModelEqtls], settings: JointSettings) -> Spread:
     """Unseen eQTLs lie as far from their genes as the panels' do, or genes with a model would
     take the signals of those without."""
     reaches, usual = _PRIOR.distances
-    weights = np.mean([fit.eqtls.reach_weights or usual for fit in fits] or [usual], axis=0)
+    known = [fit.eqtls.reach_weights or _PRIOR.reach_weights for fit in fits]
+    weights = np.mean(known, axis=0) if known else usual
     return reaches, weights, settings.body_share * min(weights[:2].sum() / usual[:2].sum(), 1.0)
 
 

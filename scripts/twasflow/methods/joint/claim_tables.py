@@ -4,8 +4,8 @@ import numpy as np
 
 from twasflow.compiled import compiled
 
-# GENE_Z with both signs, GENE_BINS, the logs of SIZES, and JointSettings.uncontested. As globals they would stay
-# in numba's cache when their own module changes.
+# GENE_Z with both signs, GENE_BINS, the logs of SIZES, and JointSettings.uncontested. As
+# globals they would stay in numba's cache when their own module changes.
 Grid = tuple[np.ndarray, int, np.ndarray, float]
 
 

@@ -125,9 +125,9 @@ class Claims:
         by_part = (placed + unseen) @ np.eye(self.parts.max() + 1)[self.parts]
         inside = self.parts == by_part.argmax(axis=1)[:, None]
         linked = [own[: settings.max_linked] for own in _strongest(placed * inside)]
-        for row, first, rest in zip(chosen, linked, _strongest(unseen * inside), strict=True):
+        for places, first, rest in zip(chosen, linked, _strongest(unseen * inside), strict=True):
             signals = list(dict.fromkeys(first + rest))[: settings.max_claimed]
-            row[: len(signals)] = signals
+            places[: len(signals)] = signals
         return chosen, [self._link(tuple(own)) for own in linked[: len(genes.genes)]]
 
     def further(self) -> tuple[np.ndarray, np.ndarray]:

@@ -14,7 +14,7 @@ from twasflow.methods.joint import records
 from twasflow.methods.joint.candidates import WindowGenes, candidates_of
 from twasflow.methods.joint.claims import Claims
 from twasflow.methods.joint.records import JointFit, SignalFit
-from twasflow.methods.joint.settings import OWN_SIZES, JointSettings
+from twasflow.methods.joint.settings import GENE_BINS, OWN_SIZES, JointSettings
 from twasflow.methods.joint.signals import Association, Signals, find_signals, mixed_log_bayes
 from twasflow.methods.shared_variants import colocalise_models
 
@@ -53,20 +53,26 @@ def fit_window(locus: Locus, settings: JointSettings) -> JointFit:
     seen = classes * (window.in_block & covered)
     # An effect too faint to be found does not count against its class.
     exposure = np.maximum(seen @ (1 - claims.left[OWN_SIZES].T), 0)
-    traits = [trait for gene in genes for trait in gene.traits]
     predicted = {
         trait.row: claims.predict(trait)
-        for trait in traits
-        if signals.found or trait.eqtls.from_weights
+        for gene in genes
+        for trait in gene.traits
+        if signals.found or (trait.eqtls.from_weights and gene.home)
     }
     gene_signals, linked = claims.reach(predicted)
     untyped, tables = np.zeros(len(window.models)), []
-    for trait, gene in zip(traits, candidates.row_genes.tolist(), strict=False):
-        tables.append(claims.of_eqtls(trait, gene_signals[gene], linked[gene]))
-        if trait.eqtls.from_weights:
-            own = predicted[trait.row]
-            tables.append(claims.of_weights(own, trait, gene_signals[gene], linked[gene]))
-            untyped[trait.models] = settings.one_untyped * own.like_one_untyped
+    for gene, reached, own_linked in zip(genes, gene_signals, linked, strict=False):
+        for trait in gene.traits:
+            if not gene.home and reached[0] < 0:
+                # A neighbour's gene matters here only as a rival for signals.
+                n_states = len(trait.spreads) + trait.eqtls.from_weights * len(trait.models)
+                tables.append(np.zeros((n_states, GENE_BINS + 2), np.float32))
+                continue
+            tables.append(claims.of_eqtls(trait, reached, own_linked))
+            if trait.eqtls.from_weights:
+                own = predicted[trait.row]
+                tables.append(claims.of_weights(own, trait, reached, own_linked))
+                untyped[trait.models] = settings.one_untyped * own.like_one_untyped
     tables.append(claims.of_unmeasured(gene_signals[len(genes) :]))
     first_rows = np.flatnonzero(np.diff(candidates.row_genes, prepend=-1))
     none = np.zeros(len(candidates.unmeasured_home), bool)

@@ -128,7 +128,7 @@ def _fitted(
     first: int,
     stop: int,
 ) -> None:
-    """sums[low:high] = ld[low:high, first:stop] @ effects[first:stop], too small for BLAS to pay."""
+    """sums[low:high] = ld[low:high, first:stop] @ effects[first:stop]. BLAS is slower here."""
     rest = stop - (stop - first) % 4
     for e in range(low, high - 1, 2):
         one, two = sums[e], sums[e + 1]

@@ -135,12 +135,17 @@ def share_out(
     for w in range(len(window_genes) - 1):
         first, count = window_signals[w], window_signals[w + 1] - window_signals[w]
         genes = np.arange(window_genes[w], window_genes[w + 1])
-        gene_parts, n_parts = np.zeros(len(genes), np.int64), 1
+        gene_parts, n_parts = np.full(len(genes), -1), 0
         for k in range(count):
             n_parts = max(n_parts, parts[first + k] + 1)
-        for g in range(len(genes)):
-            if gene_signals[genes[g], 0] >= 0:
-                gene_parts[g] = parts[first + gene_signals[genes[g], 0]]
+        for g, gene in enumerate(genes):
+            if gene_signals[gene, 0] >= 0:
+                gene_parts[g] = parts[first + gene_signals[gene, 0]]
+                continue
+            # Most genes claim nothing, and so have no rivals.
+            factor = 1 / (1 + row_weights[gene_rows[gene] : gene_rows[gene + 1]].sum())
+            for row in range(gene_rows[gene], gene_rows[gene + 1]):
+                factors[row] = factor
         for part in range(n_parts):
             own = np.flatnonzero(parts[first : first + count] == part)
             own_fates = _share_part(

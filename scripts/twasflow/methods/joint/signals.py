@@ -83,7 +83,7 @@ class Signals:
         return _by_size(score, self.information[own], self.spread[own])
 
     def left_log_bayes(self) -> np.ndarray:
-        """Of one more effect: SIZES by variants. What is left is small, and needs less precision."""
+        """Of one more effect: SIZES by variants. Single precision serves what is left."""
         return _by_size(*np.array([self.residual, self.information, self.spread], np.float32))
 
 

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 
@@ -76,8 +77,9 @@ def _check_sumstats(
     report: CheckReport,
     whole: list[np.ndarray],
 ) -> None:
+    first_rows = cache(partial(read_sumstats, source))
     start = confirmed(
-        lambda: read_sumstats(source, chromosomes, SAMPLE_ROWS),
+        lambda: first_rows(tuple(chromosomes), SAMPLE_ROWS),
         lambda: _read_through(source, chromosomes),
     )
     roles = {role: " or ".join(names) for role, names in start.columns.roles.items()}
@@ -87,7 +89,7 @@ def _check_sumstats(
         f"effect allele: {f'the column {effect}' if effect else 'taken from the ids'}",
         f"columns: {', '.join(f'{role} = {name}' for role, name in roles.items())}",
     )
-    known, surveyed = survey.known, survey.chromosomes
+    known, surveyed = survey.known, tuple(survey.chromosomes)
     if known is None:
         return
 
@@ -97,7 +99,7 @@ def _check_sumstats(
 
     def match(limit: int | None) -> list[str]:
         def read() -> Iterator[Sumstats]:
-            return iter_sumstats(source, surveyed, limit)
+            return iter([first_rows(surveyed, limit)]) if limit else iter_sumstats(source, surveyed)
 
         try:
             matched = match_sumstats(source, read, known, survey.frequencies, survey.build)
@@ -113,7 +115,7 @@ def _check_sumstats(
 
     def match_sample() -> list[str]:
         for limit in (SAMPLE_ROWS, SEARCH_ROWS):
-            sample = read_sumstats(source, surveyed, limit)
+            sample = first_rows(surveyed, limit)
             if _rows_read(sample) < limit:
                 return match(None)
             report.sampled(source.path)
