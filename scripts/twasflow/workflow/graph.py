@@ -24,8 +24,8 @@ from twasflow.settings import (
 from twasflow.workflow.keys import digest, file_name, key
 from twasflow.workflow.paths import Paths
 
-# A job's start-up should not cost more than its work.
-_LEAST_BLOCKS_PER_JOB = 400
+# About ten seconds of work, of which a job's start-up is then a tenth.
+_LEAST_BLOCKS_PER_JOB = 800
 _GENOTYPE_BYTES_PER_JOB = 100_000_000
 # Each is some minutes of fine-mapping or training.
 _PANEL_BYTES_PER_JOB = {"weights": 100_000_000, "eqtls": 300_000_000, "expression": 5_000_000}
