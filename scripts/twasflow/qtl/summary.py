@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from twasflow.compiled import compiled
 from twasflow.data.eqtls import GeneEqtls
 from twasflow.data.qtl import FittedTrait, Trained
 from twasflow.methods.eqtls.learning import Marginals
@@ -64,12 +65,26 @@ def sparse_weights(weights: np.ndarray, factor: np.ndarray) -> np.ndarray:
     """The ascending places of the fewest large weights that predict what all of them do."""
     order = np.argsort(-abs(weights), kind="stable")[:MOST_WEIGHTS]
     whole = factor @ weights.astype(factor.dtype)
-    partial = np.cumsum(factor.T[order] * weights[order, None].astype(factor.dtype), axis=0)
-    shares = (partial @ whole) ** 2 / np.maximum((partial**2).sum(axis=1) * (whole @ whole), 1e-30)
-    enough = np.flatnonzero(shares >= 1 - _LEFT_OUT)
-    least = abs(weights[order[enough[0] if len(enough) else -1]])
+    least = abs(weights[_last_needed(order, weights.astype(factor.dtype), factor.T, whole)])
     # Twins are kept together, so that their order does not matter.
     return np.sort(order[abs(weights[order]) >= max(least * 0.999, 1e-30)])
+
+
+@compiled
+def _last_needed(
+    order: np.ndarray, weights: np.ndarray, columns: np.ndarray, whole: np.ndarray
+) -> int:
+    """The variant with which the sum of the weighted columns comes close enough to `whole`."""
+    partial, wanted = np.zeros_like(whole), (1 - _LEFT_OUT) * (whole * whole).sum()
+    for variant in order:
+        product = length = np.float32(0)
+        for k in range(len(whole)):
+            partial[k] += weights[variant] * columns[variant, k]
+            product += partial[k] * whole[k]
+            length += partial[k] * partial[k]
+        if length and product * np.float64(product) >= wanted * length:
+            return variant
+    return order[-1]
 
 
 def open_marginals(

@@ -71,6 +71,8 @@ def fine_map_gene(
     log_bayes, chances = np.zeros((2, count, shape[1]))
     moments = np.zeros((count, 3, shape[0] + 1, shape[1]), np.float32)
     counts = np.zeros((count, len(means), len(prior.activities)))
+    # Where variants are few, their matrix is smaller than the factor twice over.
+    ld = factor.T @ factor if shape[1] < 2 * len(factor) else None
     for _ in range(_MAX_SWEEPS):
         moved = False
         for effect in range(count):
@@ -87,7 +89,7 @@ def fine_map_gene(
             # The floor keeps denormal numbers, which are slow, out of the products.
             shares = np.where(chances[effect] > 1e-12, chances[effect], 0)
             in_z = (moments[effect, 1, :-1] * shares * scales[:, None]).astype(np.float32)
-            fitted[effect] = (in_z @ factor.T) @ factor
+            fitted[effect] = (in_z @ factor.T) @ factor if ld is None else in_z @ ld
             left = own - fitted[effect]
         if not moved:
             break
