@@ -18,3 +18,10 @@ def test_one_model_keeps_its_own_p_however_often_it_is_copied():
     for copies in (1, 4):
         p = omnibus_p(np.full(copies, -9.0), np.ones((copies, copies)))
         assert p == pytest.approx(2 * stats.norm.sf(9), rel=1e-6, abs=0)
+
+
+def test_stacked_genes_each_get_their_own_p():
+    rng = np.random.default_rng(0)
+    factors = rng.normal(size=(6, 1, 30)) + rng.random((6, 1, 1)) * rng.normal(size=(6, 4, 30))
+    correlations, z = np.array(list(map(np.corrcoef, factors))), rng.normal(size=(6, 4))
+    np.testing.assert_allclose(omnibus_p(z, correlations), list(map(omnibus_p, z, correlations)))

@@ -48,3 +48,13 @@ def test_the_same_table_is_the_same_gzip_in_any_process(tmp_path, monkeypatch):
 def test_an_empty_table_keeps_its_header(tmp_path):
     write_result(tmp_path / "t.tsv", pd.DataFrame({"gene": ["a"], "pip": [1.0]})[:0])
     assert list(read_result(tmp_path / "t.tsv")) == ["gene", "pip"]
+
+
+def test_a_long_table_is_written_as_pandas_writes_it(tmp_path):
+    rng, count = np.random.default_rng(0), 200_003
+    z = np.where(rng.random(count) < 0.1, np.nan, rng.lognormal(0, 30, count))
+    names = rng.choice(["a", 'a"b', "a\tb", "a\nb", "é", ""], count)
+    table = pd.DataFrame({'odd\t"name"': names, "z": z, "pos": np.arange(count)})
+    write_result(tmp_path / "t.tsv", table)
+    expected = table.to_csv(sep="\t", index=False, na_rep="NA", float_format="%.10g")
+    assert (tmp_path / "t.tsv").read_bytes() == expected.encode()

@@ -14,11 +14,12 @@ def densities(
 ) -> np.ndarray:
     """eQTLs per base, by reach. Without the strand, either end may be the start."""
     falls = np.zeros((len(reaches), len(positions)), np.float32)
-    ends = [start] if start == stop else [start, stop]
-    for end in ends:
-        distances = np.abs(positions - end).astype(np.float32)
+    distances, n_ends = np.empty(len(positions), np.float32), 1 if start == stop else 2
+    for side in range(n_ends):
+        for at, position in enumerate(positions):
+            distances[at] = abs(position - (stop if side else start))
         for k, reach in enumerate(reaches):
-            height, rate = np.float32(weights[k] / (2 * len(ends) * reach)), np.float32(1 / reach)
+            height, rate = np.float32(weights[k] / (2 * n_ends * reach)), np.float32(1 / reach)
             for at in range(len(positions)):
                 # The cap keeps a variant on another chromosome possible.
                 falls[k, at] += height * decay(min(distances[at] * rate, np.float32(50)))

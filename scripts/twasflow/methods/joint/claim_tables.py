@@ -28,15 +28,16 @@ def claim_table(
     """
     slopes, n_bins, log_sizes, uncontested = grid
     half, step = len(slopes) // 2, log_sizes[1] - log_sizes[0]
-    log_slopes = np.log(slopes[half:].astype(np.float64))
-    (n_tissues, n_listed, _), n_signals = listed.shape, (signals >= 0).sum()
+    (n_tissues, n_listed, _), n_signals = listed.shape, 0
+    for signal in signals:
+        n_signals += signal >= 0
     n_sets, per_bin = 1 << n_signals, half // n_bins
     table = np.zeros((n_tissues, n_sets, n_bins + 2))
     weights = np.empty(n_sets)
     for t in range(n_tissues):
-        count, log_size = faint_count[t], np.log(faint_size[t] + 1e-30)
+        count = faint_count[t]
         for size in range(half):
-            place = (log_slopes[size] + log_size - log_sizes[0]) / step
+            place = (np.log(slopes[half + size] * faint_size[t] + 1e-30) - log_sizes[0]) / step
             place = min(max(place, 0.0), len(log_sizes) - 1.000001)
             low = int(place)
             up = place - low
@@ -70,7 +71,9 @@ def claim_table(
                     table[t, claimed, n_bins] += weight * slopes[s]
                     table[t, claimed, n_bins + 1] += weight * slopes[s] ** 2
         for claimed in range(n_sets):
-            table[t, claimed, n_bins:] /= table[t, claimed, :n_bins].sum() + 1e-300
+            total = table[t, claimed, :n_bins].sum() + 1e-300
+            for moment in range(n_bins, n_bins + 2):
+                table[t, claimed, moment] /= total
         for b in range(n_bins):
             if table[t, 0, b] > 1:
                 table[t, 0, b] = 1 + uncontested * (table[t, 0, b] - 1)
@@ -88,11 +91,14 @@ def unmeasured_tables(
 ) -> np.ndarray:
     """`claim_table` for genes with one tissue and no placed eQTL, one after another."""
     slopes, n_bins, _, _ = grid
-    stops = np.cumsum(1 << (gene_signals >= 0).sum(axis=1))
-    table = np.empty((stops[-1] if len(stops) else 0, n_bins + 2), np.float32)
+    table, row = np.empty((len(gene_signals) << gene_signals.shape[1], n_bins + 2), np.float32), 0
     listed, nothing = np.zeros((1, 1, len(slopes))), np.zeros(0)
-    for gene, signals in enumerate(gene_signals):
+    for gene in range(len(gene_signals)):
         faint = faint_count, faint_size, faint_residual[gene], faint_signals[gene]
-        own = claim_table(listed, signals, nothing, *faint, grid)
-        table[stops[gene] - len(own) : stops[gene]] = own
-    return table
+        own = claim_table(listed, gene_signals[gene], nothing, *faint, grid)
+        for claimed in range(len(own)):
+            # Assigning a whole row would take numba seconds to compile.
+            for column in range(n_bins + 2):
+                table[row, column] = own[claimed, column]
+            row += 1
+    return table[:row]

@@ -74,7 +74,8 @@ class Claims:
         self._columns, self._scale = columns, scale / signals.spread
         self._grid = _SIGNED_Z, GENE_BINS, _LOG_SIZES, settings.uncontested
         self._positions = window.positions
-        self._weights = window.weighted, window.weight_values, np.cumsum(window.weight_counts)
+        starts = np.cumulative_sum(window.weight_counts, include_initial=True)
+        self._weights = window.weighted, window.weight_values, starts
         self._leads = window.positions[[signal.around.lead for signal in signals.found]]
         self.parts = parts_of(self._leads, settings.max_shared)
         shape = len(signals.found), len(columns)

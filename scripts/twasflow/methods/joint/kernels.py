@@ -85,7 +85,7 @@ def _lower_bounds(
             first, stop = bounds[effect], bounds[effect + 1]
             for s in range(width):
                 top[s] = 0
-            _fitted(earlier, first, stop, ld, effects, 0, first)
+            _fitted(earlier, first, stop, ld, effects, bounds[0], first)
             _fitted(later, first, stop, ld, effects, stop, n_entries if sweep else stop)
             for e in range(first, stop):
                 score = scores[e]
@@ -196,18 +196,23 @@ def follow_weights(
 
 @compiled
 def gather_weights(
-    weighted: np.ndarray, values: np.ndarray, stops: np.ndarray, models: np.ndarray, n_variants: int
+    weighted: np.ndarray,
+    values: np.ndarray,
+    starts: np.ndarray,
+    models: np.ndarray,
+    n_variants: int,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The variants that some models of a window weigh, and those models by those variants."""
-    spans = [(stops[model - 1] if model else 0, stops[model]) for model in models]
-    places = np.zeros(n_variants, np.int64)
-    for first, stop in spans:
-        for at in range(first, stop):
+    places, used, count = np.zeros(n_variants, np.int64), np.empty(n_variants, np.int64), 0
+    for model in models:
+        for at in range(starts[model], starts[model + 1]):
             places[weighted[at]] = 1
-    used = np.flatnonzero(places)
-    places[used] = np.arange(len(used))
-    weights = np.zeros((len(models), len(used)))
-    for row, (first, stop) in enumerate(spans):
-        for at in range(first, stop):
+    for variant in range(n_variants):
+        if places[variant]:
+            places[variant], used[count] = count, variant
+            count += 1
+    weights = np.zeros((len(models), count))
+    for row, model in enumerate(models):
+        for at in range(starts[model], starts[model + 1]):
             weights[row, places[weighted[at]]] = values[at]
-    return used, weights
+    return used[:count], weights
