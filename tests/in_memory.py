@@ -13,6 +13,7 @@ from twasflow.harmonise.gwas_alignment import Frequencies
 from twasflow.harmonise.known_variants import KNOWN_COLUMNS, KnownVariants
 from twasflow.io.blocks import read_blocks
 from twasflow.io.config.read import load_settings
+from twasflow.io.chain import read_chain
 from twasflow.io.genes import read_genes
 from twasflow.io.genotypes import Genotypes
 from twasflow.io.genotypes.index import index_genotypes
@@ -89,7 +90,8 @@ class InMemory:
             variants = pq.read_table(listed, columns=KNOWN_COLUMNS)
             return align_expression(file, Genotypes(manifest).people, variants, target)
         panel = read_panel(file, chromosomes)
-        return align_weights(panel, self._known, sd, chromosomes, file, None, self._build)
+        lift = read_chain(file.liftover) if file.liftover else None
+        return align_weights(panel, self._known, sd, chromosomes, file, lift, self._build)
 
     def twas(self, trait, gwas=None, **options):
         """Analyse a trait, and return its twas.tsv."""

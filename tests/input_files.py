@@ -1,5 +1,6 @@
 """One small study with a file of every kind, and the code that reads each."""
 
+import json
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -14,6 +15,7 @@ from twasflow.errors import InputError
 from twasflow.io.config.trait_sheet import read_trait_sheet
 from twasflow.io.kinship import read_kinship
 from twasflow.io.people import People, listed_people
+from twasflow.methods.joint import priors
 from twasflow.settings import GenotypeSource, PanelFile, PhenotypeSource, SumstatsSource, Trait
 from twasflow.workflow.check.blocks import check_blocks
 from twasflow.workflow.check.genotypes import survey_genotypes
@@ -21,6 +23,7 @@ from twasflow.workflow.check.matrices import survey_matrices
 from twasflow.workflow.check.panels import check_genes, check_panels
 from twasflow.workflow.check.report import CheckReport
 from twasflow.workflow.check.traits import check_trait
+from twasflow.workflow.jobs.learn import read_priors
 from twasflow.workflow.launch import read_config
 
 CHROMOSOMES = ["22"]
@@ -193,6 +196,13 @@ class Inputs:
         self._add("genes.tsv", pd.DataFrame(genes).assign(start=5, stop=900), check_genes)
         attributes = 'gene_id "ENSG1.2"; gene_type "protein_coding"; gene_name "A";'
         self._add("genes.gtf", f"chr22\tX\tgene\t5\t900\t.\t+\t.\t{attributes}\n" * 2, check_genes)
+        tissues = [["Liver", "expression"]]
+        stored = json.dumps(
+            priors.as_json(priors.starting_rates(1, 1), tissues, "learned"), indent=1
+        )
+        self._add(
+            "priors.json", stored, lambda path, _: priors.from_json(read_priors(path), tissues)
+        )
         sheet = "trait,sumstats,n,columns.z,covariates\nldl,gwas.tsv,900,Z,\nhdl,gwas.tsv,,,\n"
         self._add("traits.csv", sheet, lambda path, _: read_trait_sheet(path))
         config = (

@@ -223,6 +223,16 @@ def test_mashr_models_on_a_sparse_reference_are_tested_or_explained(tmp_path, re
     assert (table.loc[table["status"] == "ok", "coverage"] >= 0.5).all()
 
 
+def test_most_mashr_models_are_tested_on_a_dense_reference(tmp_path, real_data):
+    config = height_config(real_data)
+    dense = real_data / "qtl" / "geuvadis" / "genotypes.chr22.vcf.gz"
+    config["references"]["eur"]["genotypes"] = str(dense)
+    liver = {"weights": "weights/expression_Liver.db", "liftover": "GRCh38_to_GRCh37.chain.gz"}
+    config["panels"] = {"liver": {key: str(real_data / path) for key, path in liver.items()}}
+    status = InMemory(tmp_path, config, eqtls=False).twas("height", methods=[])["status"]
+    assert (status[status != "no_variants_in_genotypes"] == "ok").mean() > 0.8
+
+
 def test_the_joint_model_is_stable_to_swapped_alleles_and_lost_variants(
     height, height_run, gwas, tmp_path
 ):

@@ -246,11 +246,22 @@ def _credible_sets(fits: list[Fit], weights: np.ndarray) -> np.ndarray:
     return np.array([credible_set(own) for own in chances])
 
 
+@dataclass(frozen=True)
+class MfabioConstants:
+    max_effects: int = MAX_EFFECTS
+    gene_rate: float = GENE_RATE
+    ridge_shape: float = _RIDGE_SHAPE
+    ridge_scale: float = _RIDGE_SCALE
+    effect_variances: tuple[float, ...] = tuple(VARIANCES.tolist())
+    variance_weights: tuple[float, ...] = tuple(VARIANCE_WEIGHTS.tolist())
+
+
 class Mfabio(Method):
     fit_record = EffectsBlock
     tables = ("mfabio.pairs", "mfabio.genes")
     trait_kinds = ("binary",)
     needs_eqtls = False
+    constants = MfabioConstants()
 
     def fit(self, locus: Locus) -> EffectsBlock | None:
         window = locus.window

@@ -1,13 +1,16 @@
 """Learn a method's priors from all of a trait's fits, and give each window its posterior."""
 
 import json
-from pathlib import Path
 from typing import Any
 
 from twasflow.errors import InputError
 from twasflow.io.store import read_json, write_json, write_records
+from twasflow.io.text import open_bytes
 from twasflow.methods.protocol import Skipped, find_method
 from twasflow.workflow.loci import in_genome_order
+
+# Priors take some kilobytes. This keeps a wrong file from being read whole.
+_MOST_BYTES = 20_000_000
 
 
 def run(
@@ -25,15 +28,17 @@ def run(
     records = in_genome_order(fits, learner.fit_record)
     skipped = [record for record in records if isinstance(record, Skipped)]
     fitted = [record for record in records if not isinstance(record, Skipped)]
-    learned = learner.learn(fitted, read_json(tissues), _read_priors(given) if given else None)
+    learned = learner.learn(fitted, read_json(tissues), read_priors(given) if given else None)
     write_records(posteriors, [*learned.results, *skipped])
     write_json(priors, learned.priors)
 
 
-def _read_priors(path: str) -> dict:
+def read_priors(path: str) -> dict:
+    with open_bytes(path) as stream:
+        content = stream.read(_MOST_BYTES)
     try:
-        priors = json.loads(Path(path).read_bytes())
-    except ValueError:
+        priors = json.loads(content)
+    except (ValueError, RecursionError):
         priors = None
     if not (priors and isinstance(priors, dict)):
         raise InputError(f"{path} holds no priors. Give the priors.json of an earlier run.")
