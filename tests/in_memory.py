@@ -12,8 +12,8 @@ from twasflow.harmonise.design import lay_out
 from twasflow.harmonise.gwas_alignment import Frequencies
 from twasflow.harmonise.known_variants import KNOWN_COLUMNS, KnownVariants
 from twasflow.io.blocks import read_blocks
-from twasflow.io.config.read import load_settings
 from twasflow.io.chain import read_chain
+from twasflow.io.config.read import load_settings
 from twasflow.io.genes import read_genes
 from twasflow.io.genotypes import Genotypes
 from twasflow.io.genotypes.index import index_genotypes

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from twasflow.methods.posterior import log_sum_and_shares
+
 # coloc's priors: that a variant acts on one trait alone, and on both.
 PRIOR_ONE = 1e-4
 PRIOR_BOTH = 5e-6
@@ -24,20 +26,13 @@ def colocalise(first: np.ndarray, second: np.ndarray, prior_both: float = PRIOR_
     with np.errstate(divide="ignore"):
         apart = one + two + np.log1p(-same)
         together = one + two + np.log(same * prior_both / PRIOR_ONE**2)
-    return _shares(np.stack(np.broadcast_arrays(0.0, one, two, apart, together), axis=-1))[1]
+    hypotheses = np.stack(np.broadcast_arrays(0.0, one, two, apart, together), axis=-1)
+    return log_sum_and_shares(hypotheses)[1]
 
 
 def _weigh(lbf: np.ndarray, common: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each signal's log odds against there being none, and its posterior over `common`."""
     lbf = lbf.astype(float)
-    total, posterior = _shares(lbf[:, common])
-    overlap = np.exp(total - _shares(lbf[:, ~np.isnan(lbf).any(axis=0)])[0])
+    total, posterior = log_sum_and_shares(lbf[:, common])
+    overlap = np.exp(total - log_sum_and_shares(lbf[:, ~np.isnan(lbf).any(axis=0)])[0])
     return np.where(overlap >= _LEAST_OVERLAP, total + np.log(PRIOR_ONE), np.nan), posterior
-
-
-def _shares(logs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """logsumexp and softmax along the last axis. SciPy's take ten times as long at this size."""
-    top = logs.max(axis=-1, keepdims=True)
-    terms = np.exp(logs - top)
-    total = terms.sum(axis=-1, keepdims=True)
-    return (top + np.log(total))[..., 0], terms / total

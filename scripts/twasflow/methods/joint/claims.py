@@ -10,6 +10,7 @@ from twasflow.methods.joint.claim_tables import claim_table, unmeasured_tables
 from twasflow.methods.joint.kernels import follow_expression, follow_weights, gather_weights
 from twasflow.methods.joint.settings import GENE_BINS, GENE_Z, SIZES, JointSettings
 from twasflow.methods.joint.signals import Signals, parts_of
+from twasflow.methods.posterior import log_sum_and_shares
 
 _SIGNED_Z = np.concatenate([-GENE_Z, GENE_Z]).astype(np.float32)
 _LOG_SIZES = np.log(SIZES)
@@ -137,11 +138,10 @@ class Claims:
         # The block's hit may get a signal beyond the search's.
         bayes, exposure = np.zeros((len(found), settings.max_signals + 1)), np.zeros(len(found))
         for number, signal in enumerate(found):
-            places = _shares(
-                -np.abs(self._positions - self._leads[number]) / settings.further_bases
-            )
+            distances = np.abs(self._positions - self._leads[number])
+            _, places = log_sum_and_shares(-distances / settings.further_bases)
             usual = np.log(settings.further_size * np.sqrt(signal.strength) + 1e-9)
-            sizes = _shares(-(((_LOG_SIZES - usual) / settings.further_sd) ** 2) / 2)
+            _, sizes = log_sum_and_shares(-(((_LOG_SIZES - usual) / settings.further_sd) ** 2) / 2)
             bayes[:, number] = self.found @ places @ sizes
             exposure[number] = max(1 - sizes @ self.left @ places, 0)
         return bayes, exposure
@@ -242,12 +242,6 @@ class Claims:
             self._unseen_found[trait.row],
             self._grid,
         )
-
-
-def _shares(logs: np.ndarray) -> np.ndarray:
-    """Not SciPy's softmax, as importing that would slow every job."""
-    weights = np.exp(logs - logs.max())
-    return weights / weights.sum()
 
 
 def _strongest(weights: np.ndarray) -> list[list[int]]:
