@@ -100,8 +100,8 @@ def sumstats_part(folder: Path, options: argparse.Namespace) -> None:
     seconds = {"TWAS": twas.cost.cpu, "TWAS, FOCUS and the joint model": further.cost.cpu}
     if options.together:
         names = [f"t{number}" for number in range(options.together)]
-        many = config | {"traits": write_traits(genome, names, folder, rng)}
-        together = run_workflow(folder, "together", many | {"outdir": "many"}, cores, "tables")
+        many = config | {"traits": config["traits"] | write_traits(genome, names, folder, rng)}
+        together = run_workflow(folder, "together", many, cores, "tables")
         say(f"### {options.together} further traits together\n\n{together.table()}")
         seconds[f"the same, one of {options.together}"] = together.cost.cpu / options.together
     if options.interfaces:
@@ -131,6 +131,8 @@ def time_interfaces(folder: Path, config: dict[str, Any], cores: int) -> None:
     def command(*arguments: str) -> float:
         return python("-c", COMMAND, *arguments, "--configfile", "further.yaml")
 
+    # Other traits may have been in the summary since.
+    workflow("further", {}, "tables")
     genes = read_result(folder / "results" / "further" / "joint.genes.tsv")
     gene = genes.at[genes["pip"].idxmax(), "gene"]
     many = {f"trait{number}": config["traits"]["further"] for number in range(DRY_RUN_TRAITS)}

@@ -103,6 +103,7 @@ class GenotypeLd:
     def __init__(self, genotypes: Genotypes, means: np.ndarray | Callable[[], np.ndarray]) -> None:
         self._genotypes, self._given_means, self.n_people = genotypes, means, genotypes.n_people
         self._run = lru_cache(_RUNS_HELD)(self._read_run)
+        self._last = np.empty(0, int), np.empty((0, self.n_people), np.float32)
 
     @staticmethod
     def open(manifest: str | Path, variants: str | Path) -> "GenotypeLd":
@@ -120,12 +121,24 @@ class GenotypeLd:
     def sample(self, rows: np.ndarray) -> np.ndarray | None:
         if self.n_people > len(rows) or self._genotypes.dtype != np.int8:
             return None
+        values = np.empty((len(rows), self.n_people), np.float32)
+        # A window mostly begins with the last one's second half.
+        last_rows, last_values = self._last
+        start = last_rows.searchsorted(rows[0])
+        again = last_rows[start:][: len(rows)]
+        count = int(np.append(again == rows[: len(again)], False).argmin())
+        values[:count] = last_values[start : start + count]
+        if count < len(rows):
+            self._standardise(rows[count:], values[count:])
+        self._last = rows, values
+        return values.T
+
+    def _standardise(self, rows: np.ndarray, values: np.ndarray) -> None:
         calls = self._genotypes.read(rows)
         # Only missing calls need the table of variants, which is slow to open.
-        values = filled(calls, self._means[rows]) if calls.min() < 0 else calls.astype(np.float32)
-        values -= (values @ np.ones_like(values[0]) / self.n_people)[:, None]
-        values *= np.vecdot(values, values)[:, None] ** -0.5
-        return values.T
+        values[:] = filled(calls, self._means[rows]) if calls.min() < 0 else calls
+        values -= np.vecdot(values, np.ones_like(values[0]))[:, None] / self.n_people
+        values *= 1 / np.sqrt(np.vecdot(values, values))[:, None]
 
     def ld(self, rows: np.ndarray) -> Ld:
         if self.n_people <= len(rows):

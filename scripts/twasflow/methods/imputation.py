@@ -4,15 +4,16 @@ Work is done in tiles that are fixed on the genome, so that a variant's treatmen
 depend on the window or the panels around it.
 """
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations_with_replacement, pairwise
+from typing import Any, TypeVar
 
 import numpy as np
 from scipy.linalg import lapack
 
 from twasflow.constants import CONSTANTS
+from twasflow.data.ld import SampleLd
 from twasflow.data.locus import Locus
 from twasflow.data.tiling import TileShares, Tiling
 from twasflow.methods.lapack import checked
@@ -22,6 +23,7 @@ from twasflow.methods.outliers import any_suspect, contradictions
 # and the shares that impute the missing variants.
 Solved = tuple[np.ndarray, np.ndarray, np.ndarray]
 Run = tuple[int, int]
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -46,24 +48,32 @@ class TileMemory:
 
     def __init__(self) -> None:
         self._rows = np.empty(0, int)
-        self._last: dict[tuple[bytes, ...], Solved] = {}
-        self._now: dict[tuple[bytes, ...], Solved] = {}
+        self._last: dict[tuple, Any] = {}
+        self._now: dict[tuple, Any] = {}
 
     def move_to(self, rows: np.ndarray) -> "TileMemory":
         """`rows` are the next window's variants."""
         self._rows, self._last, self._now = rows, self._now, {}
         return self
 
-    def recall(self, groups: Sequence[np.ndarray], solve: Callable[[], Solved]) -> Solved:
-        key = tuple(self._rows[group].tobytes() for group in groups)
-        self._now[key] = self._last[key] if key in self._last else solve()
+    def at(self, locus: Locus) -> "TileMemory | None":
+        """`move_to` the locus, if it can serve there."""
+        alike = isinstance(locus.ld, SampleLd) and not locus.in_sample
+        return self.move_to(locus.window.variants) if alike else None
+
+    def recall(self, near: np.ndarray, missing: np.ndarray, work: partial[Result]) -> Result:
+        key = work.func, self._rows[near].tobytes(), self._rows[missing].tobytes()
+        self._now[key] = self._last[key] if key in self._last else work()
         return self._now[key]
 
 
-def completed_of(locus: Locus) -> Completed:
+def completed_of(locus: Locus, memory: TileMemory | None = None) -> Completed:
+    z, factor = locus.z, locus.ld.factor
     if locus.imputation:
-        return _imputed(locus.z, locus.ld.factor, locus.imputation, np.zeros(len(locus.z), bool))
-    return complete(locus.z, locus.ld.factor, locus.window.tiling)
+        return _imputed(
+            z, factor, locus.imputation, np.zeros(len(z), bool), memory and memory.at(locus)
+        )
+    return complete(z, factor, locus.window.tiling)
 
 
 def complete(
@@ -90,7 +100,7 @@ def complete(
         if not len(near := usable[edges[0] : edges[-1]]):
             continue
         solve = partial(_solve_tile, neighbours, edges, z[near], columns[missing])
-        lower, scores, shares = memory.recall((near, missing), solve) if memory else solve()
+        lower, scores, shares = memory.recall(near, missing, solve) if memory else solve()
         # A variant with a tile of its own is judged there, with neighbours on both sides.
         judged = (tiling.tiles[near] == tile) | (tiling.tiles[near] < 0)
         if check_with_people and any_suspect(z[near], scores, lower, judged, check_with_people):
@@ -99,7 +109,7 @@ def complete(
             imputation.append(TileShares(near.astype(np.int32), missing, shares))
     if outliers.any():
         return replace(complete(np.where(outliers, np.nan, z), factor, tiling), outliers=outliers)
-    return _imputed(z, columns.T, imputation, outliers)
+    return _imputed(z, columns.T, imputation, outliers, memory)
 
 
 class _Neighbours:
@@ -147,12 +157,21 @@ def _solve_tile(
 
 
 def _imputed(
-    z: np.ndarray, factor: np.ndarray, imputation: list[TileShares], outliers: np.ndarray
+    z: np.ndarray,
+    factor: np.ndarray,
+    imputation: list[TileShares],
+    outliers: np.ndarray,
+    memory: TileMemory | None,
 ) -> Completed:
     observed = ~np.isnan(z)
     columns, new_z = factor.T.copy(), np.where(observed, z, 0.0)
     columns[~observed] = 0
     for tile in imputation:
         new_z[tile.missing] = z[tile.near] @ tile.shares
-        columns[tile.missing] = (columns.take(tile.near, axis=0).T @ tile.shares).T
+        work = partial(_imputed_columns, columns, tile)
+        columns[tile.missing] = memory.recall(tile.near, tile.missing, work) if memory else work()
     return Completed(new_z, columns.T, observed, outliers, imputation)
+
+
+def _imputed_columns(columns: np.ndarray, tile: TileShares) -> np.ndarray:
+    return (columns.take(tile.near, axis=0).T @ tile.shares).T

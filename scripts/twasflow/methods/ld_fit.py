@@ -15,6 +15,7 @@ from twasflow.constants import CONSTANTS
 from twasflow.methods.lapack import checked
 
 _STRETCH, _STRETCHES_A_BLOCK, _ENOUGH_STRETCHES = 64, 8, 4
+_MANY_VARIANTS, _STRETCHES_AMONG_MANY = 800_000, 2
 # What twins in a reference of n people still differ by in a GWAS: the first, plus the second / n.
 _FLOOR, _FLOOR_BY_PEOPLE = 0.01, 4
 # A wrong row counts as no more than three standard deviations.
@@ -37,10 +38,22 @@ class LdFit:
     untied: np.ndarray = field(default_factory=lambda: np.empty(0))
 
 
-def measure_fit(z: np.ndarray, factor: np.ndarray, usable: np.ndarray, n_people: int) -> LdFit:
+def stretches_a_block(all_z: np.ndarray) -> int:
+    """A whole genome gives thousands of stretches with fewer in each block."""
+    n_tested = 100 * np.count_nonzero(~np.isnan(all_z[::100]))
+    return _STRETCHES_A_BLOCK if n_tested < _MANY_VARIANTS else _STRETCHES_AMONG_MANY
+
+
+def measure_fit(
+    z: np.ndarray,
+    factor: np.ndarray,
+    usable: np.ndarray,
+    n_people: int,
+    most: int = _STRETCHES_A_BLOCK,
+) -> LdFit:
     """`usable` marks the variants to try: observed, and common enough for their LD to be known."""
     at = np.flatnonzero(usable)
-    count = min(len(at) // _STRETCH, _STRETCHES_A_BLOCK)
+    count = min(len(at) // _STRETCH, most)
     if not count:
         return LdFit()
     starts = np.linspace(0, len(at) - _STRETCH, count).astype(int)

@@ -6,11 +6,10 @@ import numpy as np
 
 from twasflow.constants import CONSTANTS
 from twasflow.data.background import BackgroundSums
-from twasflow.data.ld import SampleLd
 from twasflow.data.locus import Locus
 from twasflow.methods.background import background_sums
 from twasflow.methods.imputation import Completed, TileMemory, complete
-from twasflow.methods.ld_fit import LdFit, measure_fit
+from twasflow.methods.ld_fit import LdFit, measure_fit, stretches_a_block
 
 # A prediction whose variance is below this share of its squared weights is constant.
 _CONSTANT = 1e-8
@@ -59,9 +58,8 @@ def associate(locus: Locus, all_z: np.ndarray) -> TwasBlock:
 
 def checked_scores(locus: Locus, memory: TileMemory | None = None) -> Completed:
     """Check the z-scores against a reference's LD, and impute the missing."""
-    window, alike = locus.window, isinstance(locus.ld, SampleLd) and not locus.in_sample
-    memory = memory.move_to(window.variants) if memory and alike else None
-    return complete(locus.z, locus.ld.factor, window.tiling, locus.n_reference, memory)
+    memory = memory and memory.at(locus)
+    return complete(locus.z, locus.ld.factor, locus.window.tiling, locus.n_reference, memory)
 
 
 def associate_completed(locus: Locus, completed: Completed, all_z: np.ndarray) -> TwasBlock:
@@ -96,7 +94,13 @@ def associate_completed(locus: Locus, completed: Completed, all_z: np.ndarray) -
         variants=window.variants.astype(np.int32),
         lead_correlation=factor[:, proxy] @ factor,
         background=background_sums(locus, completed),
-        ld_fit=measure_fit(locus.z, factor, usable & (not locus.in_sample), locus.n_people),
+        ld_fit=measure_fit(
+            locus.z,
+            factor,
+            usable & (not locus.in_sample),
+            locus.n_people,
+            stretches_a_block(all_z),
+        ),
     )
 
 

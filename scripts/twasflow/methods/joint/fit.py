@@ -6,7 +6,7 @@ from twasflow.constants import CONSTANTS
 from twasflow.data.gwas import HIT_Z
 from twasflow.data.locus import Locus
 from twasflow.data.window import Window
-from twasflow.methods.imputation import completed_of
+from twasflow.methods.imputation import TileMemory, completed_of
 from twasflow.methods.joint.candidates import WindowGenes, candidates_of
 from twasflow.methods.joint.claims import Claims
 from twasflow.methods.joint.records import JointFit, SignalFit
@@ -21,9 +21,9 @@ _NEAR_NONCODING = 0.2
 _KEPT_LOG_BAYES = 20
 
 
-def fit_window(locus: Locus, settings: JointSettings) -> JointFit:
+def fit_window(locus: Locus, settings: JointSettings, memory: TileMemory | None = None) -> JointFit:
     window = locus.window
-    completed = completed_of(locus)
+    completed = completed_of(locus, memory)
     columns = np.ascontiguousarray(completed.factor.T)
     background = np.broadcast_to(locus.background, len(columns))
     data = Association(completed.z, columns, background, locus.n_reference or np.inf)

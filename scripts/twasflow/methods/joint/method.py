@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from twasflow.data.catalogue import Tissues
 from twasflow.data.locus import Locus
 from twasflow.methods.eqtls.prior import EqtlPrior
+from twasflow.methods.imputation import TileMemory
 from twasflow.methods.joint import priors
 from twasflow.methods.joint.records import JointBlock, JointFit
 from twasflow.methods.joint.settings import SETTINGS, JointSettings
@@ -34,10 +35,15 @@ class Joint(LearningMethod):
     needs_background = True
     constants = JointConstants(SETTINGS, priors.START, EqtlPrior())
 
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        # It is used only with a job's own imputations, which are of one trait and one reference.
+        self._memory = TileMemory()
+
     def fit(self, locus: Locus) -> JointFit | None:
         from twasflow.methods.joint.fit import fit_window
 
-        return None if np.isnan(locus.z).all() else fit_window(locus, SETTINGS)
+        return None if np.isnan(locus.z).all() else fit_window(locus, SETTINGS, self._memory)
 
     def learn(self, fits: Sequence[JointFit], tissues: Tissues, given: Priors | None) -> Fitted:
         from twasflow.methods.joint.genome import Genome
