@@ -52,6 +52,7 @@ if workflow.is_main_process:
 
 onstart:
     closing.mark_start(LOGS)
+    internals.drop_default_rate_limit(workflow)
     preflight.check_before(plan, stamps, internals.will_keep_going(workflow))
 
 

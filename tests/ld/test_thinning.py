@@ -85,3 +85,17 @@ def test_a_small_samples_genotypes_serve_as_its_factor(missing):
     ld = SampleLd(factor, None).diagonalised()
     np.testing.assert_allclose(ld.scores, (expected**2).sum(axis=1), rtol=1e-5)
     assert source.sample(rows[:50]) is None
+
+
+def test_a_windows_factor_is_the_same_whatever_window_came_before():
+    rng = np.random.default_rng(6)
+    calls = rng.integers(0, 3, (300, 50)).astype(np.int8)
+
+    def fresh():
+        return GenotypeLd(blocks.HeldGenotypes(calls), calls.mean(axis=1))
+
+    source = fresh()
+    for _ in range(40):
+        start = rng.integers(200)
+        rows = np.delete(np.arange(start, start + 100), rng.integers(100, size=rng.integers(3)))
+        assert np.array_equal(source.sample(rows), fresh().sample(rows))

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from twasflow.methods.ld_fit import measure_fit, mismatch
+from twasflow.methods.ld_fit import measure_fit, mismatch, stretches_a_block
 from twasflow.simulate.mosaic import draw, drift, make_population
 from twasflow.simulate.real import read_founders
 
@@ -69,3 +69,10 @@ def test_too_few_variants_give_no_verdict():
     rng = np.random.default_rng(1)
     assert verdict(rng.normal(0, 5, 200), rng.binomial(2, 0.3, (200, 100))) is None
     assert mismatch([]) is None
+
+
+def test_only_a_gwas_of_a_whole_genome_is_judged_on_fewer_stretches():
+    z = np.zeros(1_200_000)
+    assert stretches_a_block(z) == 2
+    z[50_000:] = np.nan
+    assert stretches_a_block(z) == 8

@@ -201,3 +201,11 @@ def test_clean_removes_what_the_config_has_no_use_for_and_nothing_else(finished,
     (finished.folder / "in put" / "people.fam").touch()
     clean()
     assert not os.listdir(cache / "genotypes")
+
+
+def test_the_scheduler_wakes_only_for_finished_jobs_unless_a_limit_is_asked_for(finished):
+    def spare_turns(*args):
+        told = finished.run_to_end("--cores", "1", "--verbose", *args, "-R", "focus").stdout
+        return told.count("Resources before job selection") - told.count("Finished jobid")
+
+    assert spare_turns() <= 0 < spare_turns("--max-jobs-per-timespan", "50/1s")

@@ -25,6 +25,17 @@ def will_keep_going(workflow: Any) -> bool:
     return workflow.execution_settings.keep_going
 
 
+def drop_default_rate_limit(workflow: Any) -> None:
+    """Under any limit, each finished job adds a timer that wakes the scheduler every second for as
+    long as jobs wait, so its time grows with the square of their number.
+
+    The default of 100 jobs a second is never reached. A user's own limit stays.
+    """
+    limit = workflow.scheduling_settings.max_jobs_per_timespan
+    if limit and (limit.max_jobs, limit.timespan) == (100, 1):
+        workflow.scheduler.job_rate_limiter = None
+
+
 def has_profile(name: str) -> bool:
     from snakemake.cli import get_profile_dir
 
