@@ -91,7 +91,7 @@ def read_catalogue(models: str, block_table: str, variants: str, tissues: str) -
     import pandas as pd
 
     columns = ["id", "chrom", "pos", "effect_allele", "other_allele"]
-    known = pd.read_parquet(variants, columns=columns)
+    known = pd.read_parquet(variants, columns=columns, use_threads=False)
     bare = known[known["id"].isna() | known["id"].isin([".", ""])]
     known.loc[bare.index, "id"] = bare["chrom"] + ":" + bare["pos"].astype(str)
     return Catalogue(

@@ -59,7 +59,9 @@ def _of_models(result: JointBlock, kept: np.ndarray) -> JointBlock:
 def _signal_tables(results: Sequence[JointBlock], findings: Findings) -> Tables:
     catalogue = findings.catalogue
     names = catalogue.blocks["block"]
-    genes, symbols = (catalogue.models[column].to_numpy() for column in ("gene", "symbol"))
+    owning = np.unique(joined([s for result in results for s in result.signals], "genes", int))
+    rows = catalogue.models[["gene", "symbol"]].iloc[owning].to_numpy().tolist()
+    gene_names = dict(zip(owning.tolist(), rows, strict=True))
     signals, members, owners = [], [], []
     for result in results:
         for number, signal in enumerate(result.signals, 1):
@@ -68,9 +70,8 @@ def _signal_tables(results: Sequence[JointBlock], findings: Findings) -> Tables:
             order = np.argsort(-pip.round(6), kind="stable")
             order = order[credible_set(pip)[order]]
             members += [(*key, fit.variants[at], pip[at]) for at in order]
-            owned = list(
-                zip(genes[signal.genes], symbols[signal.genes], signal.chances, strict=True)
-            )
+            both = zip(signal.genes, signal.chances, strict=True)
+            owned = [(*gene_names[gene], chance) for gene, chance in both]
             owners += [(*key, *owner) for owner in owned]
             best = owned[0] if owned else (None, None, 0.0)
             rest = max(1 - signal.chances.sum(), 0), fit.strength, fit.home, signal.unmeasured
