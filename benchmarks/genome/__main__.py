@@ -17,6 +17,7 @@ from benchmarks.genome.fusion import time_fusion
 from benchmarks.genome.genome import FULL_BLOCKS, Genome, make_genome
 from benchmarks.genome.spredixcan import time_spredixcan
 from benchmarks.genome.studies import (
+    REFERENCE_PEOPLE,
     TRAITS,
     write_cohort_study,
     write_eqtl_panel,
@@ -85,7 +86,7 @@ def first_and_further(folder: Path, config: dict[str, Any], cores: int) -> Run:
 def sumstats_part(folder: Path, options: argparse.Namespace) -> None:
     rng, cores = stream(options.seed, "sumstats"), options.cores
     genome = make_genome(round(FULL_BLOCKS * options.scale), options.tissues, rng, options.density)
-    config = write_sumstats_study(genome, folder, rng)
+    config = write_sumstats_study(genome, folder, rng, options.reference_people)
     if options.eqtls:
         config["panels"] = {"eqtl": write_eqtl_panel(genome, folder, rng)}
     say(f"## Summary statistics\n\n{describe(genome)}")
@@ -260,6 +261,7 @@ def main() -> None:
     parser.add_argument("--genes", type=int, default=100, help="that the part `training` trains")
     parser.add_argument("--cores", type=int, default=2)
     parser.add_argument("--tissues", type=int, default=38)
+    parser.add_argument("--reference-people", type=int, default=REFERENCE_PEOPLE)
     parser.add_argument("--cohort-people", type=int, default=50_000)
     parser.add_argument("--cohort-blocks", type=int, default=77, help="at most 100")
     parser.add_argument("--seed", type=int, default=1)
@@ -268,6 +270,8 @@ def main() -> None:
         parser.error(f"{options.folder} exists, and results cached there would spoil the timings")
     if options.eqtls and options.release:
         parser.error("--release compares panels of weights, so it cannot go with --eqtls")
+    if options.reference_people != REFERENCE_PEOPLE and (options.metaxcan or options.ctwas):
+        parser.error(f"--metaxcan and --ctwas need a reference of {REFERENCE_PEOPLE} people")
     if options.fusion and not (options.fusion / "FUSION.assoc_test.R").is_file():
         parser.error(f"{options.fusion} holds no FUSION.assoc_test.R")
     if not 0.001 <= options.scale <= 1 or not 1 <= options.cohort_blocks <= 100:

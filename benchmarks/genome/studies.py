@@ -27,13 +27,15 @@ CASE_SHARE = 0.2
 _REACH, _CHUNK = 400, 200
 
 
-def write_sumstats_study(genome: Genome, folder: Path, rng: np.random.Generator) -> dict[str, Any]:
+def write_sumstats_study(
+    genome: Genome, folder: Path, rng: np.random.Generator, people: int = REFERENCE_PEOPLE
+) -> dict[str, Any]:
     write_table(folder / "blocks.bed", genome.blocks)
     for tissue in genome.models["tissue"].unique():
         table = weight_table(genome, (genome.models["tissue"] == tissue).to_numpy())
         write_table(folder / "weights" / f"{tissue}.tsv", table.drop(columns="tissue"))
     for chrom in genome.chromosomes:
-        sample = Sample(folder / f"reference.{chrom}", REFERENCE_PEOPLE)
+        sample = Sample(folder / f"reference.{chrom}", people)
         write_sample(sample, genome.population_of(chrom), rng)
         # Every chromosome has the first one's people.
         Path(f"{sample.prefix}.fam").write_text((folder / "reference.1.fam").read_text())
