@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from twasflow.constants import CONSTANTS
-from twasflow.data.chromosomes import CHROMOSOMES
+from twasflow.data.chromosomes import chromosome_number
 from twasflow.harmonise.known_variants import site_keys
 from twasflow.qc import QcRow, refuse_if_gutted
 
@@ -40,7 +40,7 @@ def refuse_if_untested(
     """`least` is each panel's `min_tested`, and `path` the trait's file."""
     variants, models = catalogue.variants, catalogue.models
     codes, names = variants["chrom"].factorize()
-    chrom = np.array([CHROMOSOMES.index(name) + 1 for name in names], int)[codes]
+    chrom = np.array(list(map(chromosome_number, names)), int)[codes]
     sites = site_keys(chrom, variants["pos"].to_numpy())
     models = models[(models["status"] == "ok") & (models["present"] >= CONSTANTS.min_coverage)]
     # These rows are those of the weights with a margin.

@@ -87,12 +87,8 @@ def _fields(kind: Any) -> dict[str, Any]:
     return {field.name: hints[field.name] for field in dataclasses.fields(kind)}
 
 
-def decode(content: Content, kind: Any) -> Any:
-    """Raises ValueError where the names or types are not those of `kind`."""
-    return _decode(*content, kind)
-
-
-def _decode(value: Any, data: np.ndarray, kind: Any) -> Any:
+def decode(value: Any, data: np.ndarray, kind: Any) -> Any:
+    """Of a Content. Raises ValueError where the names or types are not those of `kind`."""
     # Most values are arrays or plain, so those come first.
     if type(value) is kind:
         return value
@@ -109,13 +105,13 @@ def _decode(value: Any, data: np.ndarray, kind: Any) -> Any:
         raise ValueError(f"not a {kind}")
     if isinstance(value, list):
         own = get_args(kind)[0]
-        return get_origin(kind)([_decode(item, data, own) for item in value])
+        return get_origin(kind)([decode(item, data, own) for item in value])
     if not isinstance(value, dict):
         return value
     if "dict" in value:
-        return {key: _decode(item, data, get_args(kind)[1]) for key, item in value["dict"].items()}
+        return {key: decode(item, data, get_args(kind)[1]) for key, item in value["dict"].items()}
     fields = value["fields"]
-    return kind(**{name: _decode(fields[name], data, own) for name, own in _fields(kind).items()})
+    return kind(**{name: decode(fields[name], data, own) for name, own in _fields(kind).items()})
 
 
 def _is_a(value: Any, kind: Any) -> bool:

@@ -30,13 +30,13 @@ _TEXT_COLUMNS = (
 )
 
 
-def spreadsheet_safe(text: str) -> str:
-    """Keep a spreadsheet from running a cell as a formula."""
-    return "'" + text if text.startswith(_FORMULA_STARTS) else text
+def text_cell(text: str) -> str:
+    """Keep a spreadsheet from running a cell as a formula, or splitting it."""
+    return _quoted("'" + text if text.startswith(_FORMULA_STARTS) else text)
 
 
 def write_result(path: str | Path, table: pd.DataFrame) -> None:
-    """Joined by hand, as the csv module looks at every character and takes four times as long."""
+    """Joined by hand, as pandas and the csv module take several times as long."""
     with atomic(path) as partial, partial.open("wb") as file, ExitStack() as stack:
         stream: Any = file
         if partial.suffix == ".gz":
@@ -62,7 +62,7 @@ def _cells(column: pd.Series) -> list[str]:
     elif pd.api.types.is_numeric_dtype(column):
         texts = list(map(str, values))
     else:
-        texts = [_quoted(spreadsheet_safe(value)) for value in values]
+        texts = list(map(text_cell, values))
     return np.array([*texts, "NA"], object)[codes].tolist()
 
 

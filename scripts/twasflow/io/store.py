@@ -93,13 +93,13 @@ def read_records(path: str | Path, kind: type[Record]) -> Iterator[Record]:
     """`kind` is a dataclass or a union of them. The file must hold exactly its fields."""
     with open(path, "rb") as stream, naming_damage(path):
         for content in records.contents(stream):
-            yield records.decode(content, kind)
+            yield records.decode(*content, kind)
 
 
 def read_record(path: str | Path, kind: type[Record], index: int = 0) -> Record:
     with open(path, "rb") as stream, naming_damage(path):
         for content in records.contents(stream, skip=index):
-            return records.decode(content, kind)
+            return records.decode(*content, kind)
         raise EOFError
 
 
@@ -120,7 +120,7 @@ class RecordList(Sequence[Record]):
         path, start = self._places[index]
         with open(path, "rb") as stream, naming_damage(path):
             stream.seek(start)
-            return records.decode(next(records.contents(stream)), self._kind)
+            return records.decode(*next(records.contents(stream)), self._kind)
 
 
 @contextmanager

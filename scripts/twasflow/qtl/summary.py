@@ -64,8 +64,8 @@ def worth_a_model(r2: np.ndarray, n: np.ndarray) -> np.ndarray:
 def sparse_weights(weights: np.ndarray, factor: np.ndarray) -> np.ndarray:
     """The ascending places of the fewest large weights that predict what all of them do."""
     order = np.argsort(-abs(weights), kind="stable")[:MOST_WEIGHTS]
-    whole = factor @ weights.astype(factor.dtype)
-    least = abs(weights[_last_needed(order, weights.astype(factor.dtype), factor.T, whole)])
+    narrowed = weights.astype(factor.dtype)
+    least = abs(weights[_last_needed(order, narrowed, factor.T, factor @ narrowed)])
     # Twins are kept together, so that their order does not matter.
     return np.sort(order[abs(weights[order]) >= max(least * 0.999, 1e-30)])
 

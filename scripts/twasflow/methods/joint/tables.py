@@ -5,12 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy.special import softmax
 
 from twasflow.methods.enrichment import enrichment_p
 from twasflow.methods.joint.records import JointBlock
 from twasflow.methods.joint.settings import VARIANT_CLASSES
-from twasflow.methods.posterior import credible_set
+from twasflow.methods.posterior import credible_set, log_sum_and_shares
 from twasflow.methods.protocol import Findings, Fitted, Tables
 from twasflow.methods.tables import MODEL_COLUMNS, by_block, effects_tables, joined
 
@@ -66,7 +65,7 @@ def _signal_tables(results: Sequence[JointBlock], findings: Findings) -> Tables:
     for result in results:
         for number, signal in enumerate(result.signals, 1):
             fit, key = signal.fit, (names[result.block], number)
-            pip = softmax(fit.log_bayes.astype(float))
+            _, pip = log_sum_and_shares(fit.log_bayes.astype(float))
             order = np.argsort(-pip.round(6), kind="stable")
             order = order[credible_set(pip)[order]]
             members += [(*key, fit.variants[at], pip[at]) for at in order]

@@ -12,7 +12,7 @@ from twasflow.data.panel import AlignedPanel, csr_slices
 from twasflow.data.qtl import FittedTrait
 from twasflow.harmonise.trained import with_trained
 from twasflow.harmonise.variant_ids import offsets_and_bytes, text_array
-from twasflow.io.results import spreadsheet_safe
+from twasflow.io.results import text_cell
 from twasflow.io.store import RecordList, atomic
 from twasflow.io.weights.cache import read_aligned
 
@@ -20,11 +20,6 @@ _MODEL_COLUMNS = ["panel", "tissue", "modality", "model"]
 _VARIANT_COLUMNS = ["id", "chrom", "pos", "effect_allele", "other_allele"]
 _TRAINED_COLUMNS = ["gene", "symbol", "model", "tissue", "method", "r2", "hsq", "n"]
 _DIGITS = 10
-
-
-def _cell(text: str) -> str:
-    text = spreadsheet_safe(text)
-    return '"' + text.replace('"', '""') + '"' if set(text) & set('"\t\r\n') else text
 
 
 def _joined(table: pa.Table, columns: list[str]) -> pa.Array:
@@ -36,7 +31,7 @@ def _joined(table: pa.Table, columns: list[str]) -> pa.Array:
             column = pc.round(column, 4)
         column = text_array(column).fill_null("NA")
         special = pc.match_substring_regex(column, r'^\W|["\t\r\n]')
-        safe = pa.array(map(_cell, column.filter(special).to_pylist()), pa.string())
+        safe = pa.array(map(text_cell, column.filter(special).to_pylist()), pa.string())
         cells.append(pc.replace_with_mask(column, special, safe))
     return pc.binary_join_element_wise(*cells, "\t")
 
