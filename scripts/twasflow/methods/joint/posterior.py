@@ -32,7 +32,7 @@ def posteriors(fits: Sequence[JointFit], genome: Genome, rates: Rates) -> list[J
         own = slice(*genome.window_states[number : number + 2])
         signals = slice(*genome.window_signals[number : number + 2])
         of_signals = shares.alone[signals].sum(axis=2), shares.claimed[signals]
-        of_states = pip[own], sums[:, own], even[own]
+        of_states = pip[own], sums[:, own], even[own], shares.state_odds[own]
         blocks.append(_block(fit, *of_states, *of_signals, shares.further[signals], len(pooled)))
     return blocks
 
@@ -42,6 +42,7 @@ def _block(
     pip: np.ndarray,
     sums: np.ndarray,
     even: np.ndarray,
+    odds: np.ndarray,
     alone: np.ndarray,
     claimed: np.ndarray,
     further: np.ndarray,
@@ -90,6 +91,7 @@ def _block(
         in_set=np.array(in_set, bool).reshape(len(signals), len(models)),
         converged=fit.converged,
         signals=signals,
+        gene_prior=(1 - 1 / (1 + np.bincount(gene, odds, n_genes)))[gene[reported[first]]],
         effect_variance=np.maximum(square - mean**2, 0),
         slope_per_effect=1 / fit.state_spread[reported[first]],
         even_chances=chances[chances.sum(axis=1) > _LIKELY_GENE],

@@ -88,6 +88,8 @@ class JointBlock(EffectsBlock):
     """The rows of `in_set` are the listed signals."""
 
     signals: list[SignalOwners]
+    # By model: the probability that its gene is causal, under the rates alone.
+    gene_prior: np.ndarray
     # Given that the model is causal: the variance of `effect`, and the trait's z per standard
     # deviation of expression for each unit of `effect`.
     effect_variance: np.ndarray

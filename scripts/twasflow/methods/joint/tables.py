@@ -13,7 +13,10 @@ from twasflow.methods.posterior import credible_set, log_sum_and_shares
 from twasflow.methods.protocol import Findings, Fitted, Tables
 from twasflow.methods.tables import MODEL_COLUMNS, by_block, effects_tables, joined
 
-_BY_MODEL = ("models", "pip", "gene_pip", "effect", "effect_variance", "slope_per_effect")
+_BY_MODEL = (
+    *("models", "pip", "gene_pip", "gene_prior"),
+    *("effect", "effect_variance", "slope_per_effect"),
+)
 _SIGNAL_COLUMNS = {
     "block": "str",
     "signal": int,
@@ -24,6 +27,7 @@ _SIGNAL_COLUMNS = {
     "gene_probability": float,
     "variant_probability": float,
     "strength": float,
+    "probability": float,
     "home": bool,
     "unmeasured_gene": float,
 } | dict.fromkeys(VARIANT_CLASSES, float)
@@ -38,6 +42,8 @@ def joint_tables(fitted: Fitted, findings: Findings) -> Tables:
     tested = findings.twas["z"].notna().reindex(findings.catalogue.models.index, fill_value=False)
     results = [_of_models(r, tested.to_numpy()[r.models]) for r in fitted.results]
     tables = effects_tables("joint", findings.twas, results)
+    priors = pd.Series(joined(results, "gene_prior"), joined(results, "models", int))
+    tables["joint.genes"]["prior"] = priors.loc[tables["joint.genes"].index]
     scale = joined(results, "slope_per_effect")
     slopes = {
         "slope": joined(results, "effect") * scale,
@@ -73,7 +79,8 @@ def _signal_tables(results: Sequence[JointBlock], findings: Findings) -> Tables:
             owned = [(*gene_names[gene], chance) for gene, chance in both]
             owners += [(*key, *owner) for owner in owned]
             best = owned[0] if owned else (None, None, 0.0)
-            rest = max(1 - signal.chances.sum(), 0), fit.strength, fit.home, signal.unmeasured
+            real = min(signal.chances.sum() + signal.unmeasured + signal.classes.sum(), 1)
+            rest = max(1 - signal.chances.sum(), 0), fit.strength, real, fit.home, signal.unmeasured
             signals.append((*key, fit.lead, fit.z, *best, *rest, *signal.classes))
     table = pd.DataFrame(signals, columns=list(_SIGNAL_COLUMNS)).astype(_SIGNAL_COLUMNS)
     leads = catalogue.variants.iloc[table["lead_row"]].set_axis(table.index)
