@@ -13,7 +13,7 @@ from twasflow.data.chromosomes import normalise_chromosome
 from twasflow.errors import InputError
 from twasflow.io import batches
 from twasflow.io.numbers import parse_numbers
-from twasflow.io.text import Header, find_column, find_header, read_table
+from twasflow.io.text import Header, find_column, find_header, open_bytes, read_table
 
 ROWS = [["gene", "tissue", "weight"], ["NA", "=1+1", "007"], ["<b>", "Liver", "-0.5"]]
 CLEAN = "".join("\t".join(row) + "\n" for row in ROWS)
@@ -160,3 +160,20 @@ def test_chromosome_spellings():
     assert {normalise_chromosome(name) for name in ["X", "x", "chrX", "23"]} == {"X"}
     others = ["Y", "MT", "0", "25", "chr6_cox_hap2", "1_2", "", "nan"]
     assert {normalise_chromosome(name) for name in others} == {None}
+
+
+@pytest.mark.parametrize("line", [b"ENSG1\tA\t22\t5\t900\n", b"\n"])
+def test_a_gzip_of_five_gigabytes_is_refused_at_its_start(tmp_path, line):
+    path = tmp_path / "table.gz"
+    member = gzip.compress(line * (5_000_000 // len(line)))
+    path.write_bytes(gzip.compress(b"gene\tname\tchrom\tstart\tstop\n") + member * 1000)
+    with pytest.raises(InputError, match="limit"):
+        read_table(path)
+    with pytest.raises(InputError, match="expands over 100 times"), open_bytes(path) as stream:
+        stream.read(40_000_000)
+
+
+def test_a_table_too_large_to_hold_is_refused(tmp_path):
+    (tmp_path / "table").write_text("a\tb\n" * 2_000_001)
+    with pytest.raises(InputError, match="2,000,000 lines"):
+        read_table(tmp_path / "table")

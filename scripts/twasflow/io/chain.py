@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from twasflow.errors import InputError
 from twasflow.harmonise.variant_ids import chromosome_numbers
-from twasflow.io.text import open_text
+from twasflow.io.text import open_text, refuse_large
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,7 @@ def _stretches(header: list[str], numbers: list[str]) -> np.ndarray:
 
 def read_chain(path: str | Path) -> Chain:
     chains: list[tuple[list[str], list[str]]] = []
+    refuse_large(path)
     try:
         with open_text(path) as stream:
             for line in stream:

@@ -23,8 +23,13 @@ if TYPE_CHECKING:
 # The separator of a file whose columns are aligned with runs of spaces and tabs.
 PADDING = "padding"
 MAX_LINE_LENGTH = 10_000_000
+# Tables of real data shrink 3 to 30 times. Only a file's first megabytes may shrink by any factor.
+MAX_EXPANSION, _FREE_BYTES = 100, 32_000_000
+# For a table that is held in memory as text.
+MAX_HELD_BYTES, MAX_HELD_LINES = 200_000_000, 2_000_000
 # A whole number with its thousands marked, such as 1,234 or 1.234.567.
 GROUPED_NUMBER = "^[+-]?[1-9][0-9]{0,2}([,.' \xa0\u202f][0-9]{3})+$"
+_NUMBER = re.compile(r"(?i)[+-]?\d+([.,]\d+)?(e[+-]?\d+)?")
 _SEPARATORS = ("\t", ";", ",", "|", " ", PADDING)
 _SAMPLE_LINES = 60
 _BUFFER_BYTES = 1 << 18
@@ -41,11 +46,13 @@ class Header:
 
 
 class _BoundedLines(io.RawIOBase):
-    """Stops at an endless line before any reader has had to hold it."""
+    """Stops at an endless line or an endless gzip before any reader has had to hold it."""
 
-    def __init__(self, path: str | Path, stream: io.BufferedIOBase, longest: int) -> None:
-        self._path, self._stream, self._longest = path, stream, longest
-        self._length = 0
+    def __init__(
+        self, path: str | Path, stream: io.BufferedIOBase, longest: int, packed: BinaryIO | None
+    ) -> None:
+        self._path, self._stream, self._longest, self._packed = path, stream, longest, packed
+        self._length = self._size = 0
 
     def readable(self) -> bool:
         return True
@@ -60,14 +67,24 @@ class _BoundedLines(io.RawIOBase):
                 f"{self._path}: it has a line of over {self._longest:,} characters, which is the "
                 "limit. Check that this is the right file, and that it has line ends."
             )
+        self._size += len(data)
+        if self._packed and self._size > max(_FREE_BYTES, MAX_EXPANSION * self._packed.tell()):
+            raise InputError(
+                f"{self._path}: the gzip file expands over {MAX_EXPANSION} times, which is the "
+                "limit. Check that this is the right file. If it is, decompress it."
+            )
         buffer[: len(data)] = data
         return len(data)
 
 
 def bounded_lines(
-    path: str | Path, stream: io.BufferedIOBase, longest: int = MAX_LINE_LENGTH
+    path: str | Path,
+    stream: io.BufferedIOBase,
+    longest: int = MAX_LINE_LENGTH,
+    packed: BinaryIO | None = None,
 ) -> BinaryIO:
-    return io.BufferedReader(_BoundedLines(path, stream, longest), _BUFFER_BYTES)
+    """`packed` is the compressed file that `stream` expands."""
+    return io.BufferedReader(_BoundedLines(path, stream, longest, packed), _BUFFER_BYTES)
 
 
 @contextmanager
@@ -83,7 +100,9 @@ def open_bytes(path: str | Path, longest_line: int = MAX_LINE_LENGTH) -> Iterato
                     raise EOFError
                 raw.seek(0)
             binary = gzip.GzipFile(fileobj=raw) if start[:2] == b"\x1f\x8b" else raw
-            yield bounded_lines(path, binary, longest_line)
+            # Longer lines are those of genotypes, which may rightly shrink by any factor.
+            bounded = binary is not raw and longest_line <= MAX_LINE_LENGTH
+            yield bounded_lines(path, binary, longest_line, raw if bounded else None)
     except (EOFError, zlib.error, gzip.BadGzipFile):
         raise InputError(
             f"{path}: the gzip file is truncated or damaged. Download or copy it again."
@@ -105,6 +124,19 @@ def open_text(path: str | Path) -> Iterator[TextIO]:
         ) from None
 
 
+def refuse_large(path: str | Path) -> None:
+    """Stop at a file that is too large to hold as rows of text, before any is held."""
+    size = lines = 0
+    with open_bytes(path) as stream:
+        while data := stream.read(_BUFFER_BYTES):
+            size, lines = size + len(data), lines + max(data.count(b"\n"), data.count(b"\r"))
+            if size > MAX_HELD_BYTES or lines > MAX_HELD_LINES:
+                raise InputError(
+                    f"{path}: it holds over {MAX_HELD_BYTES // 10**6} MB or {MAX_HELD_LINES:,} "
+                    "lines of text, the limit for such a table. Check that this is the right file."
+                )
+
+
 def column_key(name: str) -> str:
     """A column's name without letter case and punctuation: `#P-value` gives `pvalue`."""
     return "".join(filter(str.isalnum, name.casefold()))
@@ -123,6 +155,15 @@ def find_column(path: str | Path, names: Sequence[str], *wanted: str) -> str | N
         if found:
             return found[0]
     return None
+
+
+def named_column(path: str | Path, names: Sequence[str], wanted: str) -> str | None:
+    """The column that `columns:` gives by its name or its number; "" for `none`."""
+    if found := find_column(path, names, wanted):
+        return found
+    if wanted.isdecimal() and 0 < int(wanted[:9]) <= len(names):
+        return names[int(wanted) - 1] or None
+    return "" if wanted.casefold() == "none" else None
 
 
 def suggest(name: str, choices: Iterable[str]) -> str:
@@ -231,6 +272,20 @@ def find_header(path: str | Path, known: Collection[str] = ()) -> Header:
     return max(tries, key=lambda attempt: attempt[0])[1]
 
 
+def find_header_or_number(path: str | Path, known: Collection[str]) -> tuple[Header, list[str]]:
+    """For a table of numbers, which may have no header: its columns are then named by number.
+
+    With the header comes the first row of such a table, or else nothing.
+    """
+    header = find_header(path, known)
+    numbers = [name for name in header.names if _NUMBER.fullmatch(name)]
+    if all(map(str.isdecimal, numbers)) and 4 * len(numbers) < len(header.names):
+        return header, []
+    header = find_header(path)
+    names = [f"column {place}" for place in range(1, len(header.names) + 1)]
+    return Header(names, header.separator, header.line - 1), header.names
+
+
 def fit_rows(
     path: str | Path, lines: Iterable[str], header: Header, after: int, ragged: bool = False
 ) -> Iterator[tuple[int, list[str]]]:
@@ -285,6 +340,7 @@ def read_table(path: str | Path, known: Collection[str] = ()) -> "pd.DataFrame":
     """
     import pandas as pd
 
+    refuse_large(path)
     header = find_header(path, known)
     rows = dict(read_rows(path, header))
     if not rows:

@@ -6,7 +6,7 @@ from collections import defaultdict
 from twasflow.data.genes import is_ensembl, unversioned
 from twasflow.data.panel import OK, Model
 from twasflow.errors import InputError
-from twasflow.io.text import find_column, find_header, no_rows, read_rows
+from twasflow.io.text import find_column, find_header, no_rows, read_rows, refuse_large
 from twasflow.settings import PanelFile
 
 _MODEL_COLUMN = ("model", "model_id", "intron_id", "intron", "phenotype_id", "protein", "id")
@@ -22,6 +22,7 @@ _INTRON_OR_APTAMER = re.compile(
 
 def _read_gene_map(path: str) -> dict[str, dict[str, str | None]]:
     """Each model's genes, and their symbols."""
+    refuse_large(path)
     header = find_header(path, _MODEL_COLUMN + _GENE_COLUMN + _SYMBOL_COLUMN)
     model = find_column(path, header.names, *_MODEL_COLUMN)
     gene = find_column(path, header.names, *_GENE_COLUMN, *_SYMBOL_COLUMN)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from twasflow.data.chromosomes import normalise_chromosome
 from twasflow.errors import InputError
-from twasflow.io.text import Header, find_column, no_rows, read_rows
+from twasflow.io.text import Header, find_column, no_rows, read_rows, refuse_large
 from twasflow.io.weights.layout import POS_COLUMNS, TABLE_COLUMNS
 from twasflow.settings import PanelFile
 
@@ -52,6 +52,7 @@ def _locate(source: PanelFile, wgt: str, panel: str, own_folder: str) -> str | N
 def read_pos(source: PanelFile, header: Header, chromosomes: Sequence[str]) -> list[PosRow]:
     """The distinct models that are, or may be, on the chosen chromosomes."""
     path = source.weights
+    refuse_large(path)
     names = [find_column(path, header.names, name) for name in POS_COLUMNS]
     if None in names[:3]:
         raise InputError(
