@@ -17,11 +17,15 @@ if TYPE_CHECKING:
 
 # More than this is for the user to ask for: the machine may be a shared login node.
 _MOST_DEFAULT_CORES = 8
+_CONFIG_SUFFIXES = (".yaml", ".yml", ".json")
+_CONFIG_OPTIONS = ("--configfile", "--configfiles")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = _parser()
-    options, others = parser.parse_known_args(arguments)
+    options, others = parser.parse_known_args(
+        _one_file_each(sys.argv[1:] if arguments is None else arguments)
+    )
     if others and options.command not in (_run, _demo):
         parser.error(f"unrecognised arguments: {' '.join(others)}")
     options.others = others
@@ -32,6 +36,20 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 1
     except KeyboardInterrupt:
         return 130
+
+
+def _one_file_each(arguments: Sequence[str]) -> list[str]:
+    """Give each config file an option of its own, so that the words after them are left alone."""
+    found: list[str] = []
+    for word in arguments:
+        last = found[-1] if found else ""
+        if last in _CONFIG_OPTIONS and not word.startswith("-"):
+            found[-1] = f"--configfile={word}"
+        elif last.startswith("--configfile=") and word.lower().endswith(_CONFIG_SUFFIXES):
+            found.append(f"--configfile={word}")
+        else:
+            found.append(word)
+    return found
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -47,8 +65,8 @@ def _parser() -> argparse.ArgumentParser:
             command.__name__.lstrip("_"), help=about, description=about, allow_abbrev=False
         )
         added[command].set_defaults(command=command)
-    for command in (_init, _demo):
-        added[command].add_argument("folder", metavar="DIR", type=Path)
+    added[_init].add_argument("folder", metavar="DIR", type=Path)
+    added[_demo].usage = "twasflow demo DIR [Snakemake's options]"
     for command in (_check, _clean):
         added[command].add_argument("config", nargs="?", type=Path, help="the same as --configfile")
     added[_clean].add_argument("-n", "--dry-run", action="store_true", help="only list them")
@@ -60,7 +78,11 @@ def _parser() -> argparse.ArgumentParser:
     added[_plot].add_argument("-o", "--output", type=Path, help="a .pdf, .svg or .png file")
     for command in (_check, _explain, _plot, _clean):
         added[command].add_argument(
-            "--configfile", nargs="+", default=[], type=Path, help="default: config.yaml"
+            "--configfile",
+            action="append",
+            default=[],
+            type=Path,
+            help="one or more; default: config.yaml",
         )
         added[command].add_argument(
             "-d", "--directory", default=Path(), type=Path, help="the working directory"
@@ -138,19 +160,34 @@ def _demo(options: argparse.Namespace) -> int:
     """Simulate a small study in a folder and analyse it. Other arguments go to Snakemake."""
     import subprocess
 
-    folders.start_demo(options.folder)
-    print(f"The simulated causal genes are in {options.folder / 'truth.tsv'}", flush=True)
-    return subprocess.call(snakemake_command([*options.others, "--directory", str(options.folder)]))
+    others = options.others
+    if not (words := _targets(others)):
+        raise InputError("Name a folder for the demo: twasflow demo DIR")
+    folder = Path(others.pop(others.index(words[0])))
+    folders.start_demo(folder)
+    print(f"The simulated causal genes are in {folder / 'truth.tsv'}", flush=True)
+    return subprocess.call(snakemake_command(["--directory", str(folder), *others]))
+
+
+def _targets(arguments: Sequence[str]) -> list[str]:
+    """Those of Snakemake's arguments that are neither an option nor an option's value."""
+    from snakemake.cli import get_argument_parser
+
+    return list(get_argument_parser().parse_known_intermixed_args(arguments)[0].targets)
 
 
 def snakemake_command(arguments: Sequence[str]) -> list[str]:
     command = [sys.executable, "-P", "-m", "snakemake"]
     parser = argparse.ArgumentParser(prog="twasflow run", add_help=False, allow_abbrev=False)
     parser.add_argument("--profile", action="append", default=[])
+    parser.add_argument("--configfile", action="append", default=[])
     options, others = parser.parse_known_args(arguments)
-    if others and others[0].endswith((".yaml", ".yml")):
-        # As for `check`. Snakemake would take it for a target, and find nothing to do.
-        command += ["--configfile", others.pop(0)]
+    named = [word for word in others if word.endswith((".yaml", ".yml"))]
+    # As for `check`. Snakemake would take such a file for a target, and find nothing to do.
+    for path in named and [target for target in _targets(others) if target in named]:
+        options.configfile.append(others.pop(others.index(path)))
+    if options.configfile:
+        command += ["--configfile", *options.configfile]
     for profile in options.profile:
         command += ["--profile", _found_profile(profile, others)]
     chosen = ("-j", "--jobs", "-e", "--executor", "--workflow-profile")

@@ -21,9 +21,10 @@ def test_each_signal_meets_the_eqtls_in_ld_with_it_in_the_tissues_where_they_act
     window = replace(window, eqtls=[ModelEqtls(np.arange(3), eqtls)], models=np.arange(7, 10))
     signals = [(np.flatnonzero(LD[lead] ** 2 > 0.2), 12 * LD[lead]) for lead in (10, 40, 25)]
     same, beside, alone = colocalise_models(window, signals, np.ones(60))
-    assert (same.model.tolist(), same.eqtl.tolist()) == ([7, 8], [10, 10])
-    assert same.pp4 == pytest.approx([1, 0.7], abs=1e-3)
-    assert (beside.model.tolist(), beside.eqtl.tolist()) == ([7, 8, 9], [43] * 3)
-    assert beside.pp3 == pytest.approx(1, abs=1e-3)
-    assert len(alone.model) == 0
+    (one,), (two,) = same.comparisons, beside.comparisons
+    assert (one.models.tolist(), one.eqtl, one.eqtl_pip.tolist()) == ([7, 8], 10, [1, 0.7])
+    assert one.hypotheses == pytest.approx([0, 0, 0, 0, 1], abs=1e-3)
+    assert (two.models.tolist(), two.eqtl) == ([7, 8, 9], 43)
+    assert two.hypotheses == pytest.approx([0, 0, 0, 1, 0], abs=1e-3)
+    assert alone.comparisons == []
     assert colocalise_models(window, [], np.ones(60)) == []

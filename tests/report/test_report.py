@@ -229,3 +229,13 @@ def test_numbers_claim_no_certainty_and_no_zero():
     assert [wording.pip_text(pip) for pip in (1, 0.5, 0)] == [">0.99", "0.50", "<0.01"]
     logs = (-1234.5, np.log10(9.97e-8), np.log10(0.05))
     assert [wording.log_p_text(value) for value in logs] == ["3.2e-1235", "1.0e-7", "0.05"]
+
+
+def test_a_new_report_removes_its_own_stale_figures_alone(made_up, tmp_path):
+    made_up().write(tmp_path)
+    own = [tmp_path / "figures" / name for name in ("mine.svg", "loci/mine.svg", "notes.txt")]
+    for path in own:
+        path.write_text((tmp_path / "figures" / "qq.svg").read_text())
+    made_up(n_loci=0).write(tmp_path)
+    assert list(tmp_path.glob("figures/loci/*")) == [own[1]]
+    assert all(path.exists() for path in own)

@@ -65,7 +65,7 @@ def eqtls_against_trait(
                 if link and link.pp4 >= _LIKELY_SHARED:
                     # Among the eQTL's possible places, the trait picks its own.
                     at = window.variants[fit.eqtls.variant[entries]] == link.signal.row
-                    best = entries[at.argmax()] if at.any() else best
+                    best = entries.start + int(at.argmax()) if at.any() else best
                 place = fit.eqtls.variant[best]
                 if chances[tissue] >= CLEAR and _is_new(factor, place, places):
                     places.append(place)

@@ -29,13 +29,15 @@ def write_report(
 ) -> None:
     """`regions` are those of `results.loci`, in any order."""
     page = Page(results)
+    remove_figures(figures)
     figures.mkdir(parents=True, exist_ok=True)
     overviews = {"manhattan": partial(manhattan, results), "qq": partial(qq, results)}
     if results.tissues is not None:
         overviews["tissues"] = partial(tissue_enrichment, results.trait, results.tissues)
     for name, draw in overviews.items():
         with _skipped_on_failure(name):
-            page.figures[name] = write_text(figures / f"{name}.svg", to_svg(draw()))
+            page.figures[name] = to_svg(draw())
+            _write_figure(figures / f"{name}.svg", page.figures[name])
     to_draw = {*results.loci[:MOST_FIGURES], *results.calls["block"]}
     for region in regions:
         name, outcome, svgs = region.block.block, "not_drawn", []
@@ -44,11 +46,30 @@ def write_report(
             with _skipped_on_failure(name):
                 columns = locus_figure(results, region)
                 outcome, svgs = "drawn", [to_svg(column) for column in columns]
-                write_text(
-                    figures / "loci" / f"{locus_name(name)}.svg", side_by_side(columns, svgs)
+                _write_figure(
+                    figures / "loci" / f"{locus_name(name)}.svg",
+                    side_by_side(columns, svgs),
                 )
         page.add_locus(region, outcome, svgs)
     write_text(report, page.render(summary, run))
+
+
+def _mark(path: Path) -> str:
+    """A figure's first line. It holds the name, so that a user's copy is the user's."""
+    return f"<!-- {path.stem}, drawn by the twasflow report -->\n"
+
+
+def _write_figure(path: Path, svg: str) -> None:
+    write_text(path, _mark(path) + svg)
+
+
+def remove_figures(folder: Path) -> None:
+    """Those that an earlier report drew. A user's own files stay."""
+    for path in [*folder.glob("*.svg"), *folder.glob("loci/*.svg")]:
+        with path.open("rb") as file:
+            ours = file.readline(1000) == _mark(path).encode()
+        if ours:
+            path.unlink()
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from twasflow.constants import CONSTANTS
 from twasflow.data.gwas import HIT_Z
 from twasflow.data.locus import Locus
 from twasflow.data.window import Window
+from twasflow.methods.agreement import eqtl_effects
 from twasflow.methods.imputation import TileMemory, completed_of
 from twasflow.methods.joint.candidates import WindowGenes, candidates_of
 from twasflow.methods.joint.claims import Claims
@@ -42,10 +43,14 @@ def fit_window(locus: Locus, settings: JointSettings, memory: TileMemory | None 
     exposure = np.maximum(seen @ (1 - claims.left[OWN_SIZES].T), 0)
     gene_signals, tables, untyped = _weigh_genes(claims, candidates, bool(signals.found), window)
     further, further_exposure = claims.further()
+    described = _described(signals, completed.z, hit, window)
+    leads = np.searchsorted(window.variants, [signal.lead for signal in described]).tolist()
+    shared, noise = [signal.shared for signal in described], signals.spread**2
     return JointFit(
         block=window.block,
         converged=locus.converged and signals.complete,
-        signals=_described(signals, completed.z, hit, window),
+        signals=described,
+        eqtl_effects=eqtl_effects(window, completed.z, columns, noise, scale, leads, shared),
         nothing=claims.nothing,
         alone=(claims.found[:, OWN_SIZES] @ classes.T).transpose(0, 2, 1),
         parts=claims.parts,

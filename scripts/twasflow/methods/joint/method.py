@@ -29,6 +29,7 @@ class Joint(LearningMethod):
     priors_file = "priors.json"
     tables = (
         *("joint.pairs", "joint.genes", "signals", "variants", "coloc"),
+        *("signal_bayes_factors", "eqtl_bayes_factors"),
         *("tissues", "heritability", "calls"),
     )
     block_columns: ClassVar = {"joint_expected_causal": "float", "joint_variant_signals": "Int64"}

@@ -91,6 +91,7 @@ def _block(
         in_set=np.array(in_set, bool).reshape(len(signals), len(models)),
         converged=fit.converged,
         signals=signals,
+        eqtl_effects=fit.eqtl_effects,
         gene_prior=(1 - 1 / (1 + np.bincount(gene, odds, n_genes)))[gene[reported[first]]],
         effect_variance=np.maximum(square - mean**2, 0),
         slope_per_effect=1 / fit.state_spread[reported[first]],

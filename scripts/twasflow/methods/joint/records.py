@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from twasflow.methods.agreement import EqtlEffects
 from twasflow.methods.posterior import EffectsBlock
 from twasflow.methods.shared_variants import Colocalised
 
@@ -37,6 +38,7 @@ class JointFit:
     block: int
     converged: bool
     signals: list[SignalFit]
+    eqtl_effects: EqtlEffects | None
     # For each signal: its being nothing, and its being a variant on its own by class and size.
     nothing: np.ndarray
     alone: np.ndarray
@@ -88,6 +90,7 @@ class JointBlock(EffectsBlock):
     """The rows of `in_set` are the listed signals."""
 
     signals: list[SignalOwners]
+    eqtl_effects: EqtlEffects | None
     # By model: the probability that its gene is causal, under the rates alone.
     gene_prior: np.ndarray
     # Given that the model is causal: the variance of `effect`, and the trait's z per standard

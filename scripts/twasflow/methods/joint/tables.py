@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 
 from twasflow.methods.enrichment import enrichment_p
+from twasflow.methods.eqtl_tables import eqtl_tables
 from twasflow.methods.joint.records import JointBlock
-from twasflow.methods.joint.settings import VARIANT_CLASSES
+from twasflow.methods.joint.settings import SETTINGS, VARIANT_CLASSES
 from twasflow.methods.posterior import credible_set, log_sum_and_shares
 from twasflow.methods.protocol import Findings, Fitted, Tables
-from twasflow.methods.tables import MODEL_COLUMNS, by_block, effects_tables, joined
+from twasflow.methods.tables import by_block, effects_tables, joined
 
 _BY_MODEL = (
     *("models", "pip", "gene_pip", "gene_prior"),
@@ -50,7 +51,10 @@ def joint_tables(fitted: Fitted, findings: Findings) -> Tables:
         "slope_variance": joined(results, "effect_variance") * scale**2,
     }
     tables["joint.slopes"] = pd.DataFrame(slopes, joined(results, "models", int))
-    tables |= _signal_tables(results, findings) | _coloc_tables(results, findings)
+    tables |= _signal_tables(results, findings)
+    shared = [signal.fit.shared for result in results for signal in result.signals]
+    effects = {result.block: result.eqtl_effects for result in results}
+    tables |= eqtl_tables(tables["signals"], shared, effects, SETTINGS.misfit, findings)
     tables["joint.blocks"] = _blocks(results, tables["signals"], findings)
     tables["tissues"] = _tissues(results, fitted, tables["joint.pairs"], findings)
     return tables
@@ -102,28 +106,6 @@ def _signal_tables(results: Sequence[JointBlock], findings: Findings) -> Tables:
         "joint.signals": table,
         "joint.owners": pd.DataFrame(owners, columns=owner_columns),
     }
-
-
-def _coloc_tables(results: Sequence[JointBlock], findings: Findings) -> Tables:
-    """joint.coloc has a row for each eQTL, and coloc for each model's likeliest."""
-    catalogue = findings.catalogue
-    keys = [(r.block, number) for r in results for number in range(1, len(r.signals) + 1)]
-    shared = [signal.fit.shared for result in results for signal in result.signals]
-    block, signal = (
-        np.reshape(keys, (-1, 2)).astype(int).repeat([len(s.model) for s in shared], axis=0).T
-    )
-    kinds = {"model": int, "eqtl": int, "pp3": float, "pp4": float, "from_weights": bool}
-    table = pd.DataFrame({"block": catalogue.blocks["block"].to_numpy()[block], "signal": signal})
-    table = table.assign(**{name: joined(shared, name, kind) for name, kind in kinds.items()})
-    best = table.sort_values("pp4", ascending=False, kind="stable")
-    best = best.drop_duplicates(["block", "signal", "model"]).sort_index()
-    models = catalogue.models.loc[best["model"], MODEL_COLUMNS[1:]].set_axis(best.index)
-    published = best[["block", "signal"]].assign(
-        **models,
-        eqtl=best["eqtl"].map(catalogue.variants["id"]),
-        **best[["pp3", "pp4", "from_weights"]],
-    )
-    return {"joint.coloc": table, "coloc": published}
 
 
 def _blocks(

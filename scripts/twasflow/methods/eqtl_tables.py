@@ -1,0 +1,126 @@
+"""The tables that set eQTLs against the trait: colocalisation, its inputs, and their effects."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import fields
+
+import numpy as np
+import pandas as pd
+
+from twasflow.methods.agreement import EqtlEffects, implied_z
+from twasflow.methods.protocol import Findings, Tables
+from twasflow.methods.shared_variants import BayesFactors, Colocalised
+from twasflow.methods.tables import MODEL_COLUMNS, joined
+
+HYPOTHESES = [f"pp{number}" for number in range(5)]
+VARIANT_COLUMNS = ["chrom", "pos", "effect_allele", "other_allele"]
+# A signal farther than this from a gene is not the source of its TWAS z.
+_NEAR_BASES = 1_000_000
+
+
+def eqtl_tables(
+    signals: pd.DataFrame,
+    colocalised: Sequence[Colocalised],
+    effects: Mapping[int, EqtlEffects | None],
+    misfit: float,
+    findings: Findings,
+) -> Tables:
+    """`signals` has the block, signal, chrom and pos of each of `colocalised`.
+
+    `effects` is by the row of each block that was fitted. Besides the published tables, joint.coloc
+    has a row for each of a model's eQTLs, and joint.eqtls their effects on the scale of z.
+    """
+    catalogue, keys = findings.catalogue, signals[["block", "signal"]]
+    pairs = [pair for signal in colocalised for pair in signal.comparisons]
+    compared = _repeated(keys, [len(signal.comparisons) for signal in colocalised]).assign(
+        comparison=np.arange(len(pairs)) + 1,
+        eqtl=np.array([pair.eqtl for pair in pairs], int),
+        **dict(zip(HYPOTHESES, joined(pairs, "hypotheses").reshape(-1, 5).T, strict=True)),
+        from_weights=np.array([pair.from_weights for pair in pairs], bool),
+    )
+    every = _repeated(compared, [len(pair.models) for pair in pairs]).assign(
+        model=joined(pairs, "models", int), eqtl_pip=joined(pairs, "eqtl_pip")
+    )
+    best = every.sort_values("pp4", ascending=False, kind="stable")
+    best = best.drop_duplicates(["block", "signal", "model"]).sort_index()
+    published = best[["block", "signal"]].assign(
+        **catalogue.models.loc[best["model"], MODEL_COLUMNS[1:]].set_axis(best.index),
+        status=np.where(best["pp4"].isna(), "too_few_shared_variants", "ok"),
+        eqtl=best["eqtl"].map(catalogue.variants["id"]),
+        **best[["eqtl_pip", *HYPOTHESES, "from_weights", "comparison"]],
+    )
+    eqtls = _effect_table(list(filter(None, effects.values())), misfit, findings)
+    others = _not_compared(findings, published["gene"], signals, effects, eqtls["gene"])
+    coloc = pd.concat([published, others], ignore_index=True)
+    used = np.unique(best["comparison"])
+    return {
+        "coloc": coloc.astype(
+            {"signal": "Int64", "comparison": "Int64", "from_weights": "boolean"}
+        ),
+        "signal_bayes_factors": _factor_table(keys, [s.factors for s in colocalised], findings),
+        "eqtl_bayes_factors": _factor_table(
+            pd.DataFrame({"comparison": used}), [pairs[at - 1].factors for at in used], findings
+        ),
+        "joint.coloc": every.dropna(subset="pp4"),
+        "joint.eqtls": eqtls,
+    }
+
+
+def _repeated(table: pd.DataFrame, counts: list[int]) -> pd.DataFrame:
+    return table.iloc[np.arange(len(table)).repeat(counts)].reset_index(drop=True)
+
+
+def _variants(rows: np.ndarray, findings: Findings) -> pd.DataFrame:
+    known = findings.catalogue.variants.iloc[rows][["id", *VARIANT_COLUMNS]]
+    return known.rename(columns={"id": "variant"}).reset_index(drop=True)
+
+
+def _factor_table(
+    keys: pd.DataFrame, factors: Sequence[BayesFactors], findings: Findings
+) -> pd.DataFrame:
+    return _repeated(keys, [len(each.variants) for each in factors]).assign(
+        **_variants(joined(factors, "variants", int), findings),
+        log_bayes=joined(factors, "log_bayes"),
+    )
+
+
+def _effect_table(blocks: list[EqtlEffects], misfit: float, findings: Findings) -> pd.DataFrame:
+    kinds: dict[str, type] = {"model": int, "variant": int, "from_weights": bool}
+    names = [field.name for field in fields(EqtlEffects)]
+    effects = EqtlEffects(*(joined(blocks, name, kinds.get(name, float)) for name in names))
+    expected, spread = implied_z(effects, misfit)
+    table = pd.DataFrame(vars(effects)).rename(columns={"model": "model_row", "variant": "row"})
+    models = findings.catalogue.models.loc[effects.model, MODEL_COLUMNS[1:]]
+    return table.assign(
+        **models.reset_index(drop=True),
+        **_variants(effects.variant, findings),
+        imputed=np.isnan(findings.z[effects.variant]),
+        trait_z=effects.effect / effects.effect_error,
+        implied_z=expected,
+        implied_z_sd=spread,
+    )
+
+
+def _not_compared(
+    findings: Findings,
+    compared: pd.Series,
+    signals: pd.DataFrame,
+    effects: Mapping[int, EqtlEffects | None],
+    with_eqtls: pd.Series,
+) -> pd.DataFrame:
+    """The strongest model of each TWAS-significant gene that has no row, with the reason."""
+    twas = findings.twas
+    models = twas[twas["bonferroni"] & ~twas["gene"].isin(compared)]
+    models = models.sort_values("log10_p", kind="stable").drop_duplicates("gene").sort_index()
+    start, stop = (models[[end]].to_numpy(float) for end in ("start", "stop"))
+    positions = signals["pos"].to_numpy()
+    near = np.maximum(start - positions, positions - stop) <= _NEAR_BASES
+    near &= models[["chrom"]].to_numpy(str) == signals["chrom"].to_numpy(str)
+    names = findings.catalogue.blocks["block"]
+    quiet = names[[block for block, own in effects.items() if own is None]]
+    reasons = {
+        "not_fine_mapped": ~models["block"].isin(names[list(effects)]),
+        "no_signal": ~near.any(axis=1) | models["block"].isin(quiet),
+        "no_clear_eqtl": ~models["gene"].isin(with_eqtls),
+    }
+    status = np.select(list(reasons.values()), list(reasons), "no_eqtl_in_ld")
+    return models[MODEL_COLUMNS].assign(status=status)
