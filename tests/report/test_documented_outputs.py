@@ -1,6 +1,7 @@
 """docs/outputs.md lists the files and columns that a run really writes."""
 
 import re
+from collections import defaultdict
 from pathlib import Path
 
 import pandas as pd
@@ -16,12 +17,11 @@ def first_cells(text, heading):
 
 
 def test_the_columns_are_those_of_the_demo(demo_run):
-    documented = {
-        name: first_cells(section, "column")
-        for section in PAGE.split("\n### ")
-        for name in section.partition("\n")[0].split(", ")
-        if ".tsv" in name
-    }
+    documented = defaultdict(list)
+    for section in PAGE.split("\n### "):
+        for name in section.partition("\n")[0].split(", "):
+            if ".tsv" in name:
+                documented[name] += first_cells(section, "column")
     documented[ACROSS] += documented["genes.tsv"]
     seen = set()
     for path in (demo_run / "results").rglob("*.tsv*"):

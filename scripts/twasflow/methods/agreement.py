@@ -81,7 +81,9 @@ def eqtl_effects(
                 if pip >= CLEAR
             ]
     table = np.array(rows, float).reshape(-1, len(fields(EqtlEffects))).T
-    return EqtlEffects(*[*table[:2].astype(np.int32), *table[2:-1].astype(np.float32), table[-1] > 0])
+    return EqtlEffects(
+        *[*table[:2].astype(np.int32), *table[2:-1].astype(np.float32), table[-1] > 0]
+    )
 
 
 def _placed(
