@@ -44,19 +44,22 @@ rule all:
 
 # Every cluster job reads this file too.
 if workflow.is_main_process:
-    internals.clear_stale_locks(CACHE, OUT)
+    internals.clear_dead_locks()
     # An error in an input function comes with a traceback, so their reading is done first.
     with launch.plain_errors():
         all_tables(None)
+        refuse_overwriting(plan, stamps)
 
 
 onstart:
+    internals.claim_locks(workflow)
     closing.mark_start(LOGS)
     internals.drop_default_rate_limit(workflow)
     preflight.check_before(plan, stamps, internals.will_keep_going(workflow))
 
 
 onsuccess:
+    closing.remove_outdated_index(OUT, stamps.summaries())
     closing.remove_partial_files(plan.settings, LOGS)
     logger.info(closing.summary(plan.settings), extra={"closing": True})
 

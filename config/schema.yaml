@@ -195,10 +195,22 @@ properties:
             r2: {type: string, description: The model's cross-validated accuracy.}
             hsq: {type: string, description: The gene's cis-heritability.}
             n: {type: string, description: The number of donors.}
-            z: {type: string, description: An eQTL's z-score or t statistic.}
+            z: {type: string, description: The z-score of an eQTL.}
             beta: {type: string, description: An eQTL's effect.}
             se: {type: string, description: Its standard error.}
             p: {type: string, description: Its p-value.}
+            log10_p: {type: string, description: Minus log10 of its p-value.}
+            info: {type: string, description: The imputation quality.}
+            failed: {type: string, description: True where the test failed.}
+            tss: {type: string, description: The transcription start of the gene.}
+            alleles_effect_last: {type: string, description: "Both alleles in one cell or id, the effect allele last."}
+            alleles_effect_first: {type: string, description: "The same, with the effect allele first."}
+            t: {type: string, description: The t statistic.}
+            chi_square: {type: string, description: A chi-square of one degree of freedom.}
+            direction: {type: string, description: "The sign of the effect, as + and - or as a number."}
+            score: {type: string, description: A score statistic.}
+            variance: {type: string, description: The variance of the score.}
+            test: {type: string, description: "The kind of test, of which only the additive is read."}
         n:
           description: The number of donors, where the file has none.
           type: number
@@ -275,6 +287,14 @@ properties:
             frequency: {type: string, description: The effect allele's frequency.}
             info: {type: string, description: The imputation quality.}
             failed: {type: string, description: True where the test failed.}
+            alleles_effect_last: {type: string, description: "Both alleles in one cell or id, the effect allele last."}
+            alleles_effect_first: {type: string, description: "The same, with the effect allele first."}
+            t: {type: string, description: The t statistic.}
+            chi_square: {type: string, description: A chi-square of one degree of freedom.}
+            direction: {type: string, description: "The sign of the effect, as + and - or as a number."}
+            score: {type: string, description: A score statistic.}
+            variance: {type: string, description: The variance of the score.}
+            test: {type: string, description: "The kind of test, of which only the additive is read."}
         cohort:
           description: The cohort that holds this trait, in place of sumstats.
           type: string

@@ -7,10 +7,10 @@ from twasflow.methods.protocol import LearningMethod, find_method
 from twasflow.settings import TRAIT_KINDS
 from twasflow.workflow.commands import export, files, settings, step
 from twasflow.workflow.costs import Costs
+from twasflow.workflow.inputs import inputs_within, refuse_overwriting, trait_results
 from twasflow.workflow.keys import KEY_PATTERN
-from twasflow.workflow.paths import Paths
-from twasflow.workflow.record import REPORT_FILES
-from twasflow.workflow.record import inputs_within, trait_settings, trait_sources
+from twasflow.workflow.paths import Paths, whole
+from twasflow.workflow.record import trait_settings, trait_sources
 from twasflow.workflow.resources import memory, minutes, scaled
 from twasflow.workflow.stamps import Stamps
 
@@ -61,6 +61,11 @@ def panel_sources(wildcards):
     if not donors:
         return {}
     return paths.where(genotypes=donors.key).named(donors="manifest", donor_variants="variants")
+
+
+def donor_files(wildcards):
+    file = plan.panels[wildcards.panel]
+    return stamps.panel_files(wildcards.panel) if file.kind == "expression" else []
 
 
 def fitting_sources(wildcards):
@@ -173,11 +178,13 @@ def table_inputs(wildcards):
         "qc": [at.genotypes_qc, *at.panel_qc, at.design_qc, *people, at.study_qc],
         "study": [at.outcome, at.information] if found["in_sample"] else [at.gwas_summary],
         "checksums": [at.study_checksums, at.design_checksums],
+        "also_check": at.manifest,
     }
 
 
 def all_tables(wildcards):
     wanted = [
+        stamps.summaries(),
         f"{OUT}/summary.tsv",
         f"{OUT}/genes.tsv",
         *(f"{OUT}/{name}.tsv.gz" for name in plan.weight_tables),
@@ -186,7 +193,7 @@ def all_tables(wildcards):
         tables = [f"{OUT}/{name}/{file}" for file in plan.published(plan.kind(analysis))]
         # Snakemake makes a missing stamp or cached file only if a target asks for it.
         wanted += [*stamps.of_trait(name), *tables, f"{OUT}/{name}/run.json"]
-        wanted.append(paths.where(outdir=plan.outdir_key, trait=name).frames)
+        wanted.append(whole(paths.where(outdir=plan.outdir_key, trait=name).frames))
     return list(dict.fromkeys(wanted + REFUSED))
 
 
@@ -204,5 +211,4 @@ def traits_of(kind):
 
 
 def all_reports(wildcards):
-    reports = [f"{OUT}/{trait}/{name}" for trait in plan.traits for name in REPORT_FILES]
-    return [f"{OUT}/index.html", *reports]
+    return [f"{OUT}/index.html", *(f"{OUT}/{trait}/report.html" for trait in plan.traits)]

@@ -18,7 +18,10 @@ rule scan_genotypes:
     params:
         files=files,
         settings=lambda w: settings(
-            source=plan.genotypes[w.genotypes].source, part=w.part, chromosomes=CHROMOSOMES
+            source=plan.genotypes[w.genotypes].source,
+            part=w.part,
+            chromosomes=CHROMOSOMES,
+            people_in=stamps.part_files(w.genotypes, w.part),
         ),
     shell:
         step("scan_genotypes")

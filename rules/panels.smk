@@ -45,6 +45,7 @@ rule align_panel:
             source=plan.panels[w.panel],
             build=plan.genotypes[w.genotypes].source.build,
             chromosomes=CHROMOSOMES,
+            people_in=donor_files(w),
         ),
     shell:
         step("align_panel")

@@ -4,12 +4,11 @@
 rule trait_report:
     """Draw a trait's figures and write its page."""
     input:
-        frames=paths.where(outdir=plan.outdir_key).frames,
+        frames=whole(paths.where(outdir=plan.outdir_key).frames),
         summary=OUT / "{trait}/summary.json",
         record=OUT / "{trait}/run.json",
     output:
         report=OUT / "{trait}/report.html",
-        figures=directory(OUT / "{trait}/figures"),
     log:
         LOGS / "trait_report/{trait}.log",
     benchmark:
@@ -21,7 +20,12 @@ rule trait_report:
         runtime=scaled(15, 0.02),
     params:
         files=files,
-        settings=lambda w: settings(cache=trait_files(w), **plan.report_settings(w.trait)),
+        settings=lambda w: settings(
+            cache=trait_files(w),
+            # No output, as Snakemake would delete the folder with a user's own files in it.
+            figures=f"{OUT}/{w.trait}/figures",
+            **plan.report_settings(w.trait),
+        ),
     shell:
         step("report")
 
@@ -30,6 +34,7 @@ rule index:
     """List the traits, each with a link to its report, and draw their genes side by side."""
     input:
         REFUSED,
+        stamps.summaries(),
         rows=expand(OUT / "{trait}/summary.json", trait=plan.traits),
         frames=ALL_FRAMES,
     output:

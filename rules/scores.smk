@@ -49,7 +49,9 @@ rule null_model:
     params:
         files=files,
         settings=lambda w: settings(
-            source=plan.studies[w.study].trait.source, checksums_of=checksummed(w)
+            source=plan.studies[w.study].trait.source,
+            checksums_of=checksummed(w),
+            people_in=checksummed(w),
         ),
     shell:
         step("null_model")

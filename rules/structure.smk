@@ -69,6 +69,7 @@ rule structure:
         settings=lambda w: settings(
             name=plan.structures[w.structure].genotypes.source.name,
             settings=plan.structures[w.structure].settings,
+            people_in=plan.structures[w.structure].settings.kinship,
         ),
     shell:
         step("structure")

@@ -3,7 +3,7 @@
 
 # Never made, so that the summary and the index wait for the traits that were left out.
 REFUSED = [f"{LOGS}/refuse/never"] if plan.settings.refused_traits else []
-ALL_FRAMES = paths.where(outdir=plan.outdir_key, trait=list(plan.traits)).frames
+ALL_FRAMES = list(map(whole, paths.where(outdir=plan.outdir_key, trait=list(plan.traits)).frames))
 TABLE_RULES = dict(zip(TRAIT_KINDS, ["trait_tables", "quantitative_tables", "binary_tables"]))
 
 
@@ -22,7 +22,7 @@ for kind, traits in KINDS.items():
             unpack(table_inputs),
         output:
             tables=[OUT / "{trait}" / file for file in plan.published(kind)],
-            frames=directory(paths.where(outdir=plan.outdir_key).frames),
+            frames=whole(paths.where(outdir=plan.outdir_key).frames),
             summary=OUT / "{trait}/summary.json",
             # The job reads the last run's, for what that run wrote.
             record=update(OUT / "{trait}/run.json"),
@@ -41,7 +41,8 @@ for kind, traits in KINDS.items():
                 trait=w.trait,
                 settings=trait_settings(plan, w.trait),
                 sources=trait_sources(plan, stamps, w.trait),
-                spared=inputs_within(plan, w.trait),
+                spared=inputs_within(plan, OUT / w.trait),
+                results=trait_results(plan, w.trait),
                 copies=plan.copies(w.trait, paths),
             ),
         shell:
@@ -71,6 +72,7 @@ rule summary:
     """Count what each method found, and follow each called gene across the traits."""
     input:
         REFUSED,
+        stamps.summaries(),
         rows=expand(OUT / "{trait}/summary.json", trait=plan.traits),
         frames=ALL_FRAMES,
     output:

@@ -32,7 +32,7 @@ rule windows:
     output:
         **paths.named("models", "block_table", "tissues", checksums_to="design_checksums"),
         **paths.named("gene_table", "heavy", "design_qc"),
-        packs=directory(paths.packs),
+        packs=whole(paths.packs),
     log:
         LOGS / "windows/{design}.log",
     benchmark:
@@ -55,7 +55,7 @@ rule windows:
 rule ld:
     """Compute the LD of one pack's windows, where the same variants' is not yet stored."""
     input:
-        paths.packs,
+        whole(paths.packs),
         needs("manifest", "variants"),
     output:
         thinning=paths.thinning,

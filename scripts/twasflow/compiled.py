@@ -1,8 +1,12 @@
 """The one way to compile a function with numba. Importing this takes half a second."""
 
+import hashlib
+import inspect
 import pickle
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numba
@@ -22,14 +26,42 @@ class _OptionalCache(FunctionCache):
         return None
 
     def save_overload(self, signature: Any, code: Any) -> None:
-        with suppress(*_UNUSABLE):
+        try:
             super().save_overload(signature, code)
+        except _UNUSABLE:
+            # numba writes its index first, which may now point at another signature's code.
+            with suppress(OSError):
+                Path(self._cache_file._index_path).unlink()
+
+
+def _is_numeric(value: Any) -> bool:
+    if isinstance(value, tuple):
+        return all(map(_is_numeric, value))
+    return isinstance(value, int | float | np.generic | np.ndarray)
+
+
+@cache
+def _source_digest(module: Any) -> str:
+    """Of all that a module's kernels may have built in: its text, and what it has imported."""
+    digest = hashlib.sha256(numba.__version__.encode() + Path(__file__).read_bytes())
+    digest.update(Path(module.__file__).read_bytes())
+    for name, value in vars(module).items():
+        if _is_numeric(value):
+            digest.update(name.encode() + pickle.dumps(value))
+        elif type(value).__module__.startswith("numba."):
+            # A kernel or an intrinsic.
+            home = inspect.getmodule(getattr(value, "__wrapped__", None))
+            if home and home is not module:
+                digest.update(_source_digest(home).encode())
+    return digest.hexdigest()[:12]
 
 
 def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     """numba.njit, with sums in any order, and kept on disk wherever that is possible."""
     # Unlike nodes that compile at the same moment must not write to the same cache file.
-    function.__qualname__ += "_" + get_host_cpu_name()
+    # numba itself would miss a change in a kernel or a constant of another file.
+    sources = _source_digest(inspect.getmodule(function))
+    function.__qualname__ += f"_{get_host_cpu_name()}_{sources}"
     kernel: Any = numba.njit(fastmath={"reassoc", "contract"}, error_model="numpy")(function)
     # Raised where neither the installation nor the home folder can be written to.
     with suppress(RuntimeError):

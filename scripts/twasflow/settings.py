@@ -58,6 +58,13 @@ class PanelFile:
     donors: dict[str, str] = field(default_factory=dict)
     build: str | None = None
     covariates: str | None = None
+    # For eqtls: the annotation, which says which of a genome-wide study's tests are near each gene.
+    genes: str | None = None
+
+    @property
+    def companions(self) -> list[str]:
+        """The other files that are read with it."""
+        return list(filter(None, [self.gene_map, self.liftover, self.covariates, self.genes]))
 
     def donor_source(self, build: str) -> GenotypeSource:
         """`build` is that of the genotypes that the panel is used on."""
@@ -154,3 +161,5 @@ class Settings:
     jobs_per_step: int
     # What is wrong with each trait that was left out, where that is allowed.
     refused_traits: list[str]
+    # The config's own files, and those that it names singly. workflow/inputs.py has them all.
+    inputs: list[str] = field(compare=False)

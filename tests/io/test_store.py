@@ -1,13 +1,15 @@
 from dataclasses import dataclass, make_dataclass
 
 import numpy as np
-import pandas as pd
 import pytest
 
 from twasflow.io.store import (
     DamagedFile,
+    atomic,
+    read_array,
     read_record,
     read_records,
+    sealing,
     verify,
     write_array,
     write_json,
@@ -71,17 +73,24 @@ def test_any_cut_or_changed_byte_of_a_record_is_noticed(tmp_path):
                 list(read_records(path, Inner))
 
 
-@pytest.mark.parametrize("suffix", ["npy", "npz", "json", "parquet", "rec"])
-def test_a_cut_file_of_each_kind_is_named(tmp_path, suffix):
-    values = np.arange(1000)
-    write_array(tmp_path / "a.npy", values)
-    np.savez(tmp_path / "a.npz", values)
-    write_json(tmp_path / "a.json", values.tolist())
-    pd.DataFrame({"a": values}).to_parquet(tmp_path / "a.parquet")
-    write_records(tmp_path / "a.rec", [Inner(values)])
-    path = tmp_path / f"a.{suffix}"
+@pytest.mark.parametrize("suffix", ["npy", "npz", "json", "parquet", "pgen"])
+def test_a_cut_or_zeroed_file_of_each_kind_is_named(tmp_path, suffix):
+    path, whole = tmp_path / f"a.{suffix}", np.random.default_rng(0).bytes(3_000_000)
+    with sealing(), atomic(path) as partial:
+        partial.write_bytes(whole)
     verify(path)
-    for size in (path.stat().st_size // 2, 0):
-        path.write_bytes(path.read_bytes()[:size])
-        with pytest.raises(DamagedFile, match=f"a.{suffix} is damaged"):
+    for content in (whole[:1000], b"", whole[:-9] + bytes(4) + whole[-5:]):
+        path.write_bytes(content)
+        with pytest.raises(DamagedFile, match=f"a.{suffix} is damaged. Delete it"):
             verify(path)
+
+
+def test_zeroed_values_are_not_read_and_the_message_names_what_snakemake_can_remake(tmp_path):
+    with sealing():
+        write_json(tmp_path / "manifest.json", {})
+        write_array(tmp_path / "manifest.places.npy", np.ones(1000))
+    with open(tmp_path / "manifest.places.npy", "r+b") as stream:
+        stream.seek(128)
+        stream.write(bytes(512))
+    with pytest.raises(DamagedFile, match=r"places.npy is damaged. Delete .*manifest.json and"):
+        read_array(tmp_path / "manifest.places.npy")

@@ -143,21 +143,40 @@ def test_an_unreadable_panel_gives_one_message_while_the_graph_is_built(finished
     assert "Liver.pos" in only_error(finished.run())
 
 
-def test_the_locks_of_a_live_run_and_of_other_workflows_stay(tmp_path):
-    clear = "from twasflow.workflow.internals import clear_stale_locks; clear_stale_locks('cache')"
+LOCKING = """
+import socket, sys
+from pathlib import Path
+from types import SimpleNamespace as Has
+from twasflow.workflow import internals
+
+socket.gethostname = lambda: sys.argv[1]
+internals.clear_dead_locks()
+for lock in sys.argv[2:]:
+    Path(lock).write_text("cache/panels/liver.npz")
+    internals.claim_locks(Has(persistence=Has(_lockfile={"output": lock})))
+    print(flush=True)
+    input()
+"""
+
+
+def test_only_a_lock_that_is_surely_dead_is_cleared(tmp_path):
     locks = tmp_path / ".snakemake" / "locks"
     locks.mkdir(parents=True)
     (locks / "0.output.lock").write_text("aligned/sample.bam\n")
-    command = [sys.executable, "-c", f"{clear}; print(flush=True); input()"]
+
+    def left_by_a_call_on(node):
+        subprocess.run([sys.executable, "-c", LOCKING, node], cwd=tmp_path, check=True)
+        return sorted(os.listdir(locks))
+
+    command = [sys.executable, "-c", LOCKING, "login1", locks / "1.output.lock"]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen(command, cwd=tmp_path, **pipes) as live:
         live.stdout.readline()
-        (locks / "1.output.lock").write_text("cache/panels/liver.npz\n")
-        subprocess.run([sys.executable, "-c", clear], cwd=tmp_path, check=True)
-        assert len(os.listdir(locks)) == 2
+        assert len(left_by_a_call_on("login1")) == 2
         live.kill()
-    subprocess.run([sys.executable, "-c", clear], cwd=tmp_path, check=True)
-    assert os.listdir(locks) == ["0.output.lock"]
+    # To another node, a live run's flock may look as free as a dead one's.
+    assert len(left_by_a_call_on("login2")) == 2
+    assert left_by_a_call_on("login1") == ["0.output.lock"]
 
 
 @pytest.mark.parametrize(
@@ -167,8 +186,9 @@ def test_a_damaged_input_of_any_job_is_named(finished, tmp_path, monkeypatch, pa
     monkeypatch.chdir(finished.folder)
     monkeypatch.setenv("TWASFLOW_CACHE", "cache")
     (path,) = Path("cache").glob(pattern)
-    os.truncate(path, path.stat().st_size // 2)
-    # This job meets the file in a library's reader, whose error names none.
+    with open(path, "r+b") as stream:
+        stream.seek(path.stat().st_size // 2)
+        stream.write(bytes(4))
     arguments = json.dumps({"models": [], "weights": [], "variants": str(path), "output": "x"})
     assert jobs.main("weights_used", str(tmp_path / "log"), arguments) == 1
     assert f"{ERROR_MARK}{path} is damaged. Delete it" in (tmp_path / "log").read_text()

@@ -9,7 +9,10 @@ import pandas as pd
 
 from tiny_study import jobs_in, tables_in
 from twasflow import __version__
-from twasflow.cli import main
+from twasflow.io.config.read import load_settings
+from twasflow.io.store import sealing, write_json
+from twasflow.workflow import clean as cleaning
+from twasflow.workflow.graph import Plan
 from twasflow.workflow.record import remove_earlier_files
 from workflow_runs import read_result, run_to_end
 
@@ -138,7 +141,9 @@ def test_a_new_panel_reuses_the_ld_of_windows_whose_variants_stay(finished):
     finished.config["methods"] = []
 
     def stored():
-        return {p: p.stat().st_mtime_ns for p in finished.folder.glob("cache/genotypes/*/*.ld/*")}
+        return {
+            p: p.stat().st_mtime_ns for p in finished.folder.glob("cache/genotypes/*/*.ld/*.rec")
+        }
 
     before = stored()
     finished.run_to_end()
@@ -171,7 +176,7 @@ def test_a_traits_folder_holds_one_runs_files_and_the_record_what_was_read(finis
 
 
 def test_an_earlier_result_that_is_now_an_input_stays(tmp_path):
-    earlier = {"settings": {"methods": ["focus"], "trait": {"source": {"phenotype": "ill"}}}}
+    earlier = {"files": ["gwas.tsv.gz", "focus.genes.tsv"]}
     (tmp_path / "run.json").write_text(json.dumps(earlier))
     for name in ("gwas.tsv.gz", "focus.genes.tsv", "calls.tsv"):
         (tmp_path / name).touch()
@@ -183,17 +188,18 @@ def test_clean_removes_what_the_config_has_no_use_for_and_nothing_else(finished,
     monkeypatch.chdir(finished.folder)
     cache = finished.folder / "cache"
     (cache / "cohorts" / "my notes").touch()
-    (next(cache.glob("genotypes/*/*.ld")) / "unused.rec").touch()
+    with sealing():
+        write_json(next(cache.glob("genotypes/*/*.ld")) / "unused.rec", [])
 
-    def clean(*options):
-        (finished.folder / "config.yaml").write_text(json.dumps(finished.config))
+    def clean(dry_run=False):
         before = set(cache.rglob("*"))
-        assert main(["clean", *options]) == 0
-        return {path.relative_to(cache) for path in before - set(cache.rglob("*"))}
+        cleaning.clean(Plan(load_settings(finished.config, finished.folder)), dry_run)
+        gone = before - set(cache.rglob("*"))
+        return {path.relative_to(cache) for path in gone if path.suffix != ".seal"}
 
     assert [path.name for path in clean()] == ["unused.rec"]
     del finished.config["traits"]["ill"]
-    assert not clean("--dry-run")
+    assert not clean(dry_run=True)
     assert all("ill" in str(path) or "structure" in str(path) for path in clean())
     assert os.listdir(cache / "cohorts") == ["my notes"]
     assert finished.due().keys() <= {"summary"}

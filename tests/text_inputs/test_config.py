@@ -219,11 +219,10 @@ def test_unsafe_trait_names(load, name):
         load(traits=f"{{'{name}': {{sumstats: gwas.tsv}}}}")
 
 
-def test_the_results_never_overwrite_the_annotation(load, touch):
+def test_every_file_that_a_key_names_is_listed_as_an_input(load, touch):
     touch("genes.tsv")
-    assert load("genes: genes.tsv").genes.endswith("genes.tsv")
-    with pytest.raises(InputError, match=r"would overwrite .*genes\.tsv"):
-        load("genes: genes.tsv\noutdir: .")
+    names = {path.rpartition("/")[2] for path in load("genes: genes.tsv").inputs}
+    assert {"genes.tsv", "gwas.tsv"} < names
 
 
 def test_all_missing_files_are_listed_at_once(load):

@@ -3,25 +3,51 @@
 import dataclasses
 import json
 import os
-import shutil
-from collections import deque
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
-from zipfile import BadZipFile, ZipFile
+from zipfile import BadZipFile
 
 import numpy as np
 
 from twasflow.errors import InputError
-from twasflow.io import records
+from twasflow.io import records, seals
 from twasflow.qc import QcRow
 
 Record = TypeVar("Record")
 
+PARTIAL = re.compile(r"\.partial-\d+-(.+)")
+# Many jobs each read a part of a larger file. Only the steps that run once check those.
+ALWAYS_CHECKED_BYTES = 128 << 20
+# Within a job: creates the scratch file of an output, and says whether to seal it.
+_create: ContextVar[Callable[[Path], bool]] = ContextVar("create", default=lambda _: False)
+
 
 class DamagedFile(InputError):
-    """A file of the cache that cannot be read."""
+    """A file of the cache that cannot be read, or is not what was written."""
+
+    def __init__(self, path: str | Path) -> None:
+        file = Path(path)
+        # Snakemake does not know of what is named after a manifest, or of the files in a folder.
+        owners = file.parent / seals.COMPLETE, file.with_name(f"{file.name.split('.')[0]}.json")
+        owner = next((each for each in owners if each.exists()), file)
+        super().__init__(
+            f"{path} is damaged. Delete {'it' if owner == file else owner} and run again."
+        )
+
+
+@contextmanager
+def sealing(create: Callable[[Path], bool] = lambda _: True) -> Iterator[None]:
+    """Have `atomic` seal what it writes, wherever `create` says so of the scratch path."""
+    token = _create.set(create)
+    try:
+        yield
+    finally:
+        _create.reset(token)
 
 
 @contextmanager
@@ -32,18 +58,17 @@ def atomic(path: str | Path) -> Iterator[Path]:
     # The process id keeps apart two analyses that fill one shared cache.
     partial = final.with_name(f".partial-{os.getpid()}-{final.name}")
     try:
+        to_seal = _create.get()(partial) or seals.is_sealed(final)
         yield partial
+        if to_seal:
+            seals.seal(final, partial)
         partial.replace(final)
     finally:
         partial.unlink(missing_ok=True)
 
 
 def remove(path: Path) -> None:
-    """A file or a folder. Of a link, only the link goes."""
-    if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path)
-    else:
-        path.unlink()
+    seals.remove_sealed(path)
 
 
 def write_json(path: str | Path, value: Any) -> None:
@@ -125,31 +150,21 @@ class RecordList(Sequence[Record]):
 
 @contextmanager
 def naming_damage(path: str | Path) -> Iterator[None]:
+    """Verify the file, and name it in any error of its reader."""
+    verify(path)
     try:
         yield
     except (EOFError, ValueError, BadZipFile) as error:
-        raise DamagedFile(f"{path} is damaged. Delete it and run again.") from error
+        raise DamagedFile(path) from error
 
 
-def verify(path: Path) -> None:
-    """Read a cached file of any kind to its end. Raises DamagedFile."""
-    with naming_damage(path):
-        if path.suffix == ".json":
-            read_json(path)
-        elif path.suffix == ".npy":
-            read_array(path)
-        elif path.suffix == ".npz":
-            with ZipFile(path) as archive:
-                if archive.testzip():
-                    raise BadZipFile
-        elif path.suffix == ".rec":
-            with open(path, "rb") as stream:
-                deque(records.contents(stream), maxlen=0)
-        elif path.suffix == ".parquet":
-            import pyarrow.parquet as pq
+def verify(path: str | Path, most_bytes: float = ALWAYS_CHECKED_BYTES) -> None:
+    """Hold a file against its seal. Raises DamagedFile."""
+    status = os.stat(path)
+    if status.st_size <= most_bytes and _is_altered(os.path.abspath(path), status.st_ctime_ns):
+        raise DamagedFile(path)
 
-            with open(path, "rb") as stream:
-                try:
-                    deque(pq.ParquetFile(stream).iter_batches(), maxlen=0)
-                except OSError as error:  # Arrow's word for a page that cannot be decoded.
-                    raise ValueError from error
+
+@cache
+def _is_altered(path: str, changed_at: int) -> bool:
+    return seals.is_altered(Path(path))

@@ -12,10 +12,12 @@ from twasflow.io.store import write_json
 from twasflow.workflow.keys import file_state
 
 
-def size_and_time(path: str) -> dict[str, Any]:
-    status = os.stat(path)
-    modified = datetime.fromtimestamp(status.st_mtime, UTC).isoformat(timespec="seconds")
-    return {"bytes": status.st_size, "modified": modified}
+def size_and_time(*paths: str) -> dict[str, Any]:
+    """Of several files, their whole size and the latest time."""
+    found = list(map(os.stat, paths))
+    modified = datetime.fromtimestamp(max(status.st_mtime for status in found), UTC)
+    size = sum(status.st_size for status in found)
+    return {"bytes": size, "modified": modified.isoformat(timespec="seconds")}
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""`twasflow clean`: find what the cache holds that a config has no use for."""
+"""`twasflow clean`: remove what twasflow put in the cache, and a config has no use for."""
 
 import os
 import re
@@ -6,46 +6,104 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from twasflow.data.window import Window
-from twasflow.io.store import read_records
+from twasflow.io.seals import is_sealed, prune, remove_sealed, sealed_files
+from twasflow.io.store import PARTIAL, read_records
 from twasflow.ld.stored import StoredLd
 from twasflow.ld.thinning import Thinning
 from twasflow.methods.twas import TwasBlock
-from twasflow.workflow.graph import Analysis, Plan
-from twasflow.workflow.paths import FILES
-from twasflow.workflow.stamps import Stamps
+from twasflow.workflow.graph import Plan
+from twasflow.workflow.inputs import input_files, recorded_files, result_files
+from twasflow.workflow.paths import FILES, FOLDERS
+from twasflow.workflow.stamps import Stamps, made_since
 
-# Every entry's name has a key. Anything else in the folder is not twasflow's, or is public.
+# Every entry's name has a key. Published blocks have none, and stay.
 _KEYED = re.compile(r".*-[0-9a-f]{12}(\..*)?")
+_MOST_NAMED = 20
+
+
+def clean(plan: Plan, dry_run: bool) -> str:
+    """Returns what to tell the user."""
+    files, used = unused_entries(plan), _used_entries(plan, Stamps(plan))
+    size = sum(file.stat().st_size for file in files)
+    entries = list(dict.fromkeys(_entry_of(plan, file) for file in files))
+    if not dry_run:
+        for file in files:
+            remove_sealed(file)
+        for entry in entries:
+            prune(entry)
+    done = "Would remove" if dry_run else "Removed"
+    lines = list(map(str, files)) if dry_run else []
+    lines.append(f"{done} {len(files):,} of the cache's files, with {size / 1e6:,.0f} MB.")
+    left = [e for e in _entries(plan) if e not in used and not (dry_run and e in entries)]
+    lines += _named("Left alone, as this twasflow did not write them or all they hold:", left)
+    lines += _named("Results that are not this config's, and are kept:", _other_results(plan))
+    return "\n".join(lines)
+
+
+def _named(title: str, paths: list[Path]) -> list[str]:
+    more = [f"  and {len(paths) - _MOST_NAMED:,} more"] * (len(paths) > _MOST_NAMED)
+    return [title, *(f"  {path}" for path in paths[:_MOST_NAMED]), *more] if paths else []
+
+
+def _other_results(plan: Plan) -> list[Path]:
+    """Those of traits and panels that the config no longer has."""
+    outdir = Path(plan.settings.outdir)
+    traits = [record.parent for record in outdir.glob("*/run.json") if recorded_files(record)]
+    tables = {*outdir.glob("weights/*/*.tsv.gz"), *outdir.glob("trained/*.tsv.gz")}
+    others = [folder for folder in traits if folder.name not in plan.traits]
+    return sorted([*others, *tables - set(result_files(plan))])
 
 
 def unused_entries(plan: Plan) -> list[Path]:
-    """With those made from people or phenotypes whose files have changed since."""
-    stamps, cache = Stamps(plan), Path(plan.settings.cachedir)
-    used: set[tuple[str, ...]] = set()
-    for trait, analysis in plan.traits.items():
+    """Sealed files only, with those made from people's files that have changed since."""
+    stamps = Stamps(plan)
+    used, unused = _used_entries(plan, stamps), []
+    for entry in _entries(plan):
+        files = sealed_files(entry) if entry.is_dir() else [entry] * is_sealed(entry)
+        if files:
+            # What a killed job left may hold people's data too.
+            files += [path for path in entry.glob("**/.partial-*") if PARTIAL.fullmatch(path.name)]
+        sources = used.get(entry)
+        if sources != []:
+            unused += [file for file in files if not (sources and made_since(sources, str(file)))]
+    unused += filter(is_sealed, _unused_ld(plan))
+    inputs = set(map(os.path.realpath, input_files(plan, stamps)))
+    return [file for file in dict.fromkeys(unused) if os.path.realpath(file) not in inputs]
+
+
+def _entries(plan: Plan) -> list[Path]:
+    cache = Path(plan.settings.cachedir)
+    found = (entry for folder in FOLDERS for entry in (cache / folder).glob("[!.]*"))
+    return sorted(entry for entry in found if _KEYED.fullmatch(entry.name))
+
+
+def _entry_of(plan: Plan, path: str | Path) -> Path:
+    cache = Path(plan.settings.cachedir)
+    return cache.joinpath(*Path(path).absolute().relative_to(cache).parts[:2])
+
+
+def _used_entries(plan: Plan, stamps: Stamps) -> dict[Path, list[str]]:
+    """Each with the stamps of the people's files that it is made from."""
+    used: dict[str, list[str]] = {stamps.summaries(): []}
+    for trait in plan.traits:
         at = plan.paths.where(**plan.keys_for({"trait": trait}))
-        paths = [*stamps.of_trait(trait)]
-        for name, pattern in FILES.items():
-            if _is_current(pattern, analysis, stamps):
-                found = getattr(at, name)
-                paths += [found] if isinstance(found, str) else found
-        for donors in plan.donors_of(analysis.design):
-            if all(os.path.exists(stamps.part(donors.key, part)) for part in donors.source.parts):
-                paths.append(plan.paths.where(**donors.keys).manifest)
-        used |= {Path(path).absolute().relative_to(cache).parts[:2] for path in paths}
-    folders = {pattern.partition("/")[0] for pattern in FILES.values()}
-    entries = [entry for folder in sorted(folders) for entry in sorted((cache / folder).glob("*"))]
-    unused = [e for e in entries if _KEYED.fullmatch(e.name) and e.parts[-2:] not in used]
-    return unused + [path for path in _unused_ld(plan) if not set(unused) & set(path.parents)]
-
-
-def _is_current(pattern: str, analysis: Analysis, stamps: Stamps) -> bool:
-    genotypes = analysis.design.genotypes
-    parts = [stamps.part(genotypes.key, part) for part in genotypes.source.parts]
-    phenotypes = stamps.study(analysis.study.key)
-    sources = {"genotypes": parts, "structures": parts, "cohorts": [*parts, phenotypes]}
-    folder = pattern.partition("/")[0].format_map(analysis.keys)
-    return all(map(os.path.exists, sources.get(folder, [])))
+        used |= {stamp: [] for stamp in stamps.of_trait(trait)}
+        for found in (getattr(at, name) for name in FILES):
+            used |= {path: [] for path in ([found] if isinstance(found, str) else found)}
+    personal: dict[str, list[str]] = {}
+    for analysis in plan.analyses.values():
+        at, design = plan.paths.where(**analysis.keys), analysis.design
+        for each in (design.genotypes, *plan.donors_of(design)):
+            personal[at.where(genotypes=each.key).manifest] = stamps.parts(each)
+        if structure := analysis.study.structure:
+            people = stamps.parts(design.genotypes)
+            personal[at.structure] = [*people, stamps.structure(structure.key)]
+            personal[at.outcome] = [*people, stamps.study(analysis.study.key)]
+        for panel in design.panels:
+            if donors := plan.donors(panel, design.genotypes.key):
+                sources = [*stamps.parts(donors), stamps.panel(panel)]
+                personal[at.where(panel=panel).panel_models] = sources
+    return {_entry_of(plan, path): own for path, own in [*used.items(), *personal.items()]}
 
 
 def _unused_ld(plan: Plan) -> Iterator[Path]:

@@ -1,36 +1,52 @@
 """The end of a run: tidy up, and say what was found or what went wrong."""
 
 import os
-import re
 import sys
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from twasflow.errors import ERROR_MARK, InputError
-from twasflow.io.store import read_json
+from twasflow.io.store import PARTIAL, read_json
 from twasflow.settings import STANDARD_METHODS, Settings
 from twasflow.workflow.launch import nearby
+from twasflow.workflow.stamps import made_since
 
 _MOST_MESSAGES = 10
-_PARTIAL = re.compile(r"\.partial-\d+-(.+)")
 
 
 def summary(settings: Settings) -> str:
-    """Each finished trait's calls, by the last of the standard methods that ran, and its report."""
+    """Each finished trait's calls and TWAS genes, and its report."""
     lines, width = [], max(map(len, settings.traits), default=0)
     for trait in settings.traits:
         folder = Path(nearby(settings.outdir), trait)
         with suppress(OSError, InputError):
-            row = read_json(folder / "summary.json")
-            ran = [name for name in STANDARD_METHODS if row[f"{name}_calls"] is not None]
-            count = row[f"{ran[-1]}_calls" if ran else "twas_genes"]
-            what = f"call{'s' * (count != 1)} ({ran[-1]})" if ran else "TWAS genes"
             report = folder / "report.html"
             shown = (report if report.exists() else folder).absolute()
-            lines.append(f"  {trait:{width}}  {count:4,} {what}  {shown}")
+            counts = _counts(read_json(folder / "summary.json"))
+            lines.append(f"  {trait:{width}}  {counts}  {shown}")
     return "\n".join(
         [f"Genes at a false discovery rate of {settings.fdr:g}:", *lines] * bool(lines)
     )
+
+
+def _counts(row: dict[str, Any]) -> str:
+    """Without the gene step's calls, those of the last of the standard methods that ran."""
+    calls = {"": row.get("calls")}
+    calls |= {f" ({name})": row.get(f"{name}_calls") for name in reversed(STANDARD_METHODS)}
+    found = [(count, "call", by) for by, count in calls.items() if count is not None][:1]
+    if (count := row.get("twas_fdr_genes")) is not None:
+        found.append((count, "TWAS gene", ""))
+    return "  ".join(f"{count:4,} {what}{'s' * (count != 1)}{by}" for count, what, by in found)
+
+
+def remove_outdated_index(outdir: Path, stamp: str) -> None:
+    """After the target `tables`, it would still list a trait that the config has lost."""
+    index = outdir / "index.html"
+    if os.path.exists(stamp) and not made_since([stamp], str(index)):
+        with suppress(OSError):
+            if b"twasflow" in index.read_bytes():
+                index.unlink()
 
 
 def report_failures(logs: str) -> None:
@@ -66,7 +82,7 @@ def remove_partial_files(settings: Settings, logs: str) -> None:
     started = _started(logs)
     for top in (settings.cachedir, settings.outdir):
         for folder, _, names in os.walk(top):
-            for match in filter(None, map(_PARTIAL.fullmatch, names)):
+            for match in filter(None, map(PARTIAL.fullmatch, names)):
                 partial, final = Path(folder, match[0]), Path(folder, match[1])
                 with suppress(OSError):
                     if partial.stat().st_mtime < started <= final.stat().st_mtime:

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+from twasflow.io.seals import COMPLETE
 from twasflow.workflow.keys import as_json
 
 # Otherwise glibc hands each window's arrays back, and a sixth of a job goes on page faults.
@@ -36,7 +37,16 @@ def signed(function: Any) -> Callable[..., Any]:
 @signed
 def files(wildcards: Any, input: Any, output: Any) -> str:
     """A rule's named inputs and outputs are its step's arguments. Unnamed ones only order jobs."""
-    return as_json(dict([*input.items(), *output.items()]))
+    named = {name: _unflagged(value) for name, value in [*input.items(), *output.items()]}
+    filled = [_unflagged(path) for path in output if path.endswith(f"/{COMPLETE}")]
+    in_pack = bool({"pack", "gene_pack", "share"} & set(wildcards.keys()))
+    return as_json(named | {"filled": filled, "in_pack": in_pack})
+
+
+def _unflagged(paths: Any) -> Any:
+    if isinstance(paths, str):
+        return paths.removesuffix(f"/{COMPLETE}")
+    return list(map(_unflagged, paths))
 
 
 def settings(**values: Any) -> str:

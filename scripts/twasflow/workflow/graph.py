@@ -286,8 +286,7 @@ class Plan:
         given = self.given_priors(method, analysis)
         return {
             "method": method,
-            "options": digest(self.options(method, analysis)),
-            # By content: a run may be given the very file that it writes.
+            "options": digest(self.options(method, analysis), find_method(method).constants),
             "priors": digest(Path(given).read_bytes().hex()) if given else "learned",
         }
 

@@ -3,8 +3,10 @@
 pyproject.toml bounds Snakemake's version, and a test covers each of these.
 """
 
+import atexit
 import fcntl
 import os
+import socket
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -42,19 +44,38 @@ def has_profile(name: str) -> bool:
     return bool(get_profile_dir(name))
 
 
-def clear_stale_locks(*folders: str) -> None:
-    """Snakemake's locks outlive a killed run. The system's lock, held here until exit, does not.
-
-    Only locks on files in `folders` go: --unlock would also free another workflow's.
-    """
-    # Where the file system has no locks, Snakemake asks for --unlock.
+def claim_locks(workflow: Any) -> None:
+    """Note which of Snakemake's locks are this run's, in a file that it holds until it dies."""
+    # Where the file system has no locks, Snakemake asks for --unlock after a killed run.
     with suppress(OSError):
-        _STATE.mkdir(exist_ok=True)
-        descriptor = os.open(_STATE / "twasflow.running", os.O_RDWR | os.O_CREAT, 0o666)
-        with suppress(BlockingIOError):
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            prefixes = tuple(os.fsencode(f"{folder}/") for folder in folders)
-            for lock in _STATE.glob("locks/*.lock"):
-                if any(line.startswith(prefixes) for line in lock.read_bytes().splitlines()):
-                    lock.unlink()
-        fcntl.flock(descriptor, fcntl.LOCK_SH)
+        _claims().mkdir(parents=True, exist_ok=True)
+        claim = _claims() / str(os.getpid())
+        descriptor = os.open(claim, os.O_RDWR | os.O_CREAT | os.O_TRUNC, 0o666)
+        atexit.register(claim.unlink, missing_ok=True)
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        locks = map(Path, workflow.persistence._lockfile.values())
+        os.write(descriptor, "\n".join(map(_identity, locks)).encode())
+
+
+def clear_dead_locks() -> None:
+    """Snakemake's locks outlive a killed run. The system's lock on its claim does not.
+
+    Only this machine's runs are judged: on GPFS and some Lustre, flock does not reach other nodes.
+    """
+    for claim in _claims().glob("*"):
+        with suppress(OSError), open(claim, "r+", encoding="utf-8") as stream:
+            fcntl.flock(stream, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            if claimed := stream.read().splitlines():
+                for lock in _STATE.glob("locks/*.lock"):
+                    if _identity(lock) in claimed:
+                        lock.unlink()
+                claim.unlink()
+
+
+def _claims() -> Path:
+    return _STATE / "twasflow.runs" / socket.gethostname()
+
+
+def _identity(lock: Path) -> str:
+    """A later run's lock may take the same name."""
+    return f"{lock.name} {lock.stat().st_mtime_ns}"

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from twasflow import CACHE_VERSION, __version__
+from twasflow.constants import CONSTANTS
 
 KEY_PATTERN = r"[A-Za-z0-9_\-]+"
 
@@ -26,7 +27,7 @@ def _slug(name: str) -> str:
 
 
 def key(name: str, *settings: Any) -> str:
-    return f"{_slug(name)}-{digest(__version__, CACHE_VERSION, name, *settings)}"
+    return f"{_slug(name)}-{digest(__version__, CACHE_VERSION, CONSTANTS, name, *settings)}"
 
 
 def file_name(name: str) -> str:

@@ -33,6 +33,9 @@ def plain_errors() -> Iterator[None]:
 def default_config() -> str:
     for path in DEFAULT_CONFIGS:
         if Path(path).is_file():
+            # Snakemake's own reader ends in a traceback on some YAML.
+            with plain_errors():
+                read_spellings([Path(path)])
             return path
     stop(f"no config. Give --configfile FILE, or write {DEFAULT_CONFIGS[0]} (see `twasflow init`).")
 

@@ -1,11 +1,14 @@
 """Every path in the cache."""
 
 import itertools
+import os
 import re
 from collections.abc import Iterable
 from typing import Any
 
-# The first two parts of a path name an entry, which `twasflow clean` keeps or removes whole.
+from twasflow.io.seals import COMPLETE
+
+# The first two parts of a path name an entry, which `twasflow clean` keeps or removes.
 FILES = {
     "stamp": "stamps/{source}/{state}",
     "published_blocks": "blocks/{name}.{build}.bed",
@@ -60,9 +63,21 @@ FILES = {
     "posteriors": "traits/{analysis}/{method}/{options}/{priors}/posteriors.rec",
     "priors": "traits/{analysis}/{method}/{options}/{priors}/priors.json",
     # A trait's tables with their types and row numbers, as NAME.parquet.
-    "frames": "results/{outdir}.{trait}/frames",
+    "frames": "tables/{outdir}.{trait}/frames",
 }
 _KEY = re.compile(r"\{(\w+)\}")
+FOLDERS = {"sumstats", *(path.split("/")[0] for path in FILES.values())} - {"{studies}"}
+
+
+def folder_in(cache: str, path: str | os.PathLike) -> str | None:
+    """Which of the cache's FOLDERS holds the path. Other files may lie beside those."""
+    folder = os.path.relpath(path, cache).split(os.sep)[0]
+    return folder if folder in FOLDERS else None
+
+
+def whole(folder: str | os.PathLike) -> str:
+    """What a rule names in place of a folder that one job fills. Its step is given the folder."""
+    return f"{folder}/{COMPLETE}"
 
 
 class Paths:

@@ -17,7 +17,7 @@ def unread_inputs(plan: Plan, stamps: Stamps) -> Settings:
     files: set[str] = set()
     for name, analysis in plan.traits.items():
         design, at = analysis.design, plan.paths.where(**analysis.keys)
-        parts = [stamps.part(design.genotypes.key, part) for part in design.genotypes.source.parts]
+        parts = stamps.parts(design.genotypes)
         unread = {
             panel
             for panel, aligned in zip(design.panels, at.panel_models, strict=True)

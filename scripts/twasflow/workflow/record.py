@@ -8,19 +8,18 @@ from typing import Any
 
 from twasflow import __version__
 from twasflow.constants import CONSTANTS
-from twasflow.errors import InputError
-from twasflow.io.store import read_json, remove
+from twasflow.io.patterns import is_pattern, pattern_files
+from twasflow.io.store import read_json
 from twasflow.methods.protocol import find_method
 from twasflow.workflow.checksums import size_and_time
 from twasflow.workflow.graph import Plan
+from twasflow.workflow.inputs import recorded_files
 from twasflow.workflow.stamps import Stamps, given
 
 _LIBRARIES = (
     "snakemake", "numpy", "scipy", "numba", "pandas", "pyarrow", "pgenlib", "pysam", "bgen",
     "pyreadr",
 )  # fmt: skip
-# What the report's job writes in a trait's folder, from the tables.
-REPORT_FILES = ("report.html", "figures")
 
 
 def trait_settings(plan: Plan, name: str) -> dict[str, Any]:
@@ -58,21 +57,12 @@ def trait_sources(plan: Plan, stamps: Stamps, name: str) -> list[dict[str, Any]]
     for key in design.panels:
         file, state = plan.panels[key], stamps.panel_state(key)
         # One digest stands for the thousands of files that a FUSION panel names.
-        whole = {"n_files": state.n_files, "identity": state.identity}
+        whole: dict[str, Any] = {"n_files": state.n_files, "identity": state.identity}
+        if is_pattern(file.weights):
+            whole |= size_and_time(*pattern_files(file.weights))
         sources.append({"role": file.kind, "path": file.weights, **whole})
-        beside = given(file.gene_map, file.liftover, file.covariates)
-        sources += [{"role": file.kind, "path": path} for path in beside]
+        sources += [{"role": file.kind, "path": path} for path in file.companions]
     return sources
-
-
-def inputs_within(plan: Plan, name: str) -> list[str]:
-    """The files in a trait's folder that the config takes as input: one run's GWAS, say."""
-    folder = Path(plan.settings.outdir, name)
-    traits = plan.settings.traits.values()
-    inputs = map(
-        Path, (path for trait in traits for path in given(trait.source.path, trait.priors))
-    )
-    return sorted({path.name for path in inputs if path.parent == folder})
 
 
 def run_record(
@@ -83,7 +73,9 @@ def run_record(
     versions |= {name: version(name) for name in _LIBRARIES}
     as_read = {path: state for file in checksums for path, state in read_json(file).items()}
     inputs = [
-        source | (as_read.get(source["path"]) or size_and_time(source["path"]))
+        source
+        if "bytes" in source
+        else source | (as_read.get(source["path"]) or size_and_time(source["path"]))
         for source in sources
     ]
     own = {name: find_method(name).constants for name in settings["methods"]}
@@ -99,15 +91,11 @@ def run_record(
 
 def remove_earlier_files(record: Path, spared: list[str]) -> None:
     """Remove what the run behind this run.json wrote, which would pass for the present run's."""
-    try:
-        earlier = read_json(record)
-    except (OSError, InputError):
-        return
-    if (names := earlier.get("files")) is None:
-        # Release 0.2.0 did not list them.
-        settings = earlier["settings"]
-        names = [f"{t}.tsv" for method in settings["methods"] for t in find_method(method).tables]
-        names += ["gwas.tsv.gz"] * ("phenotype" in settings["trait"]["source"])
-    for path in record.parent.iterdir():
-        if path.name in {*names, *REPORT_FILES} - set(spared):
-            remove(path)
+    for name in set(recorded_files(record)) - {record.name, *spared}:
+        path = record.with_name(Path(name).name)
+        if path.is_file():
+            path.unlink()
+    if record.with_name("figures").is_dir():
+        from twasflow.results.report import remove_figures
+
+        remove_figures(record.with_name("figures"))

@@ -10,10 +10,10 @@ from functools import cache
 from twasflow.io.genotypes import genotype_files
 from twasflow.io.weights import panel_files
 from twasflow.settings import PhenotypeSource
-from twasflow.workflow.graph import Plan
+from twasflow.workflow.graph import GenotypeSet, Plan
 from twasflow.workflow.keys import FileState, digest, file_state, key
 from twasflow.workflow.launch import nearby
-from twasflow.workflow.paths import Paths
+from twasflow.workflow.paths import Paths, whole
 
 
 def given(*paths: str | None) -> list[str]:
@@ -22,6 +22,7 @@ def given(*paths: str | None) -> list[str]:
 
 def made_since(stamps: list[str], output: str) -> bool:
     """Whether `output` was made from the files as they are now."""
+    output = whole(output) if os.path.isdir(output) else output
     try:
         return os.path.getmtime(output) >= max(map(os.path.getmtime, stamps))
     except OSError:
@@ -34,7 +35,7 @@ class Stamps:
         self._paths = Paths(nearby(plan.settings.cachedir))
         # Traits share these, and a FUSION panel has thousands of files.
         self.part_files = cache(self._part_files)
-        self.panel_state = cache(self._panel_state)
+        self.panel_files, self.panel_state = cache(self._panel_files), cache(self._panel_state)
         self.part, self.panel = cache(self._part), cache(self._panel)
         self.design = cache(self._design)
 
@@ -45,10 +46,12 @@ class Stamps:
             return own.files + (given(own.gwas.path, own.gwas.liftover) if own.gwas else [])
         return [*genotype_files(source.parts[part]), *source.samples, *source.exclude]
 
-    def _panel_state(self, panel: str) -> FileState:
+    def _panel_files(self, panel: str) -> list[str]:
         source = self._plan.panels[panel]
-        weights = panel_files(source, self._plan.settings.chromosomes)
-        return file_state(weights + given(source.gene_map, source.liftover, source.covariates))
+        return panel_files(source, self._plan.settings.chromosomes) + source.companions
+
+    def _panel_state(self, panel: str) -> FileState:
+        return file_state(self.panel_files(panel))
 
     def design_files(self, design: str) -> list[str]:
         """Without downloaded blocks, which their checksum fixes."""
@@ -75,6 +78,9 @@ class Stamps:
     def _design(self, design: str) -> str:
         return self._stamp(f"design.{design}", file_state(self.design_files(design)).identity)
 
+    def parts(self, genotypes: GenotypeSet) -> list[str]:
+        return [self.part(genotypes.key, part) for part in genotypes.source.parts]
+
     def genes(self) -> list[str]:
         genes = self._plan.settings.genes
         return [self._stamp(key("genes", genes), file_state([genes]).identity)] if genes else []
@@ -93,12 +99,17 @@ class Stamps:
         state = digest(analysis.key, methods, plan.settings.focus, plan.settings.fdr)
         return self._stamp(f"results.{key(trait, plan.settings.outdir)}", state)
 
+    def summaries(self) -> str:
+        """What lists the traits must lose one that the config has lost."""
+        plan = self._plan
+        return self._stamp(key("summaries", plan.settings.outdir), digest(list(plan.traits)))
+
     def of_trait(self, trait: str) -> list[str]:
         analysis = self._plan.traits[trait]
         design = analysis.design
         sets = [design.genotypes, *self._plan.donors_of(design)]
         return [
-            *(self.part(each.key, part) for each in sets for part in each.source.parts),
+            *(stamp for each in sets for stamp in self.parts(each)),
             *(self.genes() if design.fittings else []),
             *map(self.panel, design.panels),
             self.design(design.key),

@@ -74,7 +74,7 @@ def load_settings(
     if problems:
         raise _refusal(problems, sources)
 
-    builder = _Builder(config, workdir)
+    builder = _Builder(config, workdir, sources)
     settings = builder.settings()
     if builder.problems or (settings.refused_traits and not (keep_going and settings.traits)):
         raise _refusal(builder.problems + settings.refused_traits, sources)
@@ -132,37 +132,32 @@ def _panel_kind(entry: Entry) -> str:
     return kinds[0]
 
 
-def _refuse_if_a_result(genes: str | None, outdir: str, traits: Entry) -> None:
-    results = (Path(outdir, str(folder), "genes.tsv").resolve() for folder in ("", *traits))
-    if genes and Path(genes).resolve() in results:
-        raise InputError(f"`genes`: the results would overwrite {genes}. Rename or move it.")
-
-
 class _Builder:
     """Turns a configuration that fits the schema into records, noting each entry's problem."""
 
-    def __init__(self, config: Entry, workdir: Path) -> None:
+    def __init__(self, config: Entry, workdir: Path, sources: Sequence[Path]) -> None:
         self.config = config
+        # `_file` adds to these, so no key's file can be overwritten by the results.
+        self._inputs = list(map(os.path.abspath, sources))
         self.workdir = workdir
         self.problems: list[str] = []
         self.chromosomes = self._chromosomes()
         self._listed: dict[str, str] = {}
+        self._genes: str | None = None
 
     def settings(self) -> Settings:
         config = self.config
         self._check_names()
         try:
-            genes = self._optional_file(config, "genes")
-            _refuse_if_a_result(genes, _absolute(config["outdir"], self.workdir), config["traits"])
+            self._genes = self._optional_file(config, "genes")
         except InputError as error:
-            genes = None
             self.problems.append(str(error))
         refused: list[str] = []
         return Settings(
             outdir=self._folder("outdir"),
             cachedir=self._folder("cachedir"),
             chromosomes=self.chromosomes,
-            genes=genes,
+            genes=self._genes,
             genotypes=self._each("references", self._genotypes, self.problems)
             | self._each("cohorts", self._genotypes, self.problems),
             panels=self._each("panels", self._panel, self.problems),
@@ -173,6 +168,7 @@ class _Builder:
             fine_map_mhc=config["fine_map_mhc"],
             jobs_per_step=config["jobs_per_step"],
             refused_traits=refused,
+            inputs=list(dict.fromkeys(self._inputs)),
         )
 
     def _methods(self) -> list[str]:
@@ -233,6 +229,7 @@ class _Builder:
                 f"`{key}`: {path} {problem}. Give a file's path, absolute or relative to "
                 f"{self.workdir}."
             )
+        self._inputs.append(path)
         return path
 
     def _optional_file(self, entry: Entry, key: str) -> str | None:
@@ -331,6 +328,7 @@ class _Builder:
                 min_tested=entry["min_tested"],
                 listed_before=None if first == name or tissue else first,
                 kind=kind,
+                genes=self._genes if kind == "eqtls" else None,
                 donors=donors,
                 build=_BUILDS.get(entry.get("build", "")),
                 covariates=entry.get("covariates")

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from twasflow.io.genotypes.records import MISSING_CALL, CallFile, CallReader
-from twasflow.io.store import read_json
+from twasflow.io.store import read_array, read_json, verify
 
 # Where each row of variants.parquet is in the files.
 LOCATOR = np.dtype([("record", np.int64), ("allele", np.uint16), ("part", np.uint8)])
@@ -22,7 +22,8 @@ def open_calls(file: CallFile, people: np.ndarray) -> CallReader:
         return BgenCalls(file, people)
     from twasflow.io.genotypes.pgen import PgenCalls
 
-    return PgenCalls(file, people, np.load(file.allele_offsets) if file.allele_offsets else None)
+    offsets = read_array(file.allele_offsets) if file.allele_offsets else None
+    return PgenCalls(file, people, offsets)
 
 
 class _Reordered:
@@ -53,7 +54,7 @@ class Genotypes:
     def __init__(self, manifest_path: str | Path) -> None:
         self.folder = Path(manifest_path).parent
         self._manifest = read_json(manifest_path)
-        self._locators = np.load(self.folder / self._manifest["locators"], mmap_mode="r")
+        self._locators = read_array(self.folder / self._manifest["locators"])
         self._open: tuple[int, CallReader] | None = None
         self.n_people: int = self._manifest["n_people"]
         self.n_variants = len(self._locators)
@@ -86,7 +87,8 @@ class Genotypes:
             part = self._manifest["parts"][number]
             offsets = part["allele_offsets"] and str(self.folder / part["allele_offsets"])
             file = CallFile(str(self.folder / part["path"]), part["n_people"], offsets)
-            columns = np.load(self.folder / part["columns"])
+            verify(file.path)
+            columns = read_array(self.folder / part["columns"])
             in_order = columns[0] >= 0 and (np.diff(columns) > 0).all()
             self._open = number, (open_calls if in_order else _Reordered)(file, columns)
         return self._open[1]

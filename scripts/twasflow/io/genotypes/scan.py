@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 
 from twasflow.data.chromosomes import chromosome_number
 from twasflow.io.genotypes.records import CallFile
-from twasflow.io.store import atomic, read_json, write_array, write_json
+from twasflow.io.store import atomic, read_array, read_json, write_array, write_json
 from twasflow.qc import QcRow
 
 # Small enough that reading one chromosome skips most of the others.
@@ -78,7 +78,7 @@ def read_scan(output: str) -> Scan:
         CallFile(place(file["path"]), file["n_people"], offsets),
         # One copy of each id serves all the parts.
         list(map(sys.intern, read_json(named_after(output, ".people.json")).split("\n"))),
-        np.load(named_after(output, ".columns.npy")),
+        read_array(named_after(output, ".columns.npy")),
         saved["n_variants_in_file"],
         [QcRow(**row) for row in saved["people_qc"]],
         [QcRow(**row) for row in saved["variant_qc"]],

@@ -74,7 +74,8 @@ def index_matrices(files: Sequence[MatrixFile], label: str, n: int, min_maf: flo
         raise InputError(f"{label}: its LD matrices list no variant that passes `min_maf`.")
     reason = f"minor allele frequency < {min_maf:g}, or no variation"
     qc = [QcRow(label, "min_maf", n_rows, n_listed - n_rows, reason, "variants")]
-    variants = pa.concat_tables(tables)
+    # No format says which allele is the genome's ALT: cTWAS's `alt` is its REF.
+    variants = pa.concat_tables(tables).replace_schema_metadata({"alt": "unknown"})
     return MatrixIndex(files[0].format, variants, matrices, np.concatenate(places), qc)
 
 

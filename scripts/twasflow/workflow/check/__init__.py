@@ -16,6 +16,9 @@ from twasflow.workflow.check.panels import (
 )
 from twasflow.workflow.check.report import CheckReport
 from twasflow.workflow.check.traits import check_trait
+from twasflow.workflow.graph import Plan
+from twasflow.workflow.inputs import refuse_overwriting
+from twasflow.workflow.stamps import Stamps
 
 __all__ = ["CheckReport", "check_genotypes_and_panels", "check_inputs"]
 
@@ -23,6 +26,10 @@ __all__ = ["CheckReport", "check_genotypes_and_panels", "check_inputs"]
 def check_inputs(settings: Settings, quick: bool = False) -> CheckReport:
     """Check what a run would read: a reference or a panel that no trait uses is left alone."""
     report = CheckReport(quick)
+    if not quick:
+        with report.collecting():
+            plan = Plan(settings)
+            refuse_overwriting(plan, Stamps(plan))
     for name, source in settings.genotypes.items():
         traits = [trait for trait in settings.traits.values() if trait.genotypes == name]
         if traits:

@@ -1,7 +1,12 @@
 """Run one step: python -m twasflow.workflow.jobs STEP LOG [JSON ...].
 
 The JSON objects, given there or on lines of standard input, are the keywords of the step's `run`.
-Besides those, the checksums of the files in `checksums_of` go to the file `checksums_to`.
+These few are not passed on:
+
+- `checksums_of` are inputs whose checksums go to the file `checksums_to`;
+- `filled` are the folders among the outputs, which lose what an earlier job wrote in them;
+- `people_in` are inputs with people's data. The cache gets nothing more open than they are;
+- `also_check` is a file of the cache to verify, and `in_pack` says that the step has many jobs.
 """
 
 import dataclasses
@@ -10,16 +15,14 @@ import gc
 import importlib
 import json
 import logging
-import os
 import sys
 import typing
 from contextlib import ExitStack
-from pathlib import Path
 from typing import Any
 
 from twasflow.errors import ERROR_MARK, InputError
-from twasflow.io.store import DamagedFile, verify
 from twasflow.workflow.checksums import noting_checksums
+from twasflow.workflow.custody import filling, keeping_private, verify_inputs
 
 # NumPy reports a short write with no error number.
 _NO_ROOM = (None, errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -39,38 +42,20 @@ def _run(step: str, log: str, arguments: dict[str, Any]) -> None:
     logging.captureWarnings(True)
     # A log on a full disk must not add tracebacks of its own.
     logging.raiseExceptions = False
+    cached = verify_inputs(arguments, arguments.pop("in_pack", False))
+    arguments.pop("also_check", None)
     run = importlib.import_module(f"twasflow.workflow.jobs.{step}").run
     hints = typing.get_type_hints(run)
     typed = {name: _typed(value, hints.get(name)) for name, value in arguments.items()}
     with ExitStack() as stack:
+        stack.enter_context(keeping_private([*cached, *typed.pop("people_in", [])]))
+        for folder in typed.pop("filled", []):
+            stack.enter_context(filling(folder))
         if "checksums_to" in typed:
             stack.enter_context(
                 noting_checksums(typed.pop("checksums_of"), typed.pop("checksums_to"))
             )
-        try:
-            run(**typed)
-        except (InputError, MemoryError):
-            raise
-        except Exception:
-            _name_damaged_input(arguments)
-            raise
-
-
-def _name_damaged_input(arguments: dict[str, Any]) -> None:
-    """A library's error about a file of the cache seldom says which it was."""
-    if not (cache := os.environ.get("TWASFLOW_CACHE")):
-        return
-    for value in arguments.values():
-        for path in value if isinstance(value, list) else [value]:
-            if isinstance(path, str) and path.startswith(f"{cache}/") and os.path.isfile(path):
-                verify(Path(path))
-                # Snakemake does not know of these, and would not make one of them anew.
-                for beside in Path(path).parent.glob(f"{Path(path).stem}.*"):
-                    try:
-                        verify(beside)
-                    except DamagedFile:
-                        fix = f"Delete {path} and run again."
-                        raise DamagedFile(f"{beside} is damaged. {fix}") from None
+        run(**typed)
 
 
 def main(step: str, log: str, *parts: str) -> int:

@@ -2,9 +2,11 @@
 
 from pathlib import Path
 
+from twasflow.io.seals import empty_folder
+from twasflow.workflow.custody import mark
+
 
 def run(*, stamp: str) -> None:
     # Going back to an earlier state must make its stamp anew.
-    for earlier in Path(stamp).parent.iterdir():
-        earlier.unlink(missing_ok=True)
-    Path(stamp).touch()
+    empty_folder(Path(stamp).parent)
+    mark(stamp)

@@ -41,6 +41,7 @@ def run(
     settings: dict[str, Any],
     sources: list[dict[str, Any]],
     spared: list[str],
+    results: list[str],
     copies: dict[str, str],
     tables: list[str],
     frames: str,
@@ -51,7 +52,8 @@ def run(
     """`by_method` has each method's NAME_results, and NAME_priors if it learns.
 
     `study` is a GWAS's summary, or a cohort's outcome and its variants' information.
-    `copies` are files of the cache to publish, by name. `spared` are inputs in the trait's folder.
+    `copies` are files of the cache to publish, by name. `spared` are inputs in the trait's
+    folder, and `results` all that this run writes there.
     """
     catalogue, all_z = read_catalogue(models, block_table, variants, tissues), read_array(z)
     findings = findings_of(catalogue, all_z, gather(twas, TwasBlock, catalogue), settings["fdr"])
@@ -65,12 +67,12 @@ def run(
     check_tissue(settings["trait"]["tissue"], [tissue for tissue, _ in catalogue.tissues])
     fitted = {}
     for name in settings["methods"]:
-        method, results = find_method(name), by_method[f"{name}_results"]
+        method, packs = find_method(name), by_method[f"{name}_results"]
         if issubclass(method, LearningMethod):
             priors = read_json(by_method[f"{name}_priors"])
-            fitted[name] = Fitted(gather([results], method.posterior_record, catalogue), priors)
+            fitted[name] = Fitted(gather([packs], method.posterior_record, catalogue), priors)
         else:
-            fitted[name] = Fitted(gather(results, method.fit_record, catalogue))
+            fitted[name] = Fitted(gather(packs, method.fit_record, catalogue))
     made = method_tables(findings, fitted, settings["fine_map_mhc"])
     made |= filter_tables(trait, findings, all_z, [row for path in qc for row in read_qc(path)])
     frames_read = pd.read_parquet(gene_table), pd.read_parquet(heavy)
@@ -80,17 +82,17 @@ def run(
     counts = summary_row(made, list(fitted), settings["focus"]["gwas_p"], findings.fdr)
 
     folder = Path(record).parent
-    written = [*(Path(path).name for path in tables if path.endswith(".tsv")), *copies]
     remove_earlier_files(Path(record), spared)
+    # First, so that it claims whatever a killed job leaves.
+    write_json(record, run_record(settings, sources, checksums, results))
     for name, table in made.items():
         write_frame(Path(frames, f"{name}.parquet"), table, index=True)
-        if f"{name}.tsv" in written:
+        if str(folder / f"{name}.tsv") in tables:
             write_result(folder / f"{name}.tsv", table)
     for name, cached in copies.items():
         with atomic(folder / name) as partial:
             shutil.copyfile(cached, partial)
     write_json(summary, {"trait": trait} | counts)
-    write_json(record, run_record(settings, sources, checksums, written))
 
 
 def _of_gwas(path: str) -> tuple[LostHits, Units]:
