@@ -26,6 +26,8 @@ class EqtlEffects:
     # Rows of the model table and of the variant table.
     model: np.ndarray
     variant: np.ndarray
+    # Its likeliest variant by expression alone, by which colocalisation names it.
+    eqtl: np.ndarray
     # The probability that the eQTL acts in this tissue, at this variant or another.
     pip: np.ndarray
     # On expression, in its standard deviations.
@@ -65,7 +67,7 @@ def eqtl_effects(
     for fit in window.eqtls:
         if not window.home[fit.models[0]]:
             continue
-        entries, pips, taken = _placed(window, fit, shared)
+        entries, named, pips, taken = _placed(window, fit, shared)
         if not entries:
             continue
         eqtls, models = fit.eqtls, window.models[fit.models].tolist()
@@ -73,35 +75,35 @@ def eqtl_effects(
         for at, effect, error in _jointly(z[places], columns[places], len(entries)):
             place, entry = places[at], entries[at]
             of_trait = effect / scale[place], error / scale[place], inflation[place]
+            names = window.variants[place], named[at]
             rest = *of_trait, window.sds[place], eqtls.from_weights
             sizes = eqtls.mean[:, entry].tolist(), np.sqrt(eqtls.variance[:, entry]).tolist()
             rows += [
-                (model, window.variants[place], min(pip, 1), size, size_error, *rest)
+                (model, *names, min(pip, 1), size, size_error, *rest)
                 for model, pip, size, size_error in zip(models, pips[at], *sizes, strict=False)
                 if pip >= CLEAR
             ]
     table = np.array(rows, float).reshape(-1, len(fields(EqtlEffects))).T
     return EqtlEffects(
-        *[*table[:2].astype(np.int32), *table[2:-1].astype(np.float32), table[-1] > 0]
+        *[*table[:3].astype(np.int32), *table[3:-1].astype(np.float32), table[-1] > 0]
     )
 
 
 def _placed(
     window: Window, fit: ModelEqtls, shared: dict[tuple[int, int], list[int]]
-) -> tuple[list[int], list[list[float]], list[int]]:
-    """Each clear effect's entry and its probability by tissue, and the leads that they share."""
-    eqtls, chosen, pips, taken = fit.eqtls, [], [], []
+) -> tuple[list[int], list[int], list[list[float]], list[int]]:
+    """Each clear effect's entry, likeliest row and probability by tissue; the leads they share."""
+    eqtls, chosen, rows, pips, taken = fit.eqtls, [], [], [], []
     for entries, best, by_tissue in clear_effects(eqtls):
         model = window.models[fit.models[np.argmax(by_tissue >= CLEAR)]]
-        leads = shared.get((model, window.variants[eqtls.variant[best]]), [])
-        places = eqtls.variant[entries].tolist()
+        rows.append(window.variants[eqtls.variant[best]])
+        leads, places = shared.get((model, rows[-1]), []), eqtls.variant[entries].tolist()
         # Among the eQTL's possible places, a signal that it shares picks its own.
-        chosen.append(
-            next((entries.start + places.index(at) for at in leads if at in places), best)
-        )
+        picked = (entries.start + places.index(at) for at in leads if at in places)
+        chosen.append(next(picked, best))
         pips.append(by_tissue.tolist())
         taken += leads
-    return chosen, pips, taken
+    return chosen, rows, pips, taken
 
 
 def _jointly(z: np.ndarray, columns: np.ndarray, count: int) -> list[tuple[int, float, float]]:

@@ -84,7 +84,7 @@ def _factor_table(
 
 
 def _effect_table(blocks: list[EqtlEffects], misfit: float, findings: Findings) -> pd.DataFrame:
-    kinds: dict[str, type] = {"model": int, "variant": int, "from_weights": bool}
+    kinds: dict[str, type] = {"model": int, "variant": int, "eqtl": int, "from_weights": bool}
     names = [field.name for field in fields(EqtlEffects)]
     effects = EqtlEffects(*(joined(blocks, name, kinds.get(name, float)) for name in names))
     expected, spread = implied_z(effects, misfit)

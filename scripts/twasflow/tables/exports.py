@@ -1,0 +1,35 @@
+"""eqtl_effects.tsv: each eQTL's effect on its gene and on the trait, for Mendelian randomisation."""
+
+import numpy as np
+import pandas as pd
+
+from twasflow.tables.genes import Units
+
+_PUBLISHED = [
+    *("gene", "symbol", "tissue", "modality", "panel", "model"),
+    *("variant", "chrom", "pos", "effect_allele", "other_allele", "pip", "eqtl_beta", "eqtl_se"),
+    *("trait_beta", "trait_se", "trait_unit", "implied_z", "implied_z_sd"),
+    *("imputed", "from_weights"),
+]
+
+
+def per_allele(eqtls: pd.DataFrame, units: Units) -> pd.DataFrame:
+    """The frame evidence.eqtls, from joint.eqtls.
+
+    Without a sample size the trait's effects are known only up to a factor, and are left as if
+    one person had been studied.
+    """
+    name, z = ("arbitrary", 1.0) if np.isnan(units.z) else (units.name, units.z)
+    spread = eqtls["genotype_sd"]
+    return eqtls.assign(
+        eqtl_beta=eqtls["size"] / spread,
+        eqtl_se=eqtls["size_error"] / spread,
+        trait_beta=eqtls["effect"] / spread / z,
+        trait_se=eqtls["effect_error"] / spread / z,
+        trait_unit=name,
+    )[[*_PUBLISHED, "model_row", "eqtl"]]
+
+
+def eqtl_effects_table(eqtls: pd.DataFrame, candidates: pd.Series) -> pd.DataFrame:
+    """The rows of evidence.eqtls for the genes in `candidates`."""
+    return eqtls.loc[eqtls["gene"].isin(candidates), _PUBLISHED].reset_index(drop=True)
