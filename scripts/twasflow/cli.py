@@ -138,21 +138,11 @@ def _question(options: argparse.Namespace) -> "Question":
 
 def _clean(options: argparse.Namespace) -> int:
     """Remove the cache's entries that the config no longer uses, also those of other analyses."""
-    from twasflow.io.store import remove
-    from twasflow.workflow.clean import unused_entries
+    from twasflow.workflow.clean import clean
     from twasflow.workflow.graph import Plan
 
     config_files = [*filter(None, [options.config]), *options.configfile]
-    entries = unused_entries(Plan(_enter_analysis(options.directory, config_files)))
-    files = [file for entry in entries for file in (entry, *entry.rglob("*")) if file.is_file()]
-    size = sum(file.stat().st_size for file in files)
-    for entry in entries:
-        if options.dry_run:
-            print(entry)
-        else:
-            remove(entry)
-    done = "Would remove" if options.dry_run else "Removed"
-    print(f"{done} {len(entries):,} of the cache's entries, with {size / 1e6:,.0f} MB.")
+    print(clean(Plan(_enter_analysis(options.directory, config_files)), options.dry_run))
     return 0
 
 
@@ -187,6 +177,10 @@ def snakemake_command(arguments: Sequence[str]) -> list[str]:
     for path in named and [target for target in _targets(others) if target in named]:
         options.configfile.append(others.pop(others.index(path)))
     if options.configfile:
+        from twasflow.io.config.spellings import read_spellings
+
+        # Snakemake reads them before the workflow does, and ends in a traceback on a bad one.
+        read_spellings([Path(path) for path in options.configfile if os.path.isfile(path)])
         command += ["--configfile", *options.configfile]
     for profile in options.profile:
         command += ["--profile", _found_profile(profile, others)]

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from twasflow.io.store import read_json
+from twasflow.results.figure_files import write_text
 from twasflow.results.page import index_page
-from twasflow.results.report import write_text
 from twasflow.workflow.finished import read_across_traits
 
 
