@@ -181,3 +181,13 @@ def test_a_chain_that_lists_each_alignment_twice_lifts(tmp_path):
     (tmp_path / "a.chain").write_text(chain.format("22", "22") + chain.format("chr22", "chr22"))
     site = np.array([22 << 32 | 100])
     assert read_chain(tmp_path / "a.chain")(site)[0] == site + 7
+
+
+def test_a_table_with_no_header_and_its_alleles_in_the_id(tmp_path):
+    spelt = WEIGHTS[["chrom", "pos", *ALLELES]].astype(str).agg("_".join, axis=1)
+    path = tmp_path / "bare.txt"
+    WEIGHTS[["gene", "weight"]].assign(id=spelt).to_csv(path, sep=" ", header=False, index=False)
+    with pytest.raises(InputError, match="no header"):
+        align(tmp_path, path, VARIANTS)
+    columns = {"gene": "1", "weight": "2", "variant": "3", "alleles_effect_first": "3", "n": "none"}
+    np.testing.assert_allclose(align(tmp_path, path, VARIANTS, columns=columns).matrix, EXPECTED)

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+from scipy.stats import norm
 
 from in_memory import InMemory
 from qtl_files import GENES, WIDTH, Study
@@ -14,6 +15,8 @@ from twasflow.settings import PanelFile
 from weight_files import write_rdat
 
 PLAIN = ["gene", "variant", "effect_allele", "other_allele"]
+# The columns of QTLtools with --grp-best.
+GROUPED = [0, 1, 2, 3, 4, 16, 15, *range(5, 15)]
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +29,8 @@ def tests(study):
     table = study.tests()
     spelt = table[["chrom", "pos", "other_allele", "effect_allele"]].astype(str)
     minor = np.minimum(table["frequency"], 1 - table["frequency"])
-    more = {"z": table["beta"] / table["se"], "maf": minor, "ma_count": (600 * minor).round()}
+    t = table["beta"] / table["se"]
+    more = {"z": t, "t_stat": t, "maf": minor, "ma_count": (600 * minor).round()}
     return table.assign(
         spelt="chr" + spelt.agg("_".join, axis=1), distance=table["pos"] - table["tss"], **more
     )
@@ -108,7 +112,7 @@ def qtltools(t):
 
 def eqtlgen(t):
     return renamed(
-        t.sort_values("p"),
+        t.assign(z=np.sign(t["z"]) * norm.isf(t["p"] / 2)).sort_values("p"),
         Pvalue="p",
         SNP="variant",
         SNPChr="chrom",
@@ -121,7 +125,35 @@ def eqtlgen(t):
     )
 
 
-def align(study, folder, table, saved="tsv", **source):
+def saige_qtl(t):
+    table = renamed(t, MarkerID="spelt", Allele1="other_allele", Allele2="effect_allele")
+    more = renamed(t, AF_Allele2="frequency", BETA="beta", SE="se", N="n", gene="gene")
+    return table.join(more).assign(Tstat=t["z"] / t["se"], var=t["se"] ** -2, **{"p.value": t["p"]})
+
+
+def onek1k(t):
+    table = renamed(
+        t,
+        RSID="variant",
+        GENE="SYMBOL",
+        GENE_ID="gene",
+        A1="other_allele",
+        A2="effect_allele",
+        A2_FREQ_ONEK1K="frequency",
+        SPEARMANS_RHO="r",
+        P_VALUE="p",
+        N="n",
+    )
+    return pd.concat([table.assign(ROUND=1), table[:99].assign(ROUND=2, P_VALUE=0.5)])
+
+
+def matrix_eqtl(t):
+    return renamed(
+        t, SNP="spelt", gene="gene", beta="beta", **{"t-stat": "z", "p-value": "p"}, FDR="p"
+    )
+
+
+def align(study, folder, table, saved="tsv", genotypes=None, **source):
     path = folder / "tests"
     if saved == "parquet":
         table.astype({table.columns[0]: "category"}).to_parquet(path, index=False)
@@ -130,7 +162,8 @@ def align(study, folder, table, saved="tsv", **source):
             path, sep=" " if saved == "bare" else "\t", header=saved != "bare", index=False
         )
     variants = study.variants.assign(frequency=study.genotypes.mean(axis=1) / 2)
-    target = Target(KnownVariants(pa.Table.from_pandas(variants)), "GRCh37", ["22"])
+    known = genotypes(variants) if genotypes else pa.Table.from_pandas(variants)
+    target = Target(KnownVariants(known), "GRCh37", ["21", "22"])
     return align_eqtls(PanelFile("own", str(path), kind="eqtls", **source), target)
 
 
@@ -147,7 +180,14 @@ def z_scores(aligned):
 @pytest.mark.parametrize(
     ("layout", "saved"),
     [
-        (lambda t: t[[*PLAIN, "z", "n"]], "tsv"),
+        (lambda t: t[[*PLAIN, "t_stat", "n"]], "tsv"),
+        # The p-values show this z to be a t.
+        (lambda t: t[[*PLAIN, "z", "p", "n"]], "tsv"),
+        (lambda t: eqtlgen(t).drop(columns="Pvalue"), "tsv"),
+        (lambda t: gtex(t).assign(ma_samples=9).iloc[:, [0, 1, 2, 8, 3, 4, 5, 6, 7]], "bare"),
+        (lambda t: qtltools(t).assign(n=1, again=t["gene"]).iloc[:, GROUPED], "bare"),
+        (saige_qtl, "tsv"),
+        (onek1k, "tsv"),
         (lambda t: t[[*PLAIN, "beta", "se", "n", "chrom", "pos"]], "parquet"),
         (lambda t: t[[*PLAIN, "beta", "p", "n"]], "tsv"),
         *((layout, "tsv") for layout in (catalogue, gtex, qtltools, eqtlgen)),
@@ -166,31 +206,132 @@ def test_every_layout_gives_the_same_z_scores(study, tests, tmp_path, monkeypatc
 
 
 def test_alleles_are_turned_and_a_variant_of_few_donors_is_left_out(study, tests, tmp_path):
-    table = tests[[*PLAIN, "z", "n"]].copy()
+    table = tests[[*PLAIN, "t_stat", "n"]].copy()
     table.loc[::2, PLAIN[2:]] = table.loc[::2, PLAIN[:1:-1]].to_numpy()
-    table.loc[::2, "z"] *= -1
+    table.loc[::2, "t_stat"] *= -1
     table.loc[5, "n"] = 100
     expected = (tests["r"] * 300**0.5).mask(tests.index == 5)
     np.testing.assert_allclose(z_scores(align(study, tmp_path, table)), expected, rtol=0.004)
 
 
-def test_introns_belong_to_the_gene_that_their_id_ends_in(study, tests, tmp_path):
-    table = tensorqtl(tests.assign(gene="chr22:1:9:clu_4:" + tests["gene"] + ".2"))
+def warnings(aligned):
+    return " ".join(row.reason for row in aligned.qc if row.step == "warning")
+
+
+@pytest.mark.parametrize(
+    ("layout", "word"),
+    [
+        (matrix_eqtl, {"alleles_effect_last": "SNP"}),
+        (
+            lambda t: renamed(t, gene="gene", SNP="variant", A1="effect_allele", t_stat="z"),
+            {"effect_allele": "A1"},
+        ),
+    ],
+)
+def test_an_effect_allele_by_custom_warns_until_it_is_borne_out(
+    study, tests, tmp_path, layout, word
+):
+    table = layout(tests)
+    found = align(study, tmp_path, table, n=300)
+    np.testing.assert_allclose(z_scores(found), tests["r"] * 300**0.5, rtol=0.006, atol=1e-4)
+    assert "directions of effect are unconfirmed" in warnings(found)
+    assert not warnings(align(study, tmp_path, table, columns=word))
+    assert not warnings(align(study, tmp_path, table.assign(AF=tests["frequency"])))
+
+
+def test_tests_without_alleles_need_genotypes_whose_alt_is_known(study, tests, tmp_path):
+    def matrices(variants):
+        return pa.Table.from_pandas(variants).replace_schema_metadata({"alt": "unknown"})
+
+    def by_minor_allele(variants):
+        return pa.Table.from_pandas(variants.assign(frequency=tests["maf"]))
+
+    for genotypes, why in (matrices, "LD matrices do not say"), (by_minor_allele, "minor allele"):
+        with pytest.raises(InputError, match=f"names no alleles.*{why}"):
+            align(study, tmp_path, qtltools(tests), genotypes=genotypes)
+    # Frequencies show which allele the effects are for.
+    assert not warnings(align(study, tmp_path, tensorqtl(tests), genotypes=matrices))
+
+
+def test_a_genes_left_end_is_not_its_start_on_the_minus_strand(study, tests, tmp_path):
+    left, right = tests["tss"] - 900, tests["tss"]
+    table = qtltools(tests).assign(phe_from=left, phe_to=right, phe_strd="-")
+    assert align(study, tmp_path, table).models["tss"].to_pylist() == study.starts.tolist()
+    ends = {"start_distance": tests["pos"] - left, "end_distance": tests["pos"] - right}
+    models = align(
+        study, tmp_path, tensorqtl(tests).assign(variant_id=tests["spelt"], **ends)
+    ).models
+    assert models["tss"].null_count == len(GENES)
+    assert models["start"].to_pylist() == (study.starts - 900).tolist()
+    assert models["stop"].to_pylist() == study.starts.tolist()
+
+
+@pytest.mark.parametrize("placed", [["chrom", "pos"], []])
+def test_of_genome_wide_tests_those_near_the_gene_are_kept(
+    study, tests, tmp_path, monkeypatch, placed
+):
+    def on_two_chromosomes(variants):
+        return variants.assign(chrom=np.where(variants.index < 2 * WIDTH, "21", "22"))
+
+    monkeypatch.setattr("twasflow.io.batches.BATCH_CHARACTERS", 3000)
+    table = on_two_chromosomes(tests)[[*PLAIN, *placed, "t_stat", "n"]]
+    table = pd.concat([table.assign(gene=gene) for gene in ("ALPHA", GENES[3], "NOWHERE")])
+    genes = {"gene_id": GENES, "gene_name": ["ALPHA", *GENES[1:]], "chrom": [21] * 2 + [22] * 6}
+    genes |= {"start": study.starts, "stop": study.starts + 9}
+    pd.DataFrame(genes).to_csv(tmp_path / "genes.csv", index=False)
+    given = {"genotypes": lambda variants: pa.Table.from_pandas(on_two_chromosomes(variants))}
+    with pytest.raises(InputError, match=r"beyond a cis window.*`genes:`"):
+        align(study, tmp_path, table, **given)
+    found = align(study, tmp_path, table, genes=str(tmp_path / "genes.csv"), **given)
+    expected = (tests["r"] * 300**0.5).where(tests["gene"].isin([GENES[0], GENES[3]]))
+    np.testing.assert_allclose(z_scores(found), expected, rtol=0.004)
+    assert found.models["chrom"].to_pylist()[:2] == ["21", "22"]
+    assert "such as NOWHERE" in warnings(found)
+
+
+def test_the_strongest_eqtls_outlive_a_p_of_zero_or_a_clamped_one(study, tests, tmp_path):
+    table = tests[[*PLAIN, "beta", "p"]].assign(p=tests["p"].mask(tests.index == 13, 0))
+    assert z_scores(align(study, tmp_path, table))[13] == pytest.approx(38.5)
+    table = eqtlgen(tests).assign(NrSamples=30_000)
+    table.loc[:150, ["Zscore", "Pvalue"]] = 100, 3.2717e-310
+    z = z_scores(align(study, tmp_path, table))
+    assert z[150] == pytest.approx(np.sqrt(30_000 * (1 - np.exp(-(100**2) / 30_000))))
+
+
+@pytest.mark.parametrize(
+    "form", ["chr22:1:9:clu_4:{}.2", "{}.grp_1.contained.ENST00000700001", "{}.12_22_100_200"]
+)
+def test_parts_of_genes_belong_to_the_gene_in_their_id(study, tests, tmp_path, form):
+    table = tensorqtl(tests.assign(gene=tests["gene"].map(form.format)))
     assert align(study, tmp_path, table, modality="splicing").models["gene"].to_pylist() == GENES
+
+
+def half_swapped(t):
+    return pd.concat(
+        [t[::2], t[1::2].rename(columns=dict(zip(PLAIN[2:], PLAIN[:1:-1], strict=True)))]
+    )
 
 
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        (lambda t: eqtlgen(t[t["p"] < 0.05]), "only significant pairs.*all-pairs"),
+        (lambda t: eqtlgen(t[t["p"] < 0.05]), "only the significant tests.*all-pairs"),
         (lambda t: gtex(t).assign(pval_beta=0.1), "only significant or fine-mapped"),
-        (lambda t: catalogue(t).rename(columns={"ref": "alt", "alt": "ref"}), "looks swapped"),
-        (lambda t: catalogue(t.assign(se=t["se"] ** 2)), "does not fit the p-value"),
+        (
+            lambda t: catalogue(t).rename(columns={"ref": "alt", "alt": "ref"}),
+            "fit the other allele",
+        ),
+        (lambda t: eqtlgen(t[t["p"] < 0.5]), "only the significant tests"),
+        (lambda t: half_swapped(t[[*PLAIN, "z", "frequency"]]), "far from the reference's"),
+        (lambda t: t[PLAIN].assign(beta=np.exp(t["beta"]), se=t["se"]), "as an odds ratio does"),
+        (lambda t: matrix_eqtl(t.assign(spelt=t["variant"])), "effect_allele: none"),
+        (lambda t: matrix_eqtl(t).assign(counted=t["other_allele"]), "or of counted"),
+        (lambda t: catalogue(t.assign(se=t["se"] ** 2)), "far from that of 'pvalue'"),
         (lambda t: t[PLAIN].assign(z=t["z"].astype(str).str.replace("-", "~")), "not a number"),
-        (lambda t: t[[*PLAIN[:3], "z"]], "no column other_allele"),
+        (lambda t: t[[*PLAIN[:2], "z"]], "no column is known to give the effect allele"),
         (lambda t: t[PLAIN].assign(z=np.where(t.index % 4, np.nan, 1)), "only 60 of its 240 rows"),
         (
-            lambda t: pd.concat([eqtlgen(t), eqtlgen(t.assign(z=t["z"] / 2, p=None))]),
+            lambda t: pd.concat([eqtlgen(t), eqtlgen(t).assign(Zscore=t["z"] / 2, Pvalue=None)]),
             "two different",
         ),
     ],

@@ -280,6 +280,8 @@ def test_a_panel_with_positions_on_another_build_needs_a_chain(
         ("SeqId_1000{}_28", "protein"),
         ("P0523{}", "protein"),
         ("PROT{}", "protein"),
+        ("ENST0000070000{}.1", "expression"),
+        ("NM_00012{}.3", "expression"),
     ],
 )
 def test_ids_that_are_not_genes_need_a_gene_map(tmp_path, variants, weights, form, modality):

@@ -150,7 +150,9 @@ class _Aligner:
         kept = home & nonzero & ~conflict
 
         # The spread of a variant that the genotypes lack is taken as typical of its model.
-        typical = np.sqrt(total(kept * sd**2) / np.maximum(total(kept), 1))
+        typical = np.sqrt(
+            np.where(total(kept), total(kept * sd**2) / np.maximum(total(kept), 1), 1)
+        )
         weight *= np.where(self._per_allele[models][owner], np.where(found, sd, typical[owner]), 1)
         whole = np.maximum(total(weight**2), np.finfo(float).tiny)
         self.present[models] = total(kept * weight**2) / whole

@@ -1,10 +1,12 @@
-"""From a GWAS's matched rows to one z-score for each variant of the genotypes."""
+"""Judge a study's matched rows against the genotypes: repeats, frequencies and overlap."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
+from twasflow.data.associations import AlleleDoubt
 from twasflow.errors import InputError
+from twasflow.qc import QcRow, warning
 
 # A frequency is far from the genotypes' beyond both this gap and this many standard errors.
 FAR_FREQUENCY = 0.2
@@ -28,7 +30,7 @@ _FEWEST_ROWS_EXPECTED = 20_000
 
 
 class FrequencyMismatch(InputError):
-    """A GWAS's allele frequencies are not those of its reference."""
+    """A study's allele frequencies are not those of its reference."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,7 @@ class FrequencyCheck:
     misleading: bool = False
     # Whether the frequencies are the effect allele's; None where too few could be compared.
     confirms: bool | None = None
+    is_minor: bool = False
 
 
 def settle_repeats(row: np.ndarray, z: np.ndarray, n_variants: int) -> Repeats:
@@ -90,7 +93,7 @@ def _is_minor_frequency(frequency: np.ndarray) -> bool:
 
 
 def check_frequencies(theirs: np.ndarray, genotypes: Frequencies, label: str) -> FrequencyCheck:
-    """Compare the GWAS's frequencies of its effect alleles with the genotypes' of the same."""
+    """Compare a study's frequencies of its effect alleles with the genotypes' of the same."""
     ours = genotypes.frequency
     given = ~np.isnan(theirs + ours)
     # Some files fill the column with one placeholder.
@@ -126,16 +129,27 @@ def check_frequencies(theirs: np.ndarray, genotypes: Frequencies, label: str) ->
             raise FrequencyMismatch(
                 f"{found} They fit the other allele, so the effect allele is wrong, or the "
                 "frequency is the other allele's. Name the right effect_allele, other_allele and "
-                "frequency under the trait's `columns:`."
+                "frequency under `columns:`."
             )
         raise FrequencyMismatch(
-            f"{found} The reference may be of another ancestry: choose one like the GWAS's, or "
+            f"{found} The reference may be of another ancestry: choose one like the study's, or "
             "narrow it with `samples`. If the ancestry is right, check the effect allele and the "
-            "frequency, and name them under the trait's `columns:`."
+            "frequency, and name them under `columns:`."
         )
     note = f"{what} agree with the genotypes' at {1 - share:.1%} of {n_common:,} common variants"
-    confirms = what == "allele frequencies" if n_common >= _ENOUGH_TO_JUDGE else None
-    return FrequencyCheck(far, note, misleading, confirms)
+    is_minor = what != "allele frequencies"
+    confirms = not is_minor if n_common >= _ENOUGH_TO_JUDGE else None
+    return FrequencyCheck(far, note, misleading, confirms, is_minor)
+
+
+def judge_direction(
+    label: str, doubt: AlleleDoubt | None, frequency: FrequencyCheck
+) -> list[QcRow]:
+    if doubt is None or frequency.confirms:
+        return []
+    if doubt.refusal and frequency.confirms is False:
+        raise InputError(doubt.refusal)
+    return [warning(label, doubt.warning)]
 
 
 def overlaps_enough(

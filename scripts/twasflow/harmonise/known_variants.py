@@ -70,9 +70,12 @@ class KnownVariants:
         self.book = AlleleBook()
         self.examples: list[str] = []
         self.count = 0
+        # Whether the effect alleles are said to be the genome's ALT, as LD matrices' are not.
+        self.counts_alt = True
         kinds = [np.int64, np.int32, np.int32, np.float16, np.int8, np.int64, np.int32]
         columns: list[list[np.ndarray]] = [[np.empty(0, kind)] for kind in kinds]
         for batch in [variants] if isinstance(variants, pa.Table) else variants:
+            self.counts_alt = (batch.schema.metadata or {}).get(b"alt") != b"unknown"
             for chunk in chunks(batch):
                 for column, part in zip(columns, self._encode(chunk), strict=True):
                     column.append(part)

@@ -8,8 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from twasflow.data.associations import QtlTests
 from twasflow.data.chromosomes import chromosome_number
 from twasflow.data.guides import Guides
+from twasflow.data.gwas import HIT_Z
 from twasflow.data.panel import (
     NO_CHROMOSOME,
     NO_VARIANTS,
@@ -20,10 +22,17 @@ from twasflow.data.panel import (
     common_fault,
     heavy_table,
 )
-from twasflow.data.qtl import CIS_BASES, MARGINAL, Donors, Tests
+from twasflow.data.qtl import CIS_BASES, MARGINAL, Donors
 from twasflow.data.tissues import tissue_key
 from twasflow.errors import InputError
 from twasflow.harmonise.alignment import check_testable, model_table, variant_guides, with_counts
+from twasflow.harmonise.cis import FAR_BASES, NEAR_BASES, WIDE_BASES, judge_unplaced, within
+from twasflow.harmonise.gwas_alignment import (
+    FAR_FREQUENCY,
+    Frequencies,
+    check_frequencies,
+    judge_direction,
+)
 from twasflow.harmonise.known_variants import KnownVariants, site_keys
 from twasflow.harmonise.matching import Lift, Matches, match_variants
 from twasflow.harmonise.variant_ids import RS_LIMIT, chromosome_numbers, fold_ids, id_keys, to_numpy
@@ -35,16 +44,60 @@ _LEAST_N_SHARE = 0.7
 # Only a frequency this far from a half tells which allele it is for.
 _TELLING_FREQUENCY = 0.15
 _MIRRORED = 0.75
+_ENOUGH_VARIANTS = 100
 
 
-def match_study(
-    variants: pa.Table, known: KnownVariants, label: str, lift: Lift | None, build: str | None
+def _match_tests(
+    tests: QtlTests, known: KnownVariants, label: str, lift: Lift | None, build: str | None
 ) -> Matches:
-    """As for any panel, but the effect allele is held against the genotypes' frequencies."""
-    if pc.any(pc.not_equal(variants["effect_allele"], "")).as_py():
-        matches = match_variants(variants, known, label, lift, build)
-    else:
-        matches = _match_without_alleles(variants, known, label)
+    """The frequencies and the effect allele are judged as a GWAS's are."""
+    variants = tests.variants
+    has_alleles = pc.any(pc.not_equal(variants["effect_allele"], "")).as_py()
+    genotypes = Frequencies(
+        known.frequency.astype(np.float32), np.broadcast_to(np.inf, known.count)
+    )
+    for given in (variants["frequency"], pa.nulls(len(variants), pa.float32())):
+        query = variants.drop_columns("frequency").append_column("frequency", given)
+        if has_alleles:
+            matches = match_variants(query, known, label, lift, build)
+        else:
+            matches = _match_without_alleles(query, known, label)
+        at = np.flatnonzero(matches.row >= 0)
+        ours = genotypes.of(matches.row[at], matches.sign[at])
+        frequency = check_frequencies(to_numpy(variants["frequency"])[at], ours, label)
+        if not frequency.misleading:
+            break
+    matches.row[at[frequency.far]] = -1
+    far, reason = int(frequency.far.sum()), f"over {FAR_FREQUENCY} from the genotypes' frequency"
+    qc = [*matches.qc, QcRow(label, "frequency", len(at) - far, far, reason, "variants")]
+    if has_alleles:
+        qc += judge_direction(label, tests.doubt, frequency)
+    elif not frequency.confirms:
+        qc.append(_assume_alt(known, label))
+    return replace(matches, qc=qc, notes=[*matches.notes, frequency.note])
+
+
+def _assume_alt(known: KnownVariants, label: str) -> QcRow:
+    """For tests that have no alleles, and no frequencies to show that they fit the genotypes'."""
+    measured = known.frequency[~np.isnan(known.frequency)]
+    # PLINK 1 counts the minor allele unless told otherwise. ALT is often the major one.
+    by_minor = len(measured) >= _ENOUGH_VARIANTS and np.mean(measured > 0.55) < 0.01
+    fix = "Add the columns effect_allele and other_allele, from the ALT and REF of its genotypes"
+    if by_minor or not known.counts_alt:
+        why = "they count the minor allele" if by_minor else "LD matrices do not say"
+        raise InputError(
+            f"{label}: it names no alleles, so its effects are for ALT, and which allele that is "
+            f"in the reference is not known: {why}. {fix}, or use a reference that keeps REF and "
+            "ALT, such as a VCF."
+        )
+    text = "it names no alleles, so each effect is taken to be for the genotypes' ALT allele."
+    return warning(label, f"{text} {fix}, to be sure of the directions.")
+
+
+def _refuse_mirrored(
+    variants: pa.Table, matches: Matches, known: KnownVariants, label: str
+) -> None:
+    """Donors may be of any ancestry, so only alleles that are plainly swapped are refused."""
     found = matches.row >= 0
     own = (to_numpy(variants["frequency"]).astype(float)[found] - 0.5) * matches.sign[found]
     theirs = known.frequency[matches.row[found]].astype(float) - 0.5
@@ -54,11 +107,9 @@ def match_study(
         "the effect allele looks swapped: its frequency mirrors the genotypes'",
         int(np.count_nonzero(telling & (own * theirs < 0))),
         int(np.count_nonzero(telling)),
-        "Check which allele the effects and frequencies are for. In a table, name it in the "
-        "panel's `columns:`.",
+        "Check which allele each file of genotypes counts.",
         _MIRRORED,
     )
-    return matches
 
 
 def _match_without_alleles(variants: pa.Table, known: KnownVariants, label: str) -> Matches:
@@ -78,17 +129,13 @@ def _match_without_alleles(variants: pa.Table, known: KnownVariants, label: str)
             "genotypes'. Add the columns effect_allele and other_allele, from the ALT and REF of "
             "the genotypes that it was made from."
         )
-    text = (
-        "it names no alleles, so each effect is taken to be for the genotypes' ALT allele. Add the "
-        "columns effect_allele and other_allele to be sure of the directions."
-    )
     lost = QcRow(label, "in_genotypes", kept, len(row) - kept, "not in the genotypes", "variants")
-    qc, fate = [lost, warning(label, text)], np.where(row < 0, 0, -1)
+    qc, fate = [lost], np.where(row < 0, 0, -1)
     return Matches(row, np.ones(len(row), np.int8), qc, [], "", fate, [lost.reason], None)
 
 
 def align_tests(
-    tests: Tests,
+    tests: QtlTests,
     known: KnownVariants,
     source: PanelFile,
     chromosomes: list[str],
@@ -98,7 +145,7 @@ def align_tests(
 ) -> AlignedPanel:
     """`allocate` gives room for so many MARGINALs, which may be on disk."""
     label, count = source.weights, len(tests.models)
-    matches = match_study(tests.variants, known, label, lift, build)
+    matches = _match_tests(tests, known, label, lift, build)
     own_chrom = to_numpy(tests.variants["chrom"])
     chrom, sizes = np.zeros((2, count), np.int64)
     most, total, given = np.zeros((3, count))
@@ -129,9 +176,11 @@ def align_tests(
         values["z"][places] = np.where(own_n > 0, t * np.sqrt(n[owner] / (own_n + t**2)), t)
         stop[owners] += lengths
 
+    guides = variant_guides(tests.variants, matches, known)
+    cut = _cut_to_cis(tests, values, first, stop, chrom, known, guides, label)
     span, best, conflicts = np.full((2, count), np.nan), np.full(count, -1), 0
     for at in np.flatnonzero(stop > first):
-        own, conflicting = _cis(values[first[at] : stop[at]], known.site)
+        own, conflicting = _once_each(values[first[at] : stop[at]], known.site)
         stop[at] = first[at] + len(own)
         values[first[at] : stop[at]] = own
         conflicts += conflicting
@@ -146,13 +195,12 @@ def align_tests(
         replace(m, n=size if size > 0 else None)
         for m, size in zip(tests.models, n.tolist(), strict=True)
     ]
-    guides = variant_guides(tests.variants, matches, known)
     reason = f"tested in under {_LEAST_N_SHARE:.0%} of its gene's donors"
     qc = [*tests.qc, *matches.qc, QcRow(label, "low_n", len(values) - thin, thin, reason, "rows")]
     ranges = np.array([best, first, stop])
     found = _untrained(models, source, chrom, span, ranges, guides, known, chromosomes)
     notes = [*found.notes, f"layout: {tests.layout}", *matches.notes]
-    return replace(found, values=values, qc=qc + found.qc, notes=notes)
+    return replace(found, values=values, qc=qc + cut + found.qc, notes=notes)
 
 
 def align_donors(
@@ -172,7 +220,8 @@ def align_donors(
     at = variants.schema.get_field_index("chrom")
     variants = variants.set_column(at, "chrom", [chromosome_numbers(variants["chrom"])])
     label = f"The donors' genotypes of the panel {source.panel}"
-    matches = match_study(variants, known, label, lift, build)
+    matches = match_variants(variants, known, label, lift, build)
+    _refuse_mirrored(variants, matches, known, label)
     rows, own = np.unique(matches.row, return_index=True)
     rows, own = rows[rows >= 0], own[rows >= 0]
     means = 2 * to_numpy(variants["frequency"])[own].astype(np.float32)
@@ -194,7 +243,54 @@ def align_donors(
     return replace(found, values=levels.ravel(), donors=donors, qc=qc, notes=notes)
 
 
-def _cis(own: np.ndarray, sites: np.ndarray) -> tuple[np.ndarray, int]:
+def _cut_to_cis(
+    tests: QtlTests,
+    values: np.ndarray,
+    first: np.ndarray,
+    stop: np.ndarray,
+    chrom: np.ndarray,
+    known: KnownVariants,
+    guides: Guides,
+    label: str,
+) -> list[QcRow]:
+    """Keep only the tests near the gene, of traits that have more. Changes `stop` and `chrom`."""
+    wide = tests.wide.copy()
+    if not pc.max(tests.variants["pos"]).as_py():
+        for at in np.flatnonzero(stop > first):
+            sites = known.site[values["variant"][first[at] : stop[at]]]
+            # An id may have moved from one build to the next.
+            wide[at] = np.ptp(np.quantile(sites, [0.01, 0.99], method="nearest")) > WIDE_BASES
+    unplaced, missed, before = [], [], int((stop - first).sum())
+    for at in np.flatnonzero(wide):
+        own, model = values[first[at] : stop[at]], tests.models[at]
+        start, end = tests.locate(model)
+        sites = known.site[own["variant"]]
+        # The annotation may be on the genotypes' build, or on the file's.
+        shift = int(np.nan_to_num(guides.shifts(np.array([start]))[0]))
+        near = within(sites, start + min(shift, 0), end + max(shift, 0), NEAR_BASES)
+        around = abs(own["z"][within(sites, start, end, FAR_BASES) & ~near]).max(initial=0)
+        if not start:
+            unplaced.append(model)
+        elif around > max(HIT_Z, abs(own["z"][near]).max(initial=0)):
+            missed.append(model.gene)
+        stop[at] = first[at] + near.sum()
+        values[first[at] : stop[at]] = own[near]
+        chrom[at] = start >> 32 or chrom[at]
+    qc, left = judge_unplaced(label, unplaced, len(wide)), int((stop - first).sum())
+    if wide.any():
+        reason = f"over {NEAR_BASES // 10**6} Mb from the gene"
+        qc.append(QcRow(label, "cis", left, before - left, reason, "rows"))
+    if missed:
+        text = (
+            f"the strongest signal near {len(missed):,} genes, such as {missed[0]}, is over "
+            f"{NEAR_BASES // 10**6} Mb away and was left out. Check that `genes:` is on the build "
+            "of this file or of the genotypes."
+        )
+        qc.append(warning(label, text))
+    return qc
+
+
+def _once_each(own: np.ndarray, sites: np.ndarray) -> tuple[np.ndarray, int]:
     """In order and once each, on the chromosome that has most. Also counts repeats that differ."""
     conflicts = 0
     if not (np.diff(own["variant"]) > 0).all():

@@ -19,6 +19,13 @@ _FOLD = bytes.maketrans(
     bytes(range(65, 91)) + _SEPARATORS, bytes(range(97, 123)) + b":" * len(_SEPARATORS)
 )
 _NOT_A_NAME = r"^(?:(?:chr)?(?:\d+|x):\d+(?::|$)|(?:\.|:*|na|nan|null|none|n:a)$)"
+# Under `columns:`, these name a column that holds both alleles.
+PAIR_ROLES = ("alleles_effect_last", "alleles_effect_first")
+# Two alleles, after any id and before any suffix, but not before a third allele.
+_ALLELE_PAIR = (
+    r"^(?:.*\d)??[\W_]*(?P<first>[ACGT]+|[ID])[\W_]+(?P<second>[ACGT]+|[ID])"
+    r"(?:[\W_]*$|[\W_]+[ACGT]*[^ACGT\W_])"
+)
 
 
 @dataclass(frozen=True)
@@ -142,6 +149,15 @@ def spelled_ids(folded: pa.Array) -> SpelledIds:
     pos = token(1, placed).cast(pa.int32()).fill_null(0).to_numpy()
     placed &= counts > 3
     return SpelledIds(chrom, pos, token(2, placed), token(3, placed))
+
+
+def allele_pairs(cells: pa.Array, role: str = PAIR_ROLES[0]) -> tuple[pa.Array, pa.Array]:
+    """The effect and other allele in cells such as A/G, AG, ["A","G"] or 22:123:A:G, or null."""
+    distinct = pc.ascii_upper(text_array(cells)).dictionary_encode()
+    text = pc.replace_substring_regex(distinct.dictionary, "^([ACGT])([ACGT])$", r"\1/\2")
+    pairs = pc.extract_regex(text, _ALLELE_PAIR).take(distinct.indices)
+    first, second = pc.struct_field(pairs, "first"), pc.struct_field(pairs, "second")
+    return (first, second) if role == "alleles_effect_first" else (second, first)
 
 
 def spelled_order(folded: pa.Array, indel: np.ndarray) -> np.ndarray:

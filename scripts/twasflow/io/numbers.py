@@ -54,8 +54,18 @@ def _cast(cells: pa.Array) -> np.ndarray | None:
         return None
 
 
+def parse_signs(cells: pa.Array) -> Numbers:
+    """The signs of numbers, or of cells that hold only + or -."""
+    text = pc.replace_substring_regex(cells.cast(pa.string()), "^([-+\N{MINUS SIGN}])$", r"\11")
+    numbers = parse_numbers(pc.replace_substring(text, "?", ""))
+    return Numbers(np.sign(numbers.values), numbers.unreadable)
+
+
 def parse_numbers(cells: pa.Array, whole: bool = False) -> Numbers:
     """A comma is a decimal mark, except that 1,234 and 1.234 are 1234 in `whole` numbers."""
+    if pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type):
+        typed = cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False, writable=True)
+        return Numbers(typed, np.zeros(len(cells), bool))
     values = _cast(cells)
     if values is None:
         cells = without_missing(cells)

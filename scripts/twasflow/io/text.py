@@ -286,6 +286,10 @@ def find_header_or_number(path: str | Path, known: Collection[str]) -> tuple[Hea
     return Header(names, header.separator, header.line - 1), header.names
 
 
+def is_numbered(names: Sequence[str]) -> bool:
+    return names[:1] == ["column 1"]
+
+
 def fit_rows(
     path: str | Path, lines: Iterable[str], header: Header, after: int, ragged: bool = False
 ) -> Iterator[tuple[int, list[str]]]:

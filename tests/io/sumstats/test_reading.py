@@ -11,8 +11,8 @@ from scipy.stats import norm
 from twasflow.data.chromosomes import CHROMOSOMES
 from twasflow.errors import InputError
 from twasflow.io import batches
+from twasflow.io.associations.checks import count_sizes, refuse_if_only_significant
 from twasflow.io.sumstats import read as sumstats
-from twasflow.io.sumstats.checks import refuse_if_only_significant
 from twasflow.io.sumstats.read import iter_sumstats, read_sumstats
 from twasflow.io.sumstats.sample_sizes import low_sample_size
 from twasflow.settings import SumstatsSource
@@ -42,6 +42,15 @@ CELLS = {
     "-b": -Z * SE,
     "or": np.exp(Z * SE),
     "se": SE,
+    "u": Z / SE,
+    "v": SE**-2,
+    "chi": Z**2,
+    "|b|": np.abs(Z * SE),
+    "sign": np.sign(Z).astype(int),
+    "+-": np.where(Z > 0, "+", "-"),
+    "false": "false",
+    "ea/oa": np.char.add(np.char.add(EFFECT, "/"), OTHER),
+    "oaea": np.char.add(OTHER, EFFECT),
     "p": 2 * norm.sf(np.abs(Z)),
     "lp": -np.log10(2 * norm.sf(np.abs(Z))),
     "n": 5000,
@@ -120,7 +129,7 @@ HEADERS = {
     "Score.pval=p Est=b Est.SE=se effect.allele=ea other.allele=oa",
     "GENESIS, with SPA": "chr=chr pos=pos freq=f Score.SE=x Score.Stat=0.7z SPA.pval=p Est=b "
     "Est.SE=x ref=oa alt=ea",
-    "GMMAT": "SNP=rs CHR=chr POS=pos REF=oa ALT=ea N=n MISSRATE=x AF=f SCORE=b VAR=x PVAL=p",
+    "GMMAT": "SNP=rs CHR=chr POS=pos REF=oa ALT=ea N=n MISSRATE=x AF=f SCORE=u VAR=v PVAL=p",
     "LDAK": "Chromosome=chr Predictor=rs Basepair=pos A1=ea A2=oa Wald_Stat=z Wald_P=p Effect=b "
     "SD=se Effect_Liability=b' MAF=maf",
     "Genomic SEM": "SNP=rs CHR=chr BP=pos MAF=maf A1=ea A2=oa est=b SE=se Z_Estimate=z "
@@ -208,6 +217,74 @@ def test_every_layout_gives_the_same_study(read, layout, case):
 )
 def test_other_headers_give_the_same_study(read, header):
     assert_is_the_study(read(frame(header)), header)
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        # GMMAT on PLINK and on BGEN, and its Wald test.
+        "CHR=chr SNP=rs cM=x POS=pos A1=oa A2=ea N=n AF=f SCORE=u VAR=v PVAL=p",
+        "SNP=id RSID=rs CHR=chr POS=pos A1=oa A2=ea N=n AF=f SCORE=u VAR=v PVAL=p",
+        "CHR=chr SNP=rs cM=x POS=pos A1=oa A2=ea N=n AF=f BETA=b SE=se PVAL=p converged=n",
+        # All by All, and Hail's likelihood ratio test.
+        "locus=locus alleles=pair AF_Allele2=f BETA=b SE=se Tstat=u Pvalue=p CHR=chr POS=pos",
+        "locus=locus alleles=pair beta=b chi_sq_stat=chi p_value=p",
+        # LDAK's old and new summaries, and its score test.
+        "Predictor=rs A1=ea A2=oa Direction=sign Stat=chi n=n",
+        "Predictor=rs A1=ea A2=oa Z=z n=n A1Freq=f",
+        "Predictor=rs A1=ea A2=oa Score_Stat=z Score_P=p Approx_Log_OR=b Approx_SE=se",
+        # SAIGE 0.99.
+        "MarkerID=rs Allele1=oa Allele2=ea AF_Allele2=f BETA=b SE=se Tstat=u var=v p.value=p "
+        "Is.SPA.converge=false",
+        "SNP=rs EA=ea NEA=oa Direction=+- P=p",
+        "SNP=rs EA=ea NEA=oa OR=or CHISQ=chi",
+        "SNP=rs EA=ea alleles=oaea t_stat=z",
+    ],
+)
+def test_other_programs_tests_give_the_same_study(read, header):
+    result = read(frame(header))
+    assert_is_the_study(result, header)
+    assert result.columns.doubt is None
+
+
+@pytest.mark.parametrize(
+    ("header", "columns"),
+    [
+        ("SNP=id Z=z", {"alleles_effect_last": "SNP"}),
+        ("SNP=rs both=ea/oa Z=z", {"alleles_effect_first": "both"}),
+        ("SNP=rs A1=oa A2=ea both=oaea Z=z", {"alleles_effect_last": "both"}),
+        ("SNP=rs A1=oa A2=ea Z=z", {"other_allele": "A1"}),
+        ("SNP=rs EA=ea NEA=oa way=+- X2=chi", {"direction": "way", "chi_square": "X2"}),
+        ("SNP=rs EA=ea NEA=oa way=sign BETA=|b| SE=se", {"direction": "way"}),
+        ("SNP=rs EA=ea NEA=oa U=u V=v", {"score": "U", "variance": "V"}),
+        ("SNP=rs EA=ea NEA=oa Z=u BETA=b SE=se", {"se": "SE"}),
+        ("SNP=rs EA=ea NEA=oa Z=u BETA=b SE=se", {"z": "none"}),
+        ("SNP=rs EA=ea NEA=oa stat=z", {"t": "4"}),
+    ],
+)
+def test_columns_say_how_alleles_and_statistics_are_given(read, header, columns):
+    assert_is_the_study(read(frame(header), columns), header)
+
+
+@pytest.mark.parametrize("saving", [{"sep": "\t"}, {"sep": " "}, {"sep": ";", "decimal": ","}])
+def test_a_table_with_no_header_is_read_by_column_numbers(read, saving):
+    header = "CHR=chr SNP=rs BP=pos A1=ea A2=oa BETA=b SE=se"
+    with pytest.raises(InputError, match="no header: give its 7 columns by their numbers"):
+        read(frame(header), header=False, **saving)
+    roles = ["chrom", "variant", "pos", "effect_allele", "other_allele", "beta", "se"]
+    columns = {role: str(number) for number, role in enumerate(roles, 1)}
+    assert_is_the_study(read(frame(header), columns, header=False, **saving), header)
+
+
+def test_parquet_and_hails_failed_fits(read):
+    table = frame("locus=locus beta=b standard_error=se").assign(
+        alleles=list(map(list, zip(OTHER, EFFECT, strict=True)))
+    )
+    assert_is_the_study(read(table.to_parquet()), "=pos")
+    fits = [f'{{"n_iterations":4,"converged":{word}}}' for word in ["false"] + ["true"] * (N - 1)]
+    table = frame(HEADERS["Hail"]).assign(fit=fits)
+    table.loc[1, "alleles"] = '["A","C","G"]'
+    assert dropped(read(table, quoting=3)) == {"failed test": 1, "variant": 1}
 
 
 @pytest.mark.parametrize("layout", ["GEMMA", "GWAMA", "PLINK 1, meta-analysis"])
@@ -374,6 +451,9 @@ def test_named_columns_are_never_paired_with_the_wrong_ones(read, header, column
         ("SNP=rs A1=ea A2=oa P=p", {}, "signed effect.*columns: {beta: COLUMN}"),
         ("SNP=rs A1=na Z=z", {}, "none of its rows.*no effect allele"),
         ("SNP=rs Z=z", {}, "columns: {effect_allele: COLUMN}"),
+        ("SNP=id Z=z", {}, "alleles_effect_last: SNP} or .*alleles_effect_first: SNP}"),
+        ("SNP=rs A1=ea Direction=sign Stat=chi", {"z": "Stat"}, "no sign.*name it as `chi_square`"),
+        ("SNP=rs A1=ea Z=z X=chi", {"z": "Z", "chi_square": "X"}, "Keep one"),
         ("A1=ea A2=oa Z=z", {}, "columns: {variant: COLUMN}"),
         ("SNP=rs A1=ea BETA=b SE=se b2=b", {"beta": "b2"}, "columns: {beta: b2, se: COLUMN}"),
         ("SNP=rs A1=ea Z=z", {"variant": "rsid"}, "no column 'rsid'"),
@@ -509,9 +589,9 @@ def test_low_sample_sizes():
 
 def test_a_gwas_of_hits_alone_is_refused_but_a_strong_one_is_not():
     strong = np.random.default_rng(1).normal(0, 8, 1000)
-    refuse_if_only_significant(strong, "gwas.txt")
+    refuse_if_only_significant(count_sizes(strong), "gwas.txt")
     with pytest.raises(InputError, match="only the significant"):
-        refuse_if_only_significant(np.where(np.abs(strong) > 5.45, strong, np.nan), "gwas.txt")
+        refuse_if_only_significant(count_sizes(strong[np.abs(strong) > 5.45]), "gwas.txt")
 
 
 # For each real file: the effect allele's column, and the two whose ratio is z.

@@ -14,17 +14,16 @@ from twasflow.errors import InputError
 from twasflow.harmonise.gwas_alignment import (
     FAR_FREQUENCY,
     Frequencies,
-    FrequencyCheck,
     check_frequencies,
+    judge_direction,
     overlaps_enough,
     settle_repeats,
 )
 from twasflow.harmonise.known_variants import KnownVariants
 from twasflow.harmonise.lost_hits import HitTracker, lost_hit_rows
 from twasflow.harmonise.matching import Matcher, Matches
+from twasflow.io.associations.checks import count_sizes, refuse_if_only_significant
 from twasflow.io.chain import read_chain
-from twasflow.io.sumstats.checks import refuse_if_only_significant
-from twasflow.io.sumstats.columns import Columns, ask_for_effect_allele
 from twasflow.io.sumstats.read import FIXES, Sumstats
 from twasflow.io.sumstats.sample_sizes import find_low_sample_sizes
 from twasflow.qc import QcRow, refuse_if_gutted, refuse_small_reference, warning
@@ -52,8 +51,13 @@ _ALLELES_FIX = "Name the effect_allele, other_allele and frequency under the tra
 class MatchedSumstats:
     # For the genotypes' effect alleles, and NaN where the GWAS has nothing usable.
     z: np.ndarray
-    # The GWAS's frequency of one allele or the other.
+    # The GWAS's frequency of the same alleles, unless its column is the minor allele's.
     frequency: np.ndarray
+    frequency_is_minor: bool
+    # Each variant's own, as the file has them; NaN where it does not.
+    se: np.ndarray
+    n: np.ndarray
+    n_effective: np.ndarray
     summary: GwasSummary
     qc: list[QcRow]
     notes: list[str]
@@ -142,7 +146,7 @@ def match_sumstats(
         signed = rows.numbers["z"] * rows.sign
         repeats = settle_repeats(rows.row, signed, known.count)
         distinct = repeats.kept
-        refuse_if_only_significant(signed[distinct], source.path)
+        refuse_if_only_significant(count_sizes(signed[distinct]), source.path)
         low, size_rows = _low_sample_sizes(rows, distinct, known, frequencies, label)
         sized = distinct[~low]
         ours = frequencies.of(rows.row[sized], rows.sign[sized])
@@ -152,8 +156,11 @@ def match_sumstats(
     kept = sized[~frequency.far]
     z = np.full(known.count, np.nan)
     z[rows.row[kept]] = signed[kept]
-    own_frequency = np.full(known.count, np.nan, np.float32)
-    own_frequency[rows.row[kept]] = rows.numbers["frequency"][kept]
+    numbers = {name: np.full(known.count, np.nan, np.float32) for name in _NUMBERS}
+    for name, values in numbers.items():
+        values[rows.row[kept]] = rows.numbers[name][kept]
+    turned = rows.row[kept[rows.sign[kept] < 0]]
+    numbers["frequency"][turned] = 1 - numbers["frequency"][turned]
 
     losses = (repeats.n_identical, repeats.n_conflicting, low.sum(), frequency.far.sum())
     filters, left = [replace(entry, input=label) for entry in rows.matches.qc], len(signed)
@@ -163,7 +170,7 @@ def match_sumstats(
     findings = [
         *_judge_losses(source.path, rows, filters),
         *size_rows,
-        *_judge_direction(source, rows.file.columns, frequency),
+        *judge_direction(label, rows.file.columns.doubt, frequency),
     ]
 
     # A hit that none of the other filters took is in conflict with another row.
@@ -174,11 +181,16 @@ def match_sumstats(
     effective = _median(rows.numbers["n_effective"][kept], np.nan)
     n = _median(rows.numbers["n"][kept], source.n or effective)
     return MatchedSumstats(
-        z,
-        own_frequency,
-        GwasSummary(n, effective, lost),
-        rows.file.qc + filters + _coverage(z, known, label) + findings + lost_hit_rows(lost, label),
-        [*rows.matches.notes, frequency.note],
+        z=z,
+        **numbers,
+        frequency_is_minor=frequency.is_minor,
+        summary=GwasSummary(n, effective, lost),
+        qc=rows.file.qc
+        + filters
+        + _coverage(z, known, label)
+        + findings
+        + lost_hit_rows(lost, label),
+        notes=[*rows.matches.notes, frequency.note],
     )
 
 
@@ -219,22 +231,6 @@ def _judge_losses(path: str, rows: _Rows, filters: list[QcRow]) -> list[QcRow]:
         f"({worst.dropped:,}: {worst.reason}). They are imputed from their neighbours."
     )
     return [warning(label, text, left, "variants")]
-
-
-def _judge_direction(
-    source: SumstatsSource, columns: Columns, frequency: FrequencyCheck
-) -> list[QcRow]:
-    if columns.effect_allele_is_sure or frequency.confirms:
-        return []
-    if columns.may_be_munged and frequency.confirms is False:
-        raise ask_for_effect_allele(source, columns.header.names)
-    name = columns.roles["effect_allele"][0]
-    text = (
-        f"directions of effect are unconfirmed: {name} is taken for the effect allele by custom, "
-        "and no allele frequency bears that out. If it is wrong, every sign is reversed, though "
-        f"the same genes are found. Confirm it with `columns: {{effect_allele: {name}}}`."
-    )
-    return [warning(os.path.basename(source.path), text)]
 
 
 def _low_sample_sizes(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from twasflow.harmonise.gwas_alignment import Frequencies
-from twasflow.io.sumstats.zscores import rounding_error
+from twasflow.io.associations.zscores import rounding_error
 
 # LD score regression's rule: under two thirds of the 90th percentile.
 _LOW_SHARE, _USUAL_PERCENTILE = 2 / 3, 90

@@ -3,28 +3,24 @@
 from collections.abc import Mapping, Sequence
 
 from twasflow.errors import InputError
-from twasflow.io.text import find_column
-from twasflow.io.weights.layout import ALLELE_COLUMNS
+from twasflow.harmonise.variant_ids import PAIR_ROLES
+from twasflow.io.text import find_column, is_numbered, named_column
+from twasflow.io.weights.layout import ALLELE_COLUMNS, TABLE_COLUMNS
 
 
-def find_columns(
-    path: str,
-    names: Sequence[str],
-    spellings: Mapping[str, Sequence[str]],
-    named: Mapping[str, str],
-    alleles: Mapping[str, Sequence[str]] = ALLELE_COLUMNS,
-) -> dict[str, str]:
+def find_columns(path: str, names: Sequence[str], named: Mapping[str, str]) -> dict[str, str]:
     """Each role's column. One that the config gives a role has no other."""
     given = {}
     for role, name in named.items():
-        if role not in (*spellings, "effect_allele", "other_allele"):
+        if role not in (*TABLE_COLUMNS, "effect_allele", "other_allele", *PAIR_ROLES):
             raise InputError(f"{path}: `columns.{role}` does not apply to this table. Remove it.")
-        if not (column := find_column(path, names, name)):
+        if (column := named_column(path, names, name)) is None:
             raise InputError(f"{path}: there is no column {name!r}. Correct `columns.{role}`.")
         given[role] = column
-    rest = [name for name in names if name not in given.values()]
-    found = {role: find_column(path, rest, *usual) for role, usual in spellings.items()}
-    for effect, others in alleles.items():
+    spent = [column for role, column in given.items() if role not in PAIR_ROLES]
+    rest = [name for name in names if name not in spent]
+    found = {role: find_column(path, rest, *usual) for role, usual in TABLE_COLUMNS.items()}
+    for effect, others in ALLELE_COLUMNS.items():
         pair = [find_column(path, names, effect), find_column(path, names, *others)]
         if pair[0]:
             # Naming one allele of a pair the other way round turns the pair.
@@ -33,16 +29,20 @@ def find_columns(
             )
             found["effect_allele"], found["other_allele"] = pair[::-1] if turned else pair
             break
-    return {role: name for role, name in found.items() if name} | given
+    for role in filter(given.get, PAIR_ROLES):
+        found["effect_allele"] = found["other_allele"] = given[role]
+    return {role: name for role, name in (found | given).items() if name}
 
 
-def require(path: str, columns: Mapping[str, str], roles: Sequence[str], what: str) -> None:
+def require(path: str, names: Sequence[str], columns: Mapping[str, str]) -> None:
     """The header is not shown: in a file of another kind, it could hold people's ids."""
-    missing = [role for role in roles if role not in columns]
+    missing = [role for role in ("effect_allele", "other_allele", "weight") if role not in columns]
     if not ({"rsid", "variant"} & columns.keys() or {"chrom", "pos"} <= columns.keys()):
         missing.append("variant")
     if missing:
+        how = "It has no header: number" if is_numbered(names) else "Name"
         raise InputError(
-            f"{path}: there is no column {' or '.join(missing)}. {what} needs variant (or chrom "
-            f"and pos), {', '.join(roles)}. Name its columns in the panel's `columns:`."
+            f"{path}: there is no column {' or '.join(missing)}. A table of weights needs variant "
+            f"(or chrom and pos), effect_allele, other_allele, weight. {how} its columns in the "
+            "panel's `columns:`."
         )

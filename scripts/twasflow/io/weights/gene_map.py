@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Callable
 
 from twasflow.data.genes import is_ensembl, unversioned
 from twasflow.data.panel import OK, Model
@@ -15,9 +16,12 @@ _SYMBOL_COLUMN = ("symbol", "gene_name", "gene_symbol")
 
 # Unlike accessions (P05231, OID20563), hardly any symbol has four digits in a row.
 _SYMBOL = re.compile(r"(?!.*\d{4})(?![A-Z]\d[A-Z\d]{3}\d$)[A-Z]([A-Z\d]|orf)+(-[A-Z\d]+)?")
-_INTRON_OR_APTAMER = re.compile(
+# Introns, aptamers, and Ensembl's and RefSeq's transcripts, exons and proteins.
+_PART_OF_GENE = re.compile(
     r"(?i)^intron[_:]|clu_\d|^seq(id)?[._]\d|^(chr)?\w\w?[:_]\d+[:_-]\d+"
+    r"|ENS[A-Z]*[TEP]\d{6}|^[NX][MRP]_\d"
 )
+_ENSEMBL_GENE = re.compile(r"ENS[A-Z]*G\d+")
 
 
 def _read_gene_map(path: str) -> dict[str, dict[str, str | None]]:
@@ -51,32 +55,45 @@ def _are_genes(ids: set[str], modality: str) -> bool:
     def most(pattern_finds: list[object]) -> bool:
         return 2 * sum(map(bool, pattern_finds)) > len(ids)
 
+    if most([_PART_OF_GENE.search(name) for name in ids]):
+        return False
     if modality.lower() == "expression":
-        return not most([_INTRON_OR_APTAMER.search(name) for name in ids])
+        return True
     serial_numbers = len(ids) > 1 and len({name.rstrip("0123456789") for name in ids}) == 1
     return most([is_ensembl(name) for name in ids]) or (
         not serial_numbers and most([_SYMBOL.fullmatch(name) for name in ids])
     )
 
 
-def assign_genes(models: list[Model], source: PanelFile) -> None:
-    for model in models:
-        # GTEx ends an intron's id with its gene.
-        within = _INTRON_OR_APTAMER.search(model.gene) and model.gene.rpartition(":")[2]
-        model.gene = unversioned(within if within and is_ensembl(within) else model.gene)
-    if source.gene_map is None:
-        ids = {model.gene for model in models}
-        if ids and not _are_genes(ids, source.modality):
-            raise InputError(
-                f"{source.weights}: its ids, such as {', '.join(sorted(ids)[:3])}, are not genes. "
-                f"Give the panel {source.panel} a `gene_map:` (a table with the columns model and "
-                "gene) and its `modality:`."
-            )
-        return
-    genes = _read_gene_map(source.gene_map)
-    for model in models:
-        found = genes.get(unversioned(model.model)) or genes.get(model.gene, {})
+def gene_namer(source: PanelFile) -> Callable[[Model], None]:
+    """A function that sets a model's gene."""
+    genes = _read_gene_map(source.gene_map) if source.gene_map else None
+
+    def name(model: Model) -> None:
+        # The ids of GTEx's introns, and of the eQTL Catalogue's exons and events, hold their gene.
+        held = set(_ENSEMBL_GENE.findall(model.gene))
+        written, model.gene = model.gene, held.pop() if len(held) == 1 else unversioned(model.gene)
+        if genes is None:
+            return
+        found = next(
+            filter(None, map(genes.get, (unversioned(model.model), written, model.gene))), {}
+        )
         if len(found) == 1:
             [(model.gene, model.symbol)] = found.items()
         elif model.status == OK:
             model.status = "several_genes" if found else "no_gene"
+
+    return name
+
+
+def assign_genes(models: list[Model], source: PanelFile) -> None:
+    name = gene_namer(source)
+    for model in models:
+        name(model)
+    ids = {model.gene for model in models}
+    if source.gene_map is None and ids and not _are_genes(ids, source.modality):
+        raise InputError(
+            f"{source.weights}: its ids, such as {', '.join(sorted(ids)[:3])}, are not genes. "
+            f"Give the panel {source.panel} a `gene_map:` (a table with the columns model and "
+            "gene) and its `modality:`."
+        )

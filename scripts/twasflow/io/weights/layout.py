@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from twasflow.errors import InputError
-from twasflow.io.text import Header, find_header
+from twasflow.io.text import Header, find_header_or_number
 from twasflow.settings import PanelFile
 
 POS_COLUMNS = ("WGT", "ID", "CHR", "P0", "P1", "PANEL", "N", "DIR")
@@ -57,4 +57,5 @@ def text_header(path: str, named: Iterable[str] = ()) -> Header | None:
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from None
     spellings = (*TABLE_COLUMNS.values(), *ALLELE_COLUMNS.values(), ALLELE_COLUMNS, POS_COLUMNS)
-    return find_header(path, [name for names in (*spellings, named) for name in names])
+    known = [name for names in (*spellings, named) for name in names if not name.isdecimal()]
+    return find_header_or_number(path, known)[0]

@@ -12,12 +12,13 @@ import pyarrow.compute as pc
 from twasflow.data.panel import Model, Panel
 from twasflow.data.tissues import tissue_key
 from twasflow.errors import InputError
+from twasflow.harmonise.variant_ids import PAIR_ROLES, allele_pairs
 from twasflow.io.batches import iter_batches
 from twasflow.io.numbers import as_mask, parse_numbers
 from twasflow.io.text import Header, column_key, find_column, no_rows
 from twasflow.io.weights.builder import Interner, PanelBuilder, numbers, optional_numbers, spread
 from twasflow.io.weights.columns import find_columns, require
-from twasflow.io.weights.layout import TABLE_COLUMNS, TEST_COLUMNS, ask_for_scale, text_header
+from twasflow.io.weights.layout import TEST_COLUMNS, ask_for_scale, text_header
 from twasflow.io.weights.model_file import model_of_file
 from twasflow.qc import warning
 from twasflow.settings import PanelFile
@@ -29,14 +30,14 @@ _MOST_INDEPENDENT = 10
 
 
 def _columns(source: PanelFile, path: str, header: Header) -> dict[str, str]:
-    columns = find_columns(path, header.names, TABLE_COLUMNS, source.columns)
+    columns = find_columns(path, header.names, source.columns)
     if test := find_column(path, header.names, *TEST_COLUMNS):
         columns["test"] = test
         if "weight" not in columns and find_column(
             path, header.names, "gene_id", "gene", "phenotype_id"
         ):
             raise _marginal(source, f"it has the column {test}, and none of weights")
-    require(path, columns, ["effect_allele", "other_allele", "weight"], "A table of weights")
+    require(path, header.names, columns)
     # TIGAR, whose weights are per allele, names its alleles REF and ALT.
     is_otters = [column_key(columns[role]) for role in ("weight", "effect_allele")] == ["es", "a1"]
     if is_otters and not source.scale:
@@ -119,6 +120,8 @@ def _batches(source: PanelFile, path: str, named: dict[str, str]) -> Iterator[di
     fixed = {} if "gene" in columns else model_of_file(path, named, path != source.weights)
     for batch in iter_batches(path, header, sorted(set(columns.values()))):
         cells = _without_empty_rows(path, columns, {key: batch[columns[key]] for key in columns})
+        for role in cells.keys() & PAIR_ROLES:
+            cells["effect_allele"], cells["other_allele"] = allele_pairs(cells[role], role)
         yield cells | {key: pa.repeat(text, len(cells["weight"])) for key, text in fixed.items()}
 
 

@@ -1,4 +1,4 @@
-"""z-scores from whichever of a GWAS file's rounded statistics say most about them."""
+"""z-scores from whichever of a table's rounded statistics say most about them."""
 
 from dataclasses import dataclass
 
@@ -6,9 +6,13 @@ import numpy as np
 from scipy.special import ndtri, ndtri_exp
 
 EFFECTS = ("z", "beta", "odds_ratio")
+# Any of these gives a test its sign.
+SIGNED = (*EFFECTS, "score", "direction")
 P_VALUES = ("p", "log10_p")
 # Columns that must all come from one analysis.
-STATISTICS = (*EFFECTS, "se", *P_VALUES)
+STATISTICS = (*SIGNED, "se", "variance", "chi_square", *P_VALUES)
+# Where a double's p becomes 0. Programs that stop p short of that do so between these.
+CLAMPED_Z, UNDERFLOW_Z = 37, 38.5
 # Two sources of z that are this close agree.
 _AGREEMENT = 1e-4
 # A number with more significant digits counts as having this many.
@@ -24,6 +28,30 @@ class ZScores:
     contradicted: np.ndarray
     # |z| by p alone; NaN where there is none.
     size_from_p: np.ndarray
+    # Rows whose z is that of their p.
+    by_p: np.ndarray
+
+
+def in_usual_terms(given: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """With a score and its variance, a chi-square and a direction turned into z, beta and se."""
+    usual = dict(given)
+    score, variance, chi_square, sign = (
+        usual.pop(role, None) for role in ("score", "variance", "chi_square", "direction")
+    )
+    with np.errstate(all="ignore"):
+        if score is not None:
+            usual.pop("se", None)
+            usual["beta"] = score
+            if variance is not None:
+                usual |= {"beta": score / variance, "se": variance**-0.5}
+        if sign is not None:
+            usual |= {role: sign * np.abs(usual[role]) for role in ("z", "beta") if role in usual}
+            if usual.keys().isdisjoint(EFFECTS):
+                usual.pop("se", None)
+                usual["beta"] = sign
+        if chi_square is not None and "z" not in usual:
+            usual["z"] = _sign(_Statistics(usual).effect()) * np.sqrt(chi_square)
+    return usual
 
 
 def rounding_error(values: np.ndarray) -> np.ndarray:
@@ -124,6 +152,9 @@ def z_scores(statistics: dict[str, np.ndarray]) -> ZScores:
         rows = rows[_improves(z[rows] - ratio[rows], some.z_error(), some.ratio_error())]
         z[rows], from_ratio[rows] = ratio[rows], True
 
+        if statistics.keys().isdisjoint(P_VALUES):
+            none = np.zeros(len(z), bool)
+            return ZScores(z, none, given.absent, none)
         size = given.size_from_p()
         from_p = size * _sign(np.where(np.isnan(z) | (z == 0) & (effect != 0), effect, z))
         rows = np.flatnonzero(np.abs(z - from_p) > _AGREEMENT)
@@ -135,12 +166,13 @@ def z_scores(statistics: dict[str, np.ndarray]) -> ZScores:
         far = np.abs(gap) > error + p_error + 0.2 * size[rows] + 0.1
         contradicted = np.zeros(len(z), bool)
         contradicted[rows[far & (from_p[rows] != 0)]] = True
-        rows = rows[_improves(gap, error, p_error)]
-        z[rows] = from_p[rows]
-
+        clamped = (size[rows] > CLAMPED_Z) & (size[rows] < UNDERFLOW_Z)
+        rows = rows[_improves(gap, error, p_error) & ~clamped]
+        by_p = np.isnan(z) & ~np.isnan(from_p)
+        by_p[rows] = True
         # With no standard error, an effect rounded to nothing says nothing unless p is large.
-        unsigned = (from_p == 0) & (size > 1)
-        return ZScores(np.where(np.isnan(z) & ~unsigned, from_p, z), contradicted, size)
+        by_p &= ~(np.isnan(z) & (from_p == 0) & (size > 1))
+        return ZScores(np.where(by_p, from_p, z), contradicted, size, by_p)
 
 
 def _improves(gap: np.ndarray, error: np.ndarray, new_error: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""What GWAS programs call their columns. To support another, add a row to LAYOUTS.
+"""What GWAS and QTL programs call their columns. To support another, add a row to a table here.
 
 Names are written as `text.column_key` gives them, apart by spaces, the preferred one first, with
 * for any text. After =, punctuation counts: PLINK's NMISS is a sample size, unlike GEMMA's n_miss.
@@ -20,7 +20,7 @@ class Layout:
     doubt: str = ""
     # Whether the header is so much one program's that it settles which allele has the effect.
     distinctive: bool = True
-    # Ids are chrom:pos:other:effect, and no column has the alleles.
+    # No column has the alleles: the effect is for ALT, which ids such as 22:123:A:G end in.
     alleles_in_id: bool = False
     # The effect allele is always the one that raises the trait.
     raising: bool = False
@@ -33,7 +33,10 @@ class Layout:
 
 
 # Names that say for themselves that the effect is this allele's.
-EFFECT_ALLELE = "effectallele ea a1effect testedallele testallele codedallele effallele incallele"
+EFFECT_ALLELE = (
+    "effectallele ea a1effect testedallele testallele codedallele effallele incallele "
+    "assessedallele alleleassessed snpeffectallele"
+)
 
 # A program's own mark of a test that it could not do, and what the cell then holds.
 _TRUE, _FALSE = "^(true|t|1|yes)$", "^(false|f|0|no)$"
@@ -41,7 +44,9 @@ FAILURE_MARKS = {
     "extra": "test_fail",  # REGENIE
     "errcode": ".",  # PLINK 2
     "lowconfidence*": _TRUE,  # The Neale lab, Pan-UK Biobank
-    "isspaconverge": _FALSE,  # SAIGE
+    "isspaconverge": "^0$",  # SAIGE before 0.99
+    "fit": r"converged\W+false",  # Hail
+    "fitconverged": _FALSE,
     "spaconverged": _FALSE,  # GENESIS
     "converge*": _FALSE,  # fastGWA-GLMM, GMMAT
     "filter": "^([a-oq-z]|p[^a]|pa[^s])",  # Anything but PASS, in GWAS-VCF
@@ -79,7 +84,40 @@ COMMON_NAMES = {
     "test": "test",
     "failed": "extra errcode lowconfidencevariant lowconfidence isspaconverge spaconverged "
     "converge converged",
+    "alleles": "alleles snpalleles",
 }
+# These are read only where the common names do not give a signed test.
+FALLBACK_NAMES = {
+    "t": "tstat tstatistic tvalue",
+    "score": "score ustat",
+    "variance": "var variance",
+    "direction": "direction sign dir",
+    "chi_square": "chisq chisquare chi2 chisqstat",
+}
+QTL_NAMES = COMMON_NAMES | {
+    "gene": "gene geneid grpid",
+    "model": "model moleculartraitid phenotypeid pheid",
+    "symbol": "symbol genename genesymbol",
+    "tissue": "tissue",
+    "variant": f"{COMMON_NAMES['variant']} snps",
+    "chrom": f"{COMMON_NAMES['chrom']} varchr snpchr",
+    "pos": f"{COMMON_NAMES['pos']} varfrom snppos",
+    "beta": f"{COMMON_NAMES['beta']} slope",
+    "se": f"{COMMON_NAMES['se']} slopese",
+    "p": f"{COMMON_NAMES['p']} pvalnominal nompval",
+    "n": f"{COMMON_NAMES['n']} nrsamples",
+    # These imply the sample size or the frequency.
+    "an": "an",
+    "ac": "ac",
+    "maf": "maf",
+    "ma_count": "macount",
+    # These place the gene.
+    "tss": "tss",
+    "start_distance": "tssdistance startdistance",
+    "end_distance": "enddistance",
+}
+# Columns that only a QTL program's lists of hits have.
+OF_HITS = "pvalnominalthreshold pvalbeta adjbetapval bwdpval csid lbfvariable1"
 
 # Beside an effect allele's column: where the other allele is, and that allele's own frequency.
 OTHER_ALLELE = "otherallele oa nea noneffectallele noncodedallele a2other decallele omitted"
@@ -94,11 +132,13 @@ ALLELE_PAIRS = (
     "referenceallele alternateallele",
     "referenceallele alternativeallele",
 )
-ALLELE_FREQUENCY = "{0}freq {0}frq {0}af af{0} freq{0} frq{0} pooled{0}af"
+ALLELE_FREQUENCY = "{0}freq {0}frq {0}af af{0} freq{0} frq{0} pooled{0}af {0}frequency"
 
 _ALLELE1 = {"effect_allele": "allele1"}
 _A1FREQ = _ALLELE1 | {"frequency": "a1freq eaf af freq frq"}
 _METAL = _ALLELE1 | {"frequency": "freq1"}
+_SAIGE = {"effect_allele": "allele2"}
+_GMMAT = {"score": "score", "variance": "var"}
 _GENESIS = {"variant": "rsid snp", "beta": "est"}
 MUNGE_SUMSTATS = Layout(
     "MungeSumstats",
@@ -201,11 +241,15 @@ LAYOUTS = (
     ),
     Layout(
         "Hail",
-        "locus alleles beta standarderror",
-        {"variant": "rsid locus", "z": "tstat zstat"},
-        inner={
-            "REF": ("alleles", r"^\W*(?P<value>\w+)\W+\w+\W*$"),
-            "ALT": ("alleles", r"^\W*\w+\W+(?P<value>\w+)\W*$"),
+        "locus alleles",
+        {
+            "variant": "rsid locus",
+            "alleles_effect_last": "alleles",
+            # Beside SAIGE's Tstat, which is a score, Hail's own names have an underscore.
+            "z": "=t_stat zstat z",
+            "chi_square": "chisqstat",
+            "frequency": "afallele2 af",
+            "failed": "fit fitconverged",
         },
     ),
     Layout(
@@ -220,7 +264,9 @@ LAYOUTS = (
     ),
     Layout("REGENIE", "genpos allele1 allele0", _A1FREQ),
     Layout("ALLELE1 and ALLELE0", "allele1 allele0", _A1FREQ),
-    Layout("SAIGE", "allele1 allele2 a[cf]allele2", {"effect_allele": "allele2"}),
+    # Since 0.99, which has `var`, Is.SPA.converge is false also where no saddlepoint was needed.
+    Layout("SAIGE", "allele1 allele2 a[cf]allele2 var", _SAIGE | {"failed": ""}),
+    Layout("SAIGE", "allele1 allele2 a[cf]allele2", _SAIGE),
     Layout(
         "SNPTEST",
         "allelea alleleb frequentistaddbeta1*",
@@ -274,11 +320,18 @@ LAYOUTS = (
         "scorestat scorepval est",
         _GENESIS | {"z": "scorestat", "se": "estse", "p": "scorepval"},
     ),
-    Layout("GMMAT", "ref alt score var pval", {"beta": "score"}),
+    Layout("GMMAT", "ref alt score var pval", _GMMAT),
+    Layout("GMMAT, on PLINK or BGEN", "pos a1 a2 af score var", _GMMAT | {"effect_allele": "a2"}),
+    Layout("GMMAT, Wald test", "a1 a2 n af beta se pval converged", {"effect_allele": "a2"}),
     Layout(
         "LDAK",
-        "predictor a1 a2 waldp",
-        {"beta": "effect logor approxlogor", "se": "se sd approxse approxsd", "p": "waldp"},
+        "predictor a1 a2",
+        {
+            "beta": "effect logor approxlogor beta",
+            "se": "se sd approxse approxsd",
+            "p": "waldp scorep p",
+            "chi_square": "stat",
+        },
         explains="effectliability",
     ),
     Layout(
@@ -314,3 +367,68 @@ LAYOUTS = (
     ),
     Layout("common column names", "", distinctive=False),
 )
+
+# A QTL study may also have been run with any of the GWAS programs.
+QTL_LAYOUTS = (
+    Layout("the eQTL Catalogue", "moleculartraitid ref alt"),
+    Layout(
+        "QTLtools",
+        "nompval slope",
+        {"r_squared": "rsquared", "start": "phefrom", "stop": "pheto", "strand": "phestrd"},
+        alleles_in_id=True,
+    ),
+    Layout("GTEx, tensorQTL or FastQTL", "pvalnominal slope", alleles_in_id=True),
+    Layout("GTEx, tensorQTL or FastQTL", "slope slopese", alleles_in_id=True),
+    Layout("eQTLGen", "assessedallele zscore"),
+    Layout(
+        "OneK1K",
+        "a1 a2 a2freqonek1k",
+        {
+            "gene": "geneid gene",
+            "symbol": "gene",
+            "tissue": "celltype",
+            "effect_allele": "a2",
+            "frequency": "a2freqonek1k",
+            "beta": "spearmansrho",
+            # Later rounds are conditional on the eQTLs of the earlier ones.
+            "test": "round",
+        },
+    ),
+    Layout("SMR's query", "snp a1 a2 freq probe probebp", {"model": "probe"}),
+    Layout("Matrix eQTL", "snp* gene *stat* fdr", {"t": "tstat statistic"}, distinctive=False),
+    *LAYOUTS,
+)
+
+# The columns of programs that write no header, and what tells their rows: all others are numbers.
+_QTLTOOLS_STARTS = (
+    "phe_id phe_chr phe_from phe_to phe_strd",
+    "grp_id phe_chr phe_from phe_to phe_strd n_phe_in_grp",
+    "grp_id phe_chr phe_from phe_to phe_strd ve_by_pc1 n_phe_in_grp",
+    "grp_id phe_chr phe_from phe_to phe_strd phe_id n_phe_in_grp",
+)
+_QTLTOOLS_ENDS = (
+    "nom_pval slope best_hit",
+    "nom_pval r_squared slope best_hit",
+    "nom_pval r_squared slope slope_se best_hit",
+    # Permutation passes, which hold only each trait's best variant.
+    "dof1 dof2 bml1 bml2 nom_pval r_squared slope adj_emp_pval adj_beta_pval",
+    "dof1 dof2 bml1 bml2 nom_pval r_squared slope slope_se adj_emp_pval adj_beta_pval",
+)
+UNWRITTEN_HEADERS = (
+    "gene_id variant_id tss_distance ma_samples ma_count maf pval_nominal slope slope_se",
+    "gene_id variant_id tss_distance pval_nominal slope",
+    *(
+        f"{start} n_var_in_cis dist_phe_var var_id var_chr var_from var_to {end}"
+        for start in _QTLTOOLS_STARTS
+        for end in _QTLTOOLS_ENDS
+    ),
+)
+CELL_PATTERNS = {
+    "*_id": r".*[^\d.].*|\.",
+    "*_chr": ".+",
+    "*_strd": "[+-]",
+    "best_hit": "[01]",
+    "*_distance": r"-?\d+",
+    "*_from": r"\d+",
+    "*": r"(?i)[-+.\de]+|-?nan?",
+}

@@ -1,4 +1,4 @@
-"""What a GWAS's first rows say about a reading of its header."""
+"""What a table's first rows say about a reading of its header."""
 
 import re
 from collections.abc import Iterable
@@ -7,10 +7,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from twasflow.harmonise.variant_ids import chromosome_numbers, fold_ids, spelled_ids
-from twasflow.io.numbers import as_mask, parse_numbers, without_missing
-from twasflow.io.sumstats.cells import Cells, is_filled
-from twasflow.io.sumstats.zscores import EFFECTS, STATISTICS, rounding_error, z_scores
+from twasflow.harmonise.variant_ids import allele_pairs, chromosome_numbers, fold_ids, spelled_ids
+from twasflow.io.associations.cells import Cells, is_filled
+from twasflow.io.associations.zscores import (
+    EFFECTS,
+    STATISTICS,
+    in_usual_terms,
+    rounding_error,
+    z_scores,
+)
+from twasflow.io.numbers import as_mask, parse_numbers, parse_signs, without_missing
 
 # A few rows may differ for any reason.
 _NEARLY_ALL = 0.95
@@ -35,9 +41,13 @@ def _words(name: str) -> str:
 
 def rival_effects(cells: Cells, roles: Roles, unread: Iterable[str]) -> list[tuple[str, str]]:
     """The roles and names of unread columns that hold an effect, and not the one that is read."""
-    read = {
-        role: parse_numbers(cells[roles[role][0]]).values for role in STATISTICS if role in roles
-    }
+    read = in_usual_terms(
+        {
+            role: (parse_signs if role == "direction" else parse_numbers)(cells[names[0]]).values
+            for role, names in roles.items()
+            if role in STATISTICS
+        }
+    )
     with np.errstate(all="ignore"):
         ours = [z_scores(read).z, *(read[role] for role in EFFECTS if role in read)]
         ours += [np.log(read["odds_ratio"])] if "odds_ratio" in read else []
@@ -68,15 +78,27 @@ def _same_numbers(one: np.ndarray, other: np.ndarray) -> bool:
     return bool(np.count_nonzero(np.abs(one - other) <= allowed) > _NEARLY_ALL * len(one))
 
 
-def rival_alleles(cells: Cells, roles: Roles, unread: Iterable[str], explicit: bool) -> list[str]:
+def lacks_direction(effect: pa.Array, direction: pa.Array) -> bool:
+    """Whether an effect has no sign, though another column has one for it."""
+    signs = parse_signs(direction)
+    negative = np.count_nonzero(signs.values < 0)
+    return bool(
+        negative > 2 and not signs.unreadable.any() and not (parse_numbers(effect).values < 0).any()
+    )
+
+
+def spells_alleles(ids: pa.Array) -> bool:
+    return _mostly(allele_pairs(ids)[1].is_valid())
+
+
+def rival_alleles(
+    cells: Cells, effect: pa.Array, others: list[pa.Array], unread: Iterable[str], explicit: bool
+) -> list[str]:
     """Unread columns that pick one of each row's alleles, and not always the effect allele.
 
     With `explicit`, the effect allele's name says what it is, and only as plain a name rivals it.
     """
-    effect, *others = (
-        pc.ascii_upper(cells[name])
-        for name in [*roles["effect_allele"], *roles.get("other_allele", [])]
-    )
+    effect, others = pc.ascii_upper(effect), list(map(pc.ascii_upper, others))
     rivals = []
     for name in unread:
         words, column = _words(name), pc.ascii_upper(without_missing(cells[name]))

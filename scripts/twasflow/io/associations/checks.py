@@ -1,32 +1,45 @@
-"""Faults of a GWAS that show only in many rows together."""
+"""Faults of a table of tests that show only in many rows together."""
 
 from collections import Counter
+from collections.abc import Collection
 
 import numpy as np
 
 from twasflow.errors import InputError
-from twasflow.io.sumstats.zscores import EFFECTS, P_VALUES, ZScores, rounding_error
-from twasflow.qc import refuse_if_contradicted
-from twasflow.settings import SumstatsSource
+from twasflow.io.associations.columns import ALL_PAIRS
+from twasflow.io.associations.zscores import CLAMPED_Z, P_VALUES, SIGNED, ZScores, rounding_error
+from twasflow.qc import ENOUGH_TO_JUDGE, refuse_if_contradicted
 
 _ENOUGH_ROWS = 100
 # Even the densest signal leaves many variants with p > 0.05.
-_NOMINAL_Z, _MIN_NULL_SHARE, _ENOUGH_VARIANTS = 1.959, 0.05, 20
-# Below this |z|, two tests look alike whatever they are.
-_TELLING_Z = 1.5
+_NOMINAL_Z, _MIN_NULL_SHARE = 1.959, 0.05
+# Without an effect, 38% of tests are this near zero. Any cut by p-value leaves none.
+_SMALL_Z, _MIN_SMALL_SHARE = 0.5, 0.02
+# Below this |z|, two tests look alike whatever they are. Above this one, t parts from the normal.
+_TELLING_Z, _STRONG_Z = 1.5, 8
 # p from a sister test, as in BOLT-LMM, is far from z in up to half of the telling rows.
 _MOST_FAR, _MOST_OPPOSITE = 2 / 3, 0.05
 _PLACEHOLDERS = (-9, -99, -999, -9999)
 
 
-def refuse_if_only_significant(z: np.ndarray, path: str) -> None:
-    """Stop at a GWAS that was cut down to its hits. NaN stands for a variant that it lacks."""
-    size = np.abs(z[np.isfinite(z)])
-    if len(size) >= _ENOUGH_VARIANTS and np.mean(size < _NOMINAL_Z) < _MIN_NULL_SHARE:
+def count_sizes(z: np.ndarray) -> np.ndarray:
+    """How many z there are, how many have p > 0.05, and how many are near zero."""
+    size = np.abs(z)
+    return np.array([np.count_nonzero(size < edge) for edge in (np.inf, _NOMINAL_Z, _SMALL_Z)])
+
+
+def refuse_if_only_significant(sizes: np.ndarray, path: str, qtl: bool = False) -> None:
+    """Stop at a table that was cut down to its hits. `sizes` are from `count_sizes`.
+
+    QTL programs cut their output at any p that the user likes, so milder cuts are sought there.
+    """
+    tests, null, small = sizes
+    cut = null < _MIN_NULL_SHARE * tests or (qtl and small < _MIN_SMALL_SHARE * tests)
+    if tests >= ENOUGH_TO_JUDGE and cut:
+        fix = ALL_PAIRS if qtl else "Use the full summary statistics."
         raise InputError(
-            f"{path}: {np.mean(size >= _NOMINAL_Z):.0%} of its {len(size):,} matched variants have "
-            "p < 0.05, so it seems to hold only the significant variants, and nearly every gene "
-            "would be called. Use the full summary statistics."
+            f"{path}: it seems to hold only the significant tests: of {tests:,}, {null:,} have "
+            f"p > 0.05 and {small:,} a z-score near zero. {fix}"
         )
 
 
@@ -70,7 +83,9 @@ class ColumnCheck:
         """Tally the rows in which two columns tell of different tests."""
         telling = np.flatnonzero(np.fmax(np.abs(scores.z), scores.size_from_p) > _TELLING_Z)
         z, given = scores.z[telling], {role: cells[telling] for role, cells in statistics.items()}
-        self._tally("p", scores.contradicted[telling], np.isfinite(z + scores.size_from_p[telling]))
+        size = scores.size_from_p[telling]
+        self._tally("p", scores.contradicted[telling], np.minimum(np.abs(z), size) < _STRONG_Z)
+        self._tally("t", np.abs(z) > size + 1e-5, (size < CLAMPED_Z) & ~scores.by_p[telling])
         with np.errstate(all="ignore"):
             if "odds_ratio" in given:
                 given["odds_ratio"] = np.log(given["odds_ratio"])
@@ -88,12 +103,23 @@ class ColumnCheck:
         self._counts[role, "against"] += int(np.count_nonzero(against & compared))
         self._counts[role, "compared"] += int(np.count_nonzero(compared))
 
+    @property
+    def compared_with_p(self) -> int:
+        return self._counts["p", "compared"]
+
+    @property
+    def z_is_t(self) -> bool:
+        """A t statistic always exceeds the normal deviate of its p. Rounding errs both ways."""
+        compared = self._counts["t", "compared"]
+        return compared >= 5 and self._counts["t", "against"] > 0.9 * compared
+
     def refuse_contradictions(self, path: str, roles: dict[str, list[str]]) -> None:
         named = {role: repr(columns[0]) for role, columns in roles.items()}
-        effect = next(role for role in EFFECTS if role in roles)
-        ours = named["z"] if effect == "z" else f"{named[effect]} over {named.get('se')}"
+        effect = next(filter(roles.get, ("z", "chi_square", *SIGNED)))
+        is_ratio = effect in ("beta", "odds_ratio")
+        ours = f"{named[effect]} over {named.get('se')}" if is_ratio else named[effect]
         p = "p" if "p" in roles else "log10_p"
-        without = "z: none" if effect == "z" else "se: none"
+        without = "se: none" if is_ratio else f"{effect}: none"
         far = f"|z| from {ours} is far from that of"
         for role, claim, other, most in (
             ("beta", f"{ours} and {named.get('beta')} have opposite signs", "beta", _MOST_OPPOSITE),
@@ -114,12 +140,11 @@ class ColumnCheck:
             counts = self._counts[role, "against"], self._counts[role, "compared"]
             refuse_if_contradicted(path, f"where |z| > {_TELLING_Z}, {claim}", *counts, fix, most)
 
-    def refuse_faults(
-        self, source: SumstatsSource, roles: dict[str, list[str]], raising: bool
-    ) -> None:
+    def refuse_faults(self, path: str, roles: dict[str, list[str]], sure: Collection[str]) -> None:
+        """`sure` are the roles whose effects may rightly all be positive."""
         for role, (column, *_) in roles.items():
-            if fault := self._fault(role, column, named=raising or role in source.columns):
-                raise InputError(f"{source.path}: the column {column!r}, read as {role}, {fault}")
+            if fault := self._fault(role, column, named=role in sure):
+                raise InputError(f"{path}: the column {column!r}, read as {role}, {fault}")
 
     def _fault(self, role: str, column: str, named: bool) -> str | None:
         positive, negative = self._counts[role, "positive"], self._counts[role, "negative"]
@@ -143,6 +168,7 @@ class ColumnCheck:
         if named:
             return None
         return (
-            "is never negative, so it may have no sign. Name a signed column or, if the effect "
-            f"allele always raises the trait, write `columns: {{{role}: {column}}}`."
+            "is never negative, so it may have no sign. Name a signed column or a `direction`. If "
+            "the effect allele always raises the trait, write "
+            f"`columns: {{{role}: {column}}}`."
         )

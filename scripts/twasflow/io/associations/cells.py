@@ -1,19 +1,27 @@
-"""The text of a GWAS file's columns, with those that a layout packs into others."""
+"""The cells of a table of text or Parquet, with the columns that a layout packs into others."""
 
+import re
 from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from itertools import islice
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
+from twasflow.errors import InputError
+from twasflow.io.associations.layouts import CELL_PATTERNS, UNWRITTEN_HEADERS, Layout
 from twasflow.io.batches import iter_batches
 from twasflow.io.numbers import without_missing
-from twasflow.io.sumstats.layouts import Layout
-from twasflow.io.text import Header, column_key, read_rows
+from twasflow.io.text import Header, column_key, find_header_or_number, open_bytes, read_rows
 
 _FIRST_ROWS, _FIRST_CELLS = 2000, 200_000
+# In place of a separator.
+_PARQUET = "parquet"
+_PARQUET_ROWS = 130_000
 
 Cells = dict[str, pa.Array]
 
@@ -30,6 +38,52 @@ def find(names: Collection[str], patterns: str) -> list[str]:
     return list(dict.fromkeys(found))
 
 
+def read_header(path: str, known: Collection[str]) -> Header:
+    """A table with no header has its program's names, or else numbers."""
+    with open_bytes(path) as stream:
+        is_parquet = stream.read(4) == b"PAR1"
+    if is_parquet:
+        with _open_parquet(path) as file:
+            return Header(file.schema_arrow.names, _PARQUET, 0)
+    header, row = find_header_or_number(path, known)
+    for names in map(str.split, UNWRITTEN_HEADERS):
+        if len(names) == len(row) and all(map(_fits, names, row)):
+            return replace(header, names=names)
+    return header
+
+
+def _fits(name: str, cell: str) -> bool:
+    pattern = next(pattern for key, pattern in CELL_PATTERNS.items() if fnmatchcase(name, key))
+    return bool(re.fullmatch(pattern, cell))
+
+
+@contextmanager
+def _open_parquet(path: str) -> Iterator[pq.ParquetFile]:
+    try:
+        with pq.ParquetFile(path) as file:
+            yield file
+    except (pa.ArrowException, OSError, UnicodeDecodeError):
+        raise InputError(
+            f"{path}: the Parquet file is truncated or damaged. Download it again."
+        ) from None
+
+
+def _parquet_batches(path: str, names: list[str], rows: int) -> Iterator[Cells]:
+    with _open_parquet(path) as file:
+        for batch in file.iter_batches(rows, columns=names, use_threads=False):
+            batch.validate(full=True)
+            yield dict(zip(batch.schema.names, map(_numbers_or_text, batch.columns), strict=True))
+
+
+def _numbers_or_text(column: pa.Array) -> pa.Array:
+    if pa.types.is_floating(column.type) or pa.types.is_integer(column.type):
+        return column
+    if column.type == pa.list_(pa.string()):
+        return pc.binary_join(column, ",")
+    is_nested = pa.types.is_nested(column.type)
+    return pa.nulls(len(column), pa.string()) if is_nested else column.cast(pa.string())
+
+
 def column_names(header: Header, layout: Layout) -> list[str]:
     own = [*header.names[:5], header.names[6]] if layout.format_keys else header.names
     return [*own, *layout.format_keys, *(name for name in layout.inner if name not in own)]
@@ -37,6 +91,13 @@ def column_names(header: Header, layout: Layout) -> list[str]:
 
 def length(cells: Cells) -> int:
     return len(next(iter(cells.values())))
+
+
+def filtered(cells: Cells, keep: np.ndarray) -> Cells:
+    if keep.all():
+        return cells
+    mask = pa.array(keep)
+    return {name: column.filter(mask) for name, column in cells.items()}
 
 
 def is_filled(column: pa.Array) -> bool:
@@ -51,13 +112,17 @@ def nth_part(parts: pa.ListArray, place: int | np.ndarray) -> pa.Array:
 
 
 def first_cells(path: str, header: Header, layout: Layout) -> Cells:
-    """Every column, in the file's first rows."""
+    """Every column as text, in the file's first rows."""
     count = min(_FIRST_ROWS, _FIRST_CELLS // len(header.names))
-    rows = [cells for _, cells in islice(read_rows(path, header), count)]
-    cells = {
-        name: pa.array([row[place] for row in rows], pa.string())
-        for place, name in enumerate(header.names)
-    }
+    if header.separator == _PARQUET:
+        found = next(_parquet_batches(path, header.names, count), {})
+        cells = {name: found.get(name, pa.nulls(0)).cast(pa.string()) for name in header.names}
+    else:
+        rows = [cells for _, cells in islice(read_rows(path, header), count)]
+        cells = {
+            name: pa.array([row[place] for row in rows], pa.string())
+            for place, name in enumerate(header.names)
+        }
     return _unpacked(cells, header, layout, column_names(header, layout))
 
 
@@ -70,7 +135,11 @@ def iter_cells(
             needed.update(header.names[-2:])
         else:
             needed.add(name if name in header.names else _holder(header, layout, name))
-    for cells in iter_batches(path, header, list(needed)):
+    for cells in (
+        _parquet_batches(path, list(needed), _PARQUET_ROWS)
+        if header.separator == _PARQUET
+        else iter_batches(path, header, list(needed))
+    ):
         if length(cells):
             yield _unpacked(cells, header, layout, names)
 
