@@ -1,4 +1,4 @@
-"""eqtl_effects.tsv: each eQTL's effect on its gene and on the trait, for Mendelian randomisation."""
+"""eqtl_effects.tsv: each eQTL's effects on its gene and the trait, for Mendelian randomisation."""
 
 import numpy as np
 import pandas as pd
