@@ -36,6 +36,9 @@ class Constants:
     # Two variants whose misfits differ by less than this share cannot be told apart.
     outlier_tie: float = 0.1
 
+    # Fits that improve one effect at a time stop after this many rounds.
+    most_sweeps: int = 30
+
     # With less of its prediction's variance observed, a model's z-score is mostly another's.
     min_coverage: float = 0.5
     # An imputed variant with less variance than this says too little to stand as a candidate.

@@ -26,7 +26,7 @@ def test_decay_is_the_exponential():
 
 
 def test_one_effect_equals_a_sum_over_every_pattern_of_tissues():
-    prior, n = replace(PRIOR, n_effects=1, untagged=0), np.array([150.0, 400.0, 300.0])
+    prior, n = replace(PRIOR, n_effects=1, most_effects=1, untagged=0), np.array([150.0, 400, 300])
     effects = np.zeros((3, 60))
     effects[:2, 20] = 0.2
     z = drawn(effects, n, np.random.default_rng(1))

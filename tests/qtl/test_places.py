@@ -28,7 +28,7 @@ def test_a_genes_body_gets_its_share_and_nothing_leaves_the_span():
     ends = START + np.array([[400_000, 480_000, 480_000], [-90_000, -50_000, np.nan]])
     spans = np.array([[50, 250], [0, 100]])
     shares = near_genes(POSITIONS, spans, ends, *PRIOR.distances, 0.3)
-    body = np.abs(POSITIONS - START - 440_000) < 42_000
+    body = np.abs(POSITIONS - START - 440_000) < 43_000
     expected = np.array([0.3 * body / body.sum(), np.zeros(300)])
     expected[0, 50:250] += 0.7 * laplace_mixture(POSITIONS[50:250], ends[0, 2])
     expected[1, :100] = laplace_mixture(POSITIONS[:100], *ends[1, :2])

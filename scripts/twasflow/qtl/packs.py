@@ -25,10 +25,17 @@ class MolecularTrait:
     stop: float
     # Those, widened to where the panel puts the trait itself: an intron, say.
     near: tuple[int, int]
+    # Each model's number among the panel's tissues.
+    tissues: np.ndarray
+
+
+def tissue_numbers(models: pd.DataFrame) -> np.ndarray:
+    return models.groupby(["tissue", "modality"]).ngroup().to_numpy()
 
 
 def traits_of_pack(models: pd.DataFrame, pack: int, n_packs: int) -> Iterator[MolecularTrait]:
     """In the genome's order, so that neighbours share genotypes. Takes a panel's joined models."""
+    tissues = tissue_numbers(models)[models["status"] == "ok"]
     models = models[models["status"] == "ok"]
     several = models.duplicated(["gene", "tissue"]).groupby(models["gene"]).transform("any")
     own_id = models["model"].map(lambda name: _CLUSTER.sub("", unversioned(name)))
@@ -55,4 +62,5 @@ def traits_of_pack(models: pd.DataFrame, pack: int, n_packs: int) -> Iterator[Mo
         one = rows[0]
         places = [start[one], stop[one], *anchors[rows]]
         near = int(np.nanmin(places)), int(np.nanmax(places))
-        yield MolecularTrait(panel[one], index[rows], int(chrom[one]), start[one], stop[one], near)
+        place = int(chrom[one]), start[one], stop[one], near
+        yield MolecularTrait(panel[one], index[rows], *place, tissues[rows])

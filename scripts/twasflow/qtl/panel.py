@@ -11,7 +11,7 @@ from twasflow.data.qtl import FittedTrait
 from twasflow.harmonise.genes import join_models
 from twasflow.methods.eqtls.learning import Marginals, learn_prior
 from twasflow.methods.eqtls.prior import EqtlPrior
-from twasflow.qtl.packs import MolecularTrait, traits_of_pack
+from twasflow.qtl.packs import MolecularTrait, tissue_numbers, traits_of_pack
 from twasflow.qtl.summary import Reference, fit_marginals, fit_weights, open_marginals
 
 # The prior is learned from traits spread evenly over the genome, up to any of these counts.
@@ -54,7 +54,7 @@ class QtlPanel:
             sizes += 1, *data.z.shape
             if (sizes >= [_SAMPLED_TRAITS, _SAMPLED_MODELS, _SAMPLED_VARIANTS]).any():
                 break
-        prior = learn_prior(sample, EqtlPrior())
+        prior = learn_prior(sample, EqtlPrior(), tissue_numbers(self._models).max(initial=0) + 1)
         return prior if sample else replace(prior, median_variance=self._median_variance())
 
     def fit(self, prior: EqtlPrior, pack: int = 0, n_packs: int = 1) -> Iterator[FittedTrait]:
@@ -87,7 +87,8 @@ class QtlPanel:
             if not study:
                 return None
             positions = self._reference.positions(study[0].cis.rows)
-            return Marginals(*study[0].marginals(), positions, trait.start, trait.stop)
+            place = positions, trait.start, trait.stop
+            return Marginals(*study[0].marginals(), *place, trait.tissues[study[1]])
         if not len(values[0]):
             return None
         opened = open_marginals(trait, values, self._n[rows], self._reference)

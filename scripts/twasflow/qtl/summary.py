@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from twasflow.compiled import compiled
+from twasflow.constants import CONSTANTS
 from twasflow.data.eqtls import GeneEqtls
 from twasflow.data.qtl import FittedTrait, Trained
 from twasflow.methods.eqtls.learning import Marginals
-from twasflow.methods.eqtls.point_weights import AROUND_WEIGHTS, eqtls_from_weights
+from twasflow.methods.eqtls.point_weights import eqtls_from_weights
 from twasflow.methods.eqtls.prior import EqtlPrior
 from twasflow.qtl.packs import MolecularTrait
 
@@ -104,7 +105,8 @@ def open_marginals(
     if not tested.any():
         return None
     factor, people = reference.factor(rows)
-    data = Marginals(z[tested], n[tested], factor, people, positions, trait.start, trait.stop)
+    place = positions, trait.start, trait.stop
+    data = Marginals(z[tested], n[tested], factor, people, *place, trait.tissues[tested])
     return data, rows, trait.models[tested]
 
 
@@ -159,9 +161,11 @@ def fit_weights(
     # The span of the cis weights: a far one brings only itself.
     middle = np.median(sites)
     cis = sites[abs(sites - middle) <= max(2 * _CIS_BASES, abs(sites - middle).min())]
-    ends = np.searchsorted(reference.sites, [cis[0] - AROUND_WEIGHTS, cis[-1] + AROUND_WEIGHTS])
+    flank = CONSTANTS.flank_bases
+    ends = np.searchsorted(reference.sites, [cis[0] - flank, cis[-1] + flank])
     rows = np.union1d(weighted, np.arange(*ends))
     places = prior.place_weights(reference.positions(rows), trait.start, trait.stop)
     matrix = _dense(variants, weights, rows, 0)
+    prior = prior.of_tissues(trait.tissues)
     eqtls = eqtls_from_weights(matrix, n, r2, reference.factor(rows)[0], places, prior)
     return FittedTrait(trait.panel, trait.models, eqtls.numbered(rows), [], 0, 0)

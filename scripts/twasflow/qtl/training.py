@@ -233,6 +233,7 @@ def open_trait(
     cis = Cis(cis.rows, cis.genotypes, cis.lengths, cis.left[tested])
     places = prior.place_weights(reference.positions(cis.rows), trait.start, trait.stop)
     kept = [levels[at] for at in np.flatnonzero(tested).tolist()]
+    prior = prior.of_tissues(trait.tissues[tested])
     return MeasuredTrait(cis, kept, tissues[tested], donors, places, prior), tested
 
 

@@ -1,23 +1,18 @@
 """Fine-map one gene's eQTLs in all its tissues together, as a sum of single effects.
 
-Each effect lies at one variant for all tissues, and tissues are independent given its size, so
-the cost is linear in them. With one tissue and one normal size this is SuSiE (Wang et al. 2020).
+Each effect lies at one variant for all tissues, and tissues are independent given its size and
+the noise that they share, so the cost is linear in them. With one tissue and one normal size this
+is SuSiE (Wang et al. 2020). Numbers in brackets cite docs/model.md.
 """
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from twasflow.constants import CONSTANTS
 from twasflow.data.eqtls import GeneEqtls
-from twasflow.methods.eqtls.kernel import weigh_effect
 from twasflow.methods.eqtls.prior import EqtlPrior
-
-_MAX_SWEEPS = 30
-# An effect is weighed again only if the z-scores that the others leave it moved by this much.
-_SETTLED_Z = 0.03
-# A place is listed if it holds this chance, or this smaller one in an effect that is surely there.
-_LISTED, _LISTED_IF_SURE, _SURE = 0.01, 1e-4, 0.9
-_MAX_PLACES = 48
+from twasflow.methods.eqtls.shared_noise import SharedNoise
 
 
 @dataclass(frozen=True)
@@ -25,10 +20,12 @@ class EqtlFit:
     eqtls: GeneEqtls
     # Tissues by variants: posterior mean effects on standardised genotypes.
     weights: np.ndarray
-    # Each variant's chance of being an eQTL.
+    # Each variant's probability of being an eQTL.
     pip: np.ndarray
     # The expected number of effects, by size and activity.
     counts: np.ndarray
+    # Tissues by variants: what the effects leave of z, in units of its noise. NaN if untested.
+    residual: np.ndarray
 
 
 def fine_map_gene(
@@ -38,49 +35,48 @@ def fine_map_gene(
     places: np.ndarray,
     reference_people: float | np.ndarray,
     prior: EqtlPrior,
-    settled_z: float = _SETTLED_Z,
+    settled_z: float | None = None,
 ) -> EqtlFit:
-    """`z` is tissues by variants: root n times the correlation, NaN where there is no test.
+    """(3, 7). `z` is tissues by variants: root n times the correlation, NaN where untested.
 
     `n` is each tissue's sample size, or NaN. The LD is `factor`'F with unit columns, from
     `reference_people` other people, or infinity if it is the donors' own. `places` is
     `prior.place_weights` of the variants.
     """
     factor = np.asarray(factor, dtype=np.float32)
-    z = _filled(z, factor)
+    untested, z = np.isnan(z), _filled(z, factor)
     strongest = (z**2).max(axis=1)
     n = np.where(np.isnan(n), np.maximum(prior.assumed_n, 2 * strongest), n)
     noise = 1 + strongest * (1 / reference_people + prior.untagged)
     scales = np.sqrt(n / noise)
     left = (z / np.sqrt(noise)[:, None]).astype(np.float32)
 
-    sizes = np.array(prior.sizes)
-    means = np.concatenate([-sizes, sizes])
+    shared, means = SharedNoise(prior, len(z)), np.concatenate([-prior.sizes, prior.sizes])
     grid = (
         means,
-        (prior.spread * means) ** 2 + prior.floor,
+        (prior.spread * means) ** 2,
         np.tile(prior.size_weights, 2) / 2,
         np.array(prior.activities),
         np.array(prior.activity_weights),
     )
     log_prior = np.log(places * prior.presence + 1e-300)
     log_absent = np.log(1 - prior.presence + 1e-300)
-    count, shape = prior.n_effects, z.shape
+    used, count, shape = prior.n_effects, prior.most_effects, z.shape
     fitted = np.zeros((count, *shape), np.float32)
-    seen = np.full((count, *shape), np.inf, np.float32)
+    seen: dict[int, np.ndarray] = {}
     log_bayes, chances = np.zeros((2, count, shape[1]))
     moments = np.zeros((count, 3, shape[0] + 1, shape[1]), np.float32)
     counts = np.zeros((count, len(means), len(prior.activities)))
     # Where variants are few, their matrix is smaller than the factor twice over.
     ld = factor.T @ factor if shape[1] < 2 * len(factor) else None
-    for _ in range(_MAX_SWEEPS):
+    for _ in range(CONSTANTS.most_sweeps):
         moved = False
-        for effect in range(count):
+        for effect in range(used):
             own = left + fitted[effect]
-            if np.abs(own - seen[effect]).max() < settled_z:
+            if effect in seen and np.abs(own - seen[effect]).max() < (settled_z or prior.settled_z):
                 continue
             moved, seen[effect] = True, own
-            log_bayes[effect], moments[effect], kinds = weigh_effect(own, scales, *grid)
+            log_bayes[effect], moments[effect], kinds = shared.weigh_effect(own, scales, *grid)
             log_odds = log_prior + log_bayes[effect]
             top = max(log_odds.max(), log_absent)
             odds = np.exp(log_odds - top)
@@ -91,15 +87,19 @@ def fine_map_gene(
             in_z = (moments[effect, 1, :-1] * shares * scales[:, None]).astype(np.float32)
             fitted[effect] = (in_z @ factor.T) @ factor if ld is None else in_z @ ld
             left = own - fitted[effect]
-        if not moved:
+        if used < count and chances[:used].sum(axis=1).min() > prior.sure:
+            used += 1
+        elif not moved:
             break
+    chances, log_bayes, moments = chances[:used], log_bayes[:used], moments[:used]
     weighted = moments * chances[:, None, None, :]
-    listed = _listed(chances, log_bayes, moments, weighted)
+    listed = _listed(chances, log_bayes, moments, weighted, prior)
     return EqtlFit(
         eqtls=replace(listed, reach_weights=prior.reach_weights),
         weights=weighted[:, 1, :-1].sum(axis=0),
-        counts=counts.reshape(2 * count, len(sizes), -1).sum(axis=0),
+        counts=counts.reshape(2 * count, len(prior.sizes), -1).sum(axis=0),
         pip=1 - np.prod(1 - chances, axis=0),
+        residual=np.where(untested, np.nan, left),
     )
 
 
@@ -118,12 +118,16 @@ def _filled(z: np.ndarray, factor: np.ndarray) -> np.ndarray:
 
 
 def _listed(
-    chances: np.ndarray, log_bayes: np.ndarray, moments: np.ndarray, weighted: np.ndarray
+    chances: np.ndarray,
+    log_bayes: np.ndarray,
+    moments: np.ndarray,
+    weighted: np.ndarray,
+    prior: EqtlPrior,
 ) -> GeneEqtls:
-    least = np.where(chances.sum(axis=1) > _SURE, _LISTED_IF_SURE, _LISTED)
-    if chances.shape[1] > _MAX_PLACES:
+    least = np.where(chances.sum(axis=1) > prior.sure, prior.listed**2, prior.listed)
+    if chances.shape[1] > prior.most_places:
         # Twins tie, and are listed together so that their order does not matter.
-        last = np.partition(chances, -_MAX_PLACES, axis=1)[:, -_MAX_PLACES]
+        last = np.partition(chances, -prior.most_places, axis=1)[:, -prior.most_places]
         least = np.maximum(least, last * 0.999)
     listed = chances >= least[:, None]
     effect, variant = np.nonzero(listed)

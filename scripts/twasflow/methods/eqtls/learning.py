@@ -9,15 +9,7 @@ import numpy as np
 from twasflow.methods.eqtls.finemap import EqtlFit, fine_map_gene
 from twasflow.methods.eqtls.places import densities
 from twasflow.methods.eqtls.prior import EqtlPrior
-
-_STEPS = 12
-# Plain steps creep, as most effects are too faint to see.
-_STRIDE = 2.0
-# The starting values are worth this many effects, and this many genes.
-_WORTH = 30
-# Learning needs no more precision than this.
-_SETTLED_Z = 0.3
-_MOST_EFFECTS, _MOST_PRESENCE = 10, 0.85
+from twasflow.methods.eqtls.shared_noise import noise_correlation
 
 
 @dataclass(frozen=True)
@@ -32,32 +24,40 @@ class Marginals:
     # As for `EqtlPrior.place_weights`.
     start: float
     stop: float
+    # Its rows' numbers among the panel's tissues.
+    tissues: np.ndarray
 
     def fit(self, prior: EqtlPrior, **options: float) -> EqtlFit:
         places = prior.place_weights(self.positions, self.start, self.stop)
-        people = self.reference_people
+        people, prior = self.reference_people, prior.of_tissues(self.tissues)
         return fine_map_gene(self.z, self.n, self.factor, places, people, prior, **options)
 
 
-def learn_prior(traits: Sequence[Marginals], start: EqtlPrior) -> EqtlPrior:
-    prior = start
-    for _ in range(_STEPS if traits else 0):
-        fits = [trait.fit(prior, settled_z=_SETTLED_Z) for trait in traits]
+def learn_prior(traits: Sequence[Marginals], start: EqtlPrior, n_tissues: int) -> EqtlPrior:
+    """Equation 8 of docs/model.md. Most effects are too faint to see, so plain steps would creep:
+    each step's ratio of new to old is squared."""
+    prior, usual, pseudo = start, start.n_effects * start.presence, start.pseudo_count
+    # The LD's error at a strong eQTL would pass for noise that tissues share.
+    quiet = np.argsort([np.nanmax(abs(trait.z)) for trait in traits])[: (len(traits) + 1) // 2]
+    for _ in range(start.learning_steps if traits else 0):
+        # Learning needs less precision than a gene's own fit does.
+        fits = [trait.fit(prior, settled_z=10 * prior.settled_z) for trait in traits]
         counts = np.sum([fit.counts for fit in fits], axis=0)
-        usual = start.n_effects * start.presence
         now = prior.n_effects * prior.presence
-        mean = now * ((counts.sum() + _WORTH * usual) / (len(fits) + _WORTH) / now) ** _STRIDE
-        n_effects = min(max(start.n_effects, ceil(1.5 * mean)), _MOST_EFFECTS)
+        mean = ((counts.sum() + pseudo * usual) / (len(fits) + pseudo)) ** 2 / now
+        n_effects = min(max(start.n_effects, ceil(1.5 * mean)), start.most_effects)
         reaches = _reach_counts(traits, fits, prior)
+        residuals = ((traits[at].tissues, fits[at].residual, traits[at].factor) for at in quiet)
         prior = replace(
             prior,
             n_effects=n_effects,
-            presence=float(min(mean / n_effects, _MOST_PRESENCE)),
-            size_weights=_moved(prior.size_weights, start.size_weights, counts.sum(axis=1)),
+            presence=float(min(mean / n_effects, 1 / 1.5)),
+            noise_correlation=noise_correlation(residuals, n_tissues).tolist(),
+            size_weights=_moved(prior.size_weights, start.size_weights, counts.sum(axis=1), pseudo),
             activity_weights=_moved(
-                prior.activity_weights, start.activity_weights, counts.sum(axis=0)
+                prior.activity_weights, start.activity_weights, counts.sum(axis=0), pseudo
             ),
-            reach_weights=_moved(prior.reach_weights, start.reach_weights, reaches),
+            reach_weights=_moved(prior.reach_weights, start.reach_weights, reaches, pseudo),
         )
     return prior
 
@@ -76,7 +76,9 @@ def _reach_counts(
     return counts / counts.sum() * found.sum()
 
 
-def _moved(now: Sequence[float], start: Sequence[float], counts: np.ndarray) -> tuple[float, ...]:
-    target = (counts + _WORTH * np.array(start)) / (counts.sum() + _WORTH)
-    moved = np.array(now) * (target / np.array(now)) ** _STRIDE
+def _moved(
+    now: Sequence[float], start: Sequence[float], counts: np.ndarray, pseudo: float
+) -> tuple[float, ...]:
+    target = (counts + pseudo * np.array(start)) / (counts.sum() + pseudo)
+    moved = target**2 / np.array(now)
     return tuple((moved / moved.sum()).tolist())

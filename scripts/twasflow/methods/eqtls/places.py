@@ -4,9 +4,6 @@ import numpy as np
 
 from twasflow.compiled import compiled, decay
 
-# A gene's body reaches this far beyond its ends.
-_BODY_MARGIN = 2_000
-
 
 @compiled
 def densities(
@@ -48,14 +45,14 @@ def near_gene(
     weights: np.ndarray,
     body_share: float,
 ) -> np.ndarray:
-    """As `place_weights`, with a share spread over the gene's body.
+    """As `place_weights`, with a share spread over the gene's body and the shortest reach.
 
     `ends` are the gene's start, stop and transcription start.
     """
     start, stop, tss = ends
     first, last = (start, stop) if np.isnan(tss) else (tss, tss)
     shares = place_weights(positions, first, last, reaches, weights)
-    low, high, count = start - _BODY_MARGIN, stop + _BODY_MARGIN, 0
+    low, high, count = start - reaches[0], stop + reaches[0], 0
     for position in positions:
         count += low < position < high
     for at in range(len(shares) if count else 0):

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from twasflow.constants import CONSTANTS
 from twasflow.data.eqtls import GeneEqtls
 from twasflow.data.locus import Locus
 from twasflow.data.window import ModelEqtls, OtherGenes, Window
@@ -97,7 +98,7 @@ def _other_genes(window: Window, settings: JointSettings) -> OtherGenes:
 
 def _from_weights(locus: Locus) -> list[ModelEqtls]:
     """For a locus made from arrays. A run has done this once for all its traits."""
-    from twasflow.methods.eqtls.point_weights import AROUND_WEIGHTS, eqtls_from_weights
+    from twasflow.methods.eqtls.point_weights import eqtls_from_weights
 
     window, found = locus.window, []
     for gene in np.unique(window.genes):
@@ -106,7 +107,7 @@ def _from_weights(locus: Locus) -> list[ModelEqtls]:
         weights = window.weights(own)
         span = window.positions[weights.any(axis=1)][[0, -1]]
         cis = np.flatnonzero(
-            np.abs(window.positions - span.mean()) <= np.ptp(span) / 2 + AROUND_WEIGHTS
+            np.abs(window.positions - span.mean()) <= np.ptp(span) / 2 + CONSTANTS.flank_bases
         )
         places = _PRIOR.place_weights(window.positions[cis], *_start_of(window, gene))
         eqtls = eqtls_from_weights(weights[cis].T, *known, locus.ld.factor[:, cis], places, _PRIOR)

@@ -8,7 +8,7 @@ import numpy as np
 
 from twasflow.data.catalogue import Tissues
 from twasflow.data.locus import Locus
-from twasflow.methods.eqtls.prior import EqtlPrior
+from twasflow.methods.eqtls.prior import EqtlSettings
 from twasflow.methods.imputation import TileMemory
 from twasflow.methods.joint import priors
 from twasflow.methods.joint.records import JointBlock, JointFit
@@ -20,7 +20,7 @@ from twasflow.methods.protocol import Findings, Fitted, LearningMethod, Priors, 
 class JointConstants:
     model: JointSettings
     start: priors.Start
-    eqtls: EqtlPrior
+    eqtls: EqtlSettings
 
 
 class Joint(LearningMethod):
@@ -34,7 +34,7 @@ class Joint(LearningMethod):
     )
     block_columns: ClassVar = {"joint_expected_causal": "float", "joint_variant_signals": "Int64"}
     needs_background = True
-    constants = JointConstants(SETTINGS, priors.START, EqtlPrior())
+    constants = JointConstants(SETTINGS, priors.START, EqtlSettings())
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
