@@ -157,7 +157,7 @@ properties:
         expression:
           description: >-
             In place of weights: a BED of molecular traits with a column for each donor. It may
-            hold {tissue}.
+            hold {tissue} and {chrom}.
           type: string
         genotypes:
           description: With expression, the donors' genotypes. It may hold {chrom}.
@@ -169,6 +169,14 @@ properties:
           description: With expression, the donors' build, if it is not the reference's.
           type: string
           enum: [GRCh37, GRCh38, hg19, hg38]
+        samples:
+          description: With expression, one or more files that list the donors to keep.
+          type: array
+          items: {type: string}
+        exclude:
+          description: With expression, one or more files that list donors to leave out.
+          type: array
+          items: {type: string}
         weights_dir:
           description: The folder of a FUSION panel's .wgt.RDat files, if it is not beside the .pos.
           type: string

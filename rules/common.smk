@@ -60,7 +60,10 @@ def panel_sources(wildcards):
     donors = plan.donors(wildcards.panel, wildcards.genotypes)
     if not donors:
         return {}
-    return paths.where(genotypes=donors.key).named(donors="manifest", donor_variants="variants")
+    found = paths.where(genotypes=donors.key).named(donors="manifest", donor_variants="variants")
+    if plan.genotypes[wildcards.genotypes].source.is_tested:
+        found["cohort"] = paths.where(genotypes=wildcards.genotypes).manifest
+    return found
 
 
 def donor_files(wildcards):
@@ -80,6 +83,8 @@ def fitting_sources(wildcards):
 def table_sources(wildcards):
     genotypes, panels, fittings = plan.weight_tables[wildcards.table]
     found = paths.where(genotypes=genotypes.key, panel=panels).named("variants", *PANEL_FILES)
+    if plan.settings.genes and wildcards.table.startswith("trained/"):
+        found["genes"] = plan.settings.genes
     return found | {"fits": plan.eqtl_fits(genotypes.key, fittings, paths)}
 
 
@@ -99,7 +104,7 @@ def design_sources(wildcards):
 def structure_inputs(wildcards):
     structure = plan.structures[wildcards.structure]
     names = ["manifest"]
-    if structure.settings.searches or structure.settings.pcs:
+    if structure.settings.needs_markers:
         names += ["markers", "planes"]
     if structure.settings.searches:
         names += ["pairs"]
@@ -111,6 +116,12 @@ def structure_inputs(wildcards):
 
 def study_sources(wildcards):
     return [*stamps.study_files(wildcards.study), stamps.study(wildcards.study)]
+
+
+def donor_sources(wildcards):
+    study = plan.studies[wildcards.study]
+    donors = [plan.donors(panel, study.genotypes.key) for panel in study.trained]
+    return {"donors": paths.where(genotypes=[each.key for each in donors]).manifest}
 
 
 def checksummed(wildcards):

@@ -35,7 +35,9 @@ rule null_model:
     """Fit a cohort's trait on its covariates."""
     input:
         study_sources,
+        lambda w: list(map(stamps.panel, plan.studies[w.study].trained)),
         needs("manifest", "structure"),
+        unpack(donor_sources),
     output:
         **COHORTS.named("outcome", "null", qc="people_qc", checksums_to="study_checksums"),
     log:
@@ -52,6 +54,7 @@ rule null_model:
             source=plan.studies[w.study].trait.source,
             checksums_of=checksummed(w),
             people_in=checksummed(w),
+            expression=[plan.panels[key].weights for key in plan.studies[w.study].trained],
         ),
     shell:
         step("null_model")

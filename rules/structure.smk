@@ -67,7 +67,7 @@ rule structure:
     params:
         files=files,
         settings=lambda w: settings(
-            name=plan.structures[w.structure].genotypes.source.name,
+            source=plan.structures[w.structure].genotypes.source,
             settings=plan.structures[w.structure].settings,
             people_in=plan.structures[w.structure].settings.kinship,
         ),

@@ -1,5 +1,6 @@
 """TWAS and fine-mapping of one locus, in memory."""
 
+import os
 import warnings
 from dataclasses import dataclass
 from typing import Any
@@ -7,12 +8,15 @@ from typing import Any
 import pandas as pd
 
 from twasflow.data.locus import Locus, Origin
+from twasflow.data.tissues import check_tissue
 from twasflow.errors import InputError
-from twasflow.io.config.schema import load_schema
+from twasflow.io.config.schema import load_schema, validate
+from twasflow.io.config.spellings import Spellings
 from twasflow.methods.protocol import Findings, Fitted, LearningMethod, Priors, Tables, find_method
 from twasflow.methods.twas import associate
 from twasflow.tables import findings_of
 from twasflow.tables.twas import corrected
+from twasflow.workflow.jobs.learn import read_priors
 
 
 @dataclass(frozen=True, repr=False)
@@ -51,17 +55,20 @@ def fine_map(locus: Locus, method: str = "joint", **options: Any) -> FineMapping
     other gets cautious priors, unless `priors=` gives those of a priors.json.
     `q` counts this locus only.
     """
+    if not isinstance(method, str):
+        raise InputError(f"`method` must be a method's name, not {method!r}.")
+    method = method.lower()
     kind, origin = find_method(method), _origin(locus)
-    section = load_schema()["properties"].get(method, {}).get("properties", {})
-    known = {*section, *kind.trait_options, *(["priors"] * issubclass(kind, LearningMethod))}
-    if unknown := options.keys() - known:
-        raise InputError(f"{method} has no option {min(unknown)!r}.")
-    given = options.pop("priors", origin.priors.get(method))
-    defaults = {name: entry["default"] for name, entry in section.items()}
-    fitter = kind(**defaults | origin.options.get(method, {}) | options)
+    given = origin.priors.get(method)
+    if issubclass(kind, LearningMethod) and "priors" in options:
+        given = _priors(options.pop("priors"))
+    fitter = kind(**_checked(method, origin.options.get(method, {}) | options))
     findings = _findings(locus)
     if origin.fitted and kind.linearised_at == "fitted":
         locus = origin.fitted
+    check_tissue(
+        options.get("tissue") and str(options["tissue"]), [name for name, _ in locus.tissues]
+    )
     fit = fitter.fit_tested(locus, findings.tested[0], origin.background or findings.background)
     fitted = Fitted([fit] if fit else [])
     if isinstance(fitter, LearningMethod):
@@ -74,8 +81,30 @@ def fine_map(locus: Locus, method: str = "joint", **options: Any) -> FineMapping
     return FineMapping(method, tables, fitted.priors)
 
 
+def _checked(method: str, options: dict[str, Any]) -> dict[str, Any]:
+    """With defaults, and held to the rules of the config's section and of a trait's keys."""
+    properties = load_schema()["properties"]
+    of_traits = properties["traits"]["additionalProperties"]["properties"]
+    known = properties.get(method, {}).get("properties", {})
+    known = known | {name: of_traits[name] for name in find_method(method).trait_options}
+    if unknown := options.keys() - known.keys():
+        raise InputError(f"{method} has no option {min(unknown)!r}.")
+    typed, problems = validate(options, Spellings(), {"type": "object", "properties": known})
+    if problems:
+        raise InputError(f"{method}: {' '.join(problems)}")
+    return typed
+
+
+def _priors(given: Any) -> Priors | None:
+    if isinstance(given, str | os.PathLike):
+        return read_priors(os.fspath(given))
+    if not (given is None or isinstance(given, dict)):
+        raise InputError("`priors` must be a fit's priors, or the path of a priors.json.")
+    return given
+
+
 def _origin(locus: Locus) -> Origin:
-    if locus.origin is None:
+    if not isinstance(locus, Locus) or locus.origin is None:
         raise InputError("Make the locus with Locus.from_arrays, or with a run's `locus`.")
     return locus.origin
 

@@ -30,6 +30,8 @@ class GenotypeSource:
     n: int = 0
     frequencies: str | None = None
     id_column: str | None = None
+    # Whether traits may be tested in these people. It stays where `phenotypes` is set aside.
+    is_tested: bool = False
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,10 @@ class PanelFile:
     donors: dict[str, str] = field(default_factory=dict)
     build: str | None = None
     covariates: str | None = None
+    # Lists of donors. `exclude` also has those of each cohort on the same genotypes.
+    samples: list[str] = field(default_factory=list)
+    exclude: list[str] = field(default_factory=list)
+    id_column: str | None = None
     # For eqtls: the annotation, which says which of a genome-wide study's tests are near each gene.
     genes: str | None = None
 
@@ -68,9 +74,16 @@ class PanelFile:
 
     def donor_source(self, build: str) -> GenotypeSource:
         """`build` is that of the genotypes that the panel is used on."""
-        name = f"{self.panel}'s donors"
         return GenotypeSource(
-            name, self.donors, self.build or build, "", min_maf=0.01, min_info=0.3
+            name=f"{self.panel}'s donors",
+            parts=self.donors,
+            build=self.build or build,
+            blocks="",
+            samples=self.samples,
+            exclude=self.exclude,
+            min_maf=0.01,
+            min_info=0.3,
+            id_column=self.id_column,
         )
 
 
@@ -92,11 +105,17 @@ class StructureSettings:
     relatives: str = "drop"
     # "auto", or how many principal components to add.
     pcs: int | str = "auto"
+    # Whether `kinship` is KING's .kin0 alone, which has no pair within a family.
+    lacks_families: bool = False
 
     @property
     def searches(self) -> bool:
         """Whether relatives are looked for in the genotypes."""
         return self.relatives == "drop" and not self.kinship
+
+    @property
+    def needs_markers(self) -> bool:
+        return self.searches or self.lacks_families or bool(self.pcs)
 
 
 @dataclass(frozen=True)

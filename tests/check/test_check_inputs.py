@@ -21,8 +21,10 @@ def checked(config, folder):
 
 
 @pytest.fixture
-def real(real_data):
+def real(real_data, tmp_path):
     return {
+        "outdir": str(tmp_path / "results"),
+        "cachedir": str(tmp_path / "cache"),
         "chromosomes": [22],
         "genes": "genes.GRCh38.tsv.gz",
         "references": {
@@ -34,6 +36,8 @@ def real(real_data):
 
 
 def test_real_inputs_pass_and_are_described(real, real_data):
+    assert "Not tried: downloading the blocks EUR.GRCh37." in checked(real, real_data).text()
+    real["references"]["eur"]["blocks"] = "blocks/EUR.GRCh37.bed"
     report = checked(real, real_data)
     assert (report.problems, report.warnings) == ([], [])
     for expected in (

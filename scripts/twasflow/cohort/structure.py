@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from twasflow.cohort.ancestry import Components, find_components, spans_enough
-from twasflow.cohort.kinship import THIRD_DEGREE, chance_kinship
+from twasflow.cohort.kinship import THIRD_DEGREE, chance_kinship, kinships
 from twasflow.cohort.markers import MAX_MARKERS, Markers
 from twasflow.cohort.unrelated import unrelated
 from twasflow.data.phenotype import Pairs
@@ -38,6 +38,21 @@ class Structure:
             name, pairs, markers, chance_kinship(markers, planes), planes.shape[1]
         )
         return replace(self, pairs=pairs, qc=self.qc + qc)
+
+    def with_families(
+        self, name: str, planes: np.ndarray, first: np.ndarray, second: np.ndarray
+    ) -> "Structure":
+        """Of these pairs, each in one family, add those that the markers do not show unrelated."""
+        values = kinships(planes, first, second)[0]
+        # A family id is evidence in itself, so no margin is left for chance.
+        related = ~(values < THIRD_DEGREE)
+        found = Pairs(first[related], second[related], np.fmax(values[related], THIRD_DEGREE))
+        text = (
+            f"KING's .kin0 has no pair within a family. Of those {len(first):,}, the genotypes "
+            f"leave {len(found.first):,} as relatives"
+        )
+        qc = [*self.qc, QcRow(name, "kinship", planes.shape[1], 0, text, "people")]
+        return replace(self, pairs=Pairs.joined([self.pairs, found]), qc=qc)
 
     def with_components(
         self, name: str, markers: Markers, planes: np.ndarray, pcs: int | str

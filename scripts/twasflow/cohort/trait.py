@@ -1,6 +1,7 @@
 """From a phenotype to the people and covariates that are analysed, and their null model."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +19,7 @@ from twasflow.settings import PhenotypeSource
 _LEAST_UNEXPLAINED = 1e-3
 # Expected copies of the minor allele, among the cases of a binary trait, for a normal z.
 LEAST_MINOR_COUNT = 10
+_FEWEST_BESIDE_DONORS = 30
 
 
 @dataclass(frozen=True)
@@ -28,19 +30,27 @@ class CohortTrait:
 
 
 def prepare_trait(
-    source: PhenotypeSource, phenotype: Phenotype, structure: Structure, n_people: int
+    source: PhenotypeSource,
+    phenotype: Phenotype,
+    structure: Structure,
+    n_people: int,
+    donors: Sequence[int] = (),
 ) -> CohortTrait:
+    """`donors` are the cohort's people in whom weights are trained."""
     label, qc = f"{os.path.basename(source.path)}: {source.phenotype}", [*phenotype.qc]
-    keep = np.ones(len(phenotype.rows), bool)
+    keep = ~np.isin(phenotype.rows, donors)
+    if n_donors := int((~keep).sum()):
+        qc += _donors_left_out(label, int(keep.sum()), n_donors)
     if source.structure.relatives == "drop":
         eligible, cases = np.zeros((2, n_people), bool)
-        eligible[phenotype.rows] = True
+        eligible[phenotype.rows] = keep
         cases[phenotype.rows] = phenotype.binary & (phenotype.values > 0)
-        keep = unrelated(structure.pairs, eligible, cases)[phenotype.rows]
+        related = keep & ~unrelated(structure.pairs, eligible, cases)[phenotype.rows]
+        keep &= ~related
         reason = "a relative of someone who was kept"
-        if phenotype.binary and not keep.all():
-            reason += f" ({cases[phenotype.rows[~keep]].sum():,} of them cases)"
-        qc.append(QcRow(label, "relatives", int(keep.sum()), int((~keep).sum()), reason, "people"))
+        if phenotype.binary and related.any():
+            reason += f" ({cases[phenotype.rows[related]].sum():,} of them cases)"
+        qc.append(QcRow(label, "relatives", int(keep.sum()), int(related.sum()), reason, "people"))
     else:
         text = "With `relatives: keep`, any relatives count as unrelated, which inflates the tests."
         qc.append(warning(label, text, len(keep), "people"))
@@ -61,6 +71,21 @@ def prepare_trait(
     )
     names = [*source.covariates, *["the principal components"] * bool(added.size)]
     return CohortTrait(people, _fitted(people, source, names), qc + structure.qc)
+
+
+def _donors_left_out(label: str, kept: int, dropped: int) -> list[QcRow]:
+    fix = "To divide the people otherwise, give the panel `samples`."
+    if kept < _FEWEST_BESIDE_DONORS:
+        raise InputError(
+            f"{label}: {dropped:,} of the {kept + dropped:,} people who have this trait are donors "
+            f"of a panel's expression, and weights cannot be tested in their own donors. {fix}"
+        )
+    reason = "donors in whom a panel's weights were trained"
+    rows = [QcRow(label, "donors", kept, dropped, reason, "people")]
+    if dropped > kept / 4:
+        text = f"{dropped:,} {reason} are not tested, which leaves {kept:,} people. {fix}"
+        rows.append(warning(label, text, kept, "people"))
+    return rows
 
 
 def _not_spanned(components: Components, rows: np.ndarray, given: np.ndarray) -> np.ndarray:

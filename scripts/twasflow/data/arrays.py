@@ -1,7 +1,9 @@
 """Check a user's arrays, and make a locus of them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from numbers import Real
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,6 +16,14 @@ from twasflow.data.window import SPACING, Window
 from twasflow.errors import InputError
 
 _NAME = "locus"
+# The axes of each argument that go by variant, and by model. Positions set the order.
+_VARIANTS = {
+    "positions": ("index",),
+    "ld": ("index", "columns"),
+    "z": ("index",),
+    "weights": ("index",),
+}
+_MODELS = {"weights": ("columns",)} | dict.fromkeys(("genes", "tissues", "n", "r2"), ("index",))
 
 
 def locus_of(
@@ -28,9 +38,19 @@ def locus_of(
     n: ArrayLike,
     r2: ArrayLike,
 ) -> Locus:
-    scores, matrix = np.array(z, dtype=float), np.asarray(weights, dtype=float)
-    count, correlation = scores.size, np.asarray(ld, dtype=float)
-    places = np.arange(1, count + 1) * SPACING if positions is None else np.asarray(positions, int)
+    given: dict[str, Any] = {"z": z, "ld": ld, "weights": weights, "positions": positions}
+    given = _in_one_order(given | {"genes": genes, "tissues": tissues, "n": n, "r2": r2}, _VARIANTS)
+    given = _in_one_order(given, _MODELS)
+    scores, correlation, matrix, n, r2 = (
+        _numbers(name, given[name]) for name in ("z", "ld", "weights", "n", "r2")
+    )
+    if np.ndim(genes) != 1:
+        raise InputError("`genes` must be a list, with each model's gene.")
+    genes, tissues, count = list(given["genes"]), given["tissues"], scores.size
+    places = np.arange(1, count + 1) * SPACING
+    if positions is not None:
+        places = np.nan_to_num(_numbers("positions", given["positions"]), nan=-1, posinf=-1)
+        places = places.clip(-1, 2**31).astype(int)
     shapes = {
         "z": (scores.shape, (count,)),
         "ld": (correlation.shape, (count, count)),
@@ -47,9 +67,10 @@ def locus_of(
                 f"{len(genes)} models need {needed}."
             )
     _check_values(scores, correlation, matrix, places)
-    if in_sample == (n_reference is not None) or not (in_sample or (n_reference or 0) > 2):
-        raise InputError("Give either `n_reference`, the people behind the LD, or in_sample=True.")
-    models = _model_table(genes, tissues, matrix).assign(n=n, r2=r2)
+    _check_sizes(n_reference, in_sample, n, r2)
+    models = _model_table(genes, tissues, matrix).assign(
+        n=n + np.zeros(len(genes)), r2=r2 + np.zeros(len(genes))
+    )
     by_tissue = models.groupby(["tissue", "modality"])
     # A window holds each gene's models together, and none without weights.
     models["gene_number"], models["tissue_number"] = -1, by_tissue.ngroup()
@@ -76,12 +97,55 @@ def locus_of(
         window=window,
         z=scores,
         ld=from_covariance(correlation),
-        n_people=n_reference or 0,
+        n_people=int(n_reference or 0),
         in_sample=in_sample,
         tissues=names,
         scale=np.ones(count),
         origin=Origin(catalogue, scores, pd.Series(np.nan, models.index)),
     )
+
+
+def _axes(name: str, value: Any, axes: Sequence[str]) -> list[tuple[str, str, pd.Index]]:
+    found = ((name, axis, getattr(value, axis, None)) for axis in axes)
+    return [(name, axis, labels) for name, axis, labels in found if isinstance(labels, pd.Index)]
+
+
+def _in_one_order(given: dict[str, Any], axes: Mapping[str, Sequence[str]]) -> dict[str, Any]:
+    """Put the pandas objects among the arguments in the order of the first, along these axes."""
+    found = [each for name in axes for each in _axes(name, given[name], axes[name])]
+    numbered = [labels.equals(pd.RangeIndex(len(labels))) for _, _, labels in found]
+    first = next((each for each, plain in zip(found, numbered, strict=True) if not plain), None)
+    if first is None:
+        return given
+    given, order, moved = dict(given), first[2], False
+    by_position = [n for n in axes if np.ndim(given[n]) and not _axes(n, given[n], axes[n])]
+    for (name, axis, labels), plain in zip(found, numbered, strict=True):
+        if labels.equals(order):
+            continue
+        if labels.is_unique and order.is_unique and set(labels) == set(order):
+            given[name], moved = given[name].reindex(**{axis: order}), True
+        elif plain:
+            by_position.append(name)
+        else:
+            raise InputError(
+                f"`{name}` and `{first[0]}` must have the same labels, once each, to be matched by "
+                "them. To match by position, give NumPy arrays."
+            )
+    if moved and by_position:
+        raise InputError(
+            f"The labelled arguments are in different orders, so that of `{by_position[0]}` is in "
+            "doubt. Give it labels too, or put them all in one order."
+        )
+    return given
+
+
+def _numbers(name: str, value: Any) -> np.ndarray:
+    try:
+        if isinstance(value, pd.Series | pd.DataFrame):
+            value = value.to_numpy(float, na_value=np.nan)
+        return np.array(value, dtype=float)
+    except (TypeError, ValueError):
+        raise InputError(f"`{name}` must hold numbers.") from None
 
 
 def _check_values(z: np.ndarray, ld: np.ndarray, weights: np.ndarray, places: np.ndarray) -> None:
@@ -95,10 +159,23 @@ def _check_values(z: np.ndarray, ld: np.ndarray, weights: np.ndarray, places: np
             and np.allclose(np.diag(ld), 1, atol=0.02)
             and (np.abs(ld) <= 1.02).all()
         ),
-        "`positions` must ascend": (np.diff(places) < 0).any(),
+        "`positions` must be base pairs that ascend": (np.diff(places) < 0).any()
+        or not ((places >= 0) & (places < 2**31)).all(),
     }
     if any(faults.values()):
         raise InputError("; ".join(fault for fault, found in faults.items() if found) + ".")
+
+
+def _check_sizes(n_reference: Any, in_sample: Any, n: np.ndarray, r2: np.ndarray) -> None:
+    if in_sample not in (True, False) or in_sample == (n_reference is not None):
+        raise InputError("Give either `n_reference`, the people behind the LD, or in_sample=True.")
+    if not (in_sample or (isinstance(n_reference, Real) and 2 < float(n_reference) < np.inf)):
+        raise InputError(f"`n_reference` must be a number of people, not {n_reference!r}.")
+    if ((n <= 1) | np.isinf(n)).any():
+        raise InputError("`n` must be above 1, or NaN where it is unknown.")
+    # Cross-validation's adjusted r2 may be a little below zero.
+    if (abs(r2) > 1).any():
+        raise InputError("`r2` must be a share of variance, up to 1, or NaN where it is unknown.")
 
 
 def _model_table(

@@ -99,6 +99,8 @@ class Locus:
     ) -> "Locus":
         """A locus without files. All arrays count the same allele of each variant.
 
+        pandas objects are matched by their labels, and anything else by position.
+
         z: a z-score per variant, NaN where missing.
         ld: the variants' correlations, from `n_reference` people or else `in_sample`.
         weights: variants by models, for standardised genotypes.

@@ -1,18 +1,26 @@
 """Pairs of relatives from KING, PLINK, UK Biobank or Hail. No message holds an id."""
 
+from collections import defaultdict
+from itertools import combinations
+
 import numpy as np
 import pyarrow as pa
 
 from twasflow.data.phenotype import Pairs
 from twasflow.errors import InputError
 from twasflow.io.batches import iter_batches
+from twasflow.io.genotypes.files import find_fileset
+from twasflow.io.genotypes.listing import read_roster
 from twasflow.io.numbers import parse_numbers
 from twasflow.io.people import People
-from twasflow.io.text import find_column, find_header
+from twasflow.io.text import find_column, find_header, read_rows
 from twasflow.qc import QcRow
+from twasflow.settings import GenotypeSource
 
 # Files round KING's bound to 0.0442, or cut it to 0.0441.
 _THIRD_DEGREE = 0.0441
+# In a larger one, the family id is a label such as a centre's.
+_LARGEST_FAMILY = 50
 _FIRST, _SECOND = (("IID" + n, "ID" + n, "eid" + n, f"{i}.s", i) for n, i in ("1i", "2j"))
 # Each measure, and what makes it a kinship coefficient.
 _MEASURES = {"Kinship": 1, "kin": 1, "PropIBD": 0.5, "PI_HAT": 0.5}
@@ -21,8 +29,38 @@ _MEASURES = {"Kinship": 1, "kin": 1, "PropIBD": 0.5, "PI_HAT": 0.5}
 def listed_pairs(name: str, paths: list[str], ids: list[str]) -> tuple[Pairs, list[QcRow]]:
     people = People(ids)
     pairs = Pairs.joined([read_kinship(path, people) for path in paths])
+    # One of KING's two tables may well be empty.
+    if not any(map(_has_rows, paths)):
+        raise InputError(
+            f"{' and '.join(paths)}: there is a header but no rows. Check the program that made "
+            "it, or remove `kinship` to find any relatives from the genotypes."
+        )
     text = f"`kinship` lists {len(pairs.first):,} pairs of the third degree or closer"
     return pairs, [QcRow(name, "kinship", len(ids), 0, text, "people")]
+
+
+def _has_rows(path: str) -> bool:
+    return any(read_rows(path, find_header(path, [*_FIRST, *_SECOND, *_MEASURES])))
+
+
+def pairs_within_families(source: GenotypeSource, ids: list[str]) -> tuple[np.ndarray, np.ndarray]:
+    """Every two of the cohort's people, `ids`, who share a family id."""
+    roster = read_roster(find_fileset(next(iter(source.parts.values()))))
+    family_of, members = (
+        dict(zip(roster.ids, roster.families or (), strict=False)),
+        defaultdict(list),
+    )
+    for place, name in enumerate(ids):
+        members[family_of.get(name, name)].append(place)
+    if (largest := max(map(len, members.values()))) > _LARGEST_FAMILY:
+        raise InputError(
+            f"{source.name}: {largest:,} people share a family id, and KING's .kin0 has no pair "
+            "within a family. Add its .kin to `kinship`, or remove `kinship` to find relatives "
+            "from the genotypes."
+        )
+    pairs = [pair for family in members.values() for pair in combinations(family, 2)]
+    first, second = np.array(pairs, int).reshape(-1, 2).T
+    return first, second
 
 
 def read_kinship(path: str, people: People) -> Pairs:

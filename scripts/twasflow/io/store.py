@@ -67,10 +67,6 @@ def atomic(path: str | Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
-def remove(path: Path) -> None:
-    seals.remove_sealed(path)
-
-
 def write_json(path: str | Path, value: Any) -> None:
     with atomic(path) as partial:
         partial.write_text(json.dumps(value, indent=1) + "\n", encoding="utf-8")

@@ -17,8 +17,8 @@ FOLDS = 5
 METHODS = ("finemap", "ridge", "enet", "blend")
 # Each method's shares of the first three. Their errors differ, so a mean tends to beat each.
 _SHARES = np.array([[1, 0, 0], [0, 1, 0], [0, 0, 1], [0.5, 0.25, 0.25]])
-# The sum of squares of a variant with about five copies of its minor allele.
-_LEAST_SQUARES = 4.5
+# A weight that rests on fewer donors would tell of their own expression, and is mostly chance.
+_LEAST_CARRIERS = 5
 _CHUNK, _CHUNKS_HELD = 512, 48
 # A tissue with no clear eQTL still gets a model if it is heritable at p = 0.01, as in FUSION, and
 # its prediction holds up in cross-validation at p = 0.05.
@@ -49,6 +49,7 @@ class DonorGenotypes:
         self.tissues, self._read, self._shared = tissues, read, tissues[0]
         self.people = np.unique(np.concatenate([tissue.people for tissue in tissues]))
         self.columns = [np.searchsorted(self.people, tissue.people) for tissue in tissues]
+        self._members = np.stack([np.isin(self.people, t.people) for t in tissues], 1, dtype="f4")
         # A donor is in one fold for all tissues, as a gene's tissues are fitted together.
         self.folds = np.random.default_rng(0).permutation(len(self.people)) % FOLDS
         self._chunk = lru_cache(_CHUNKS_HELD)(self._load)
@@ -56,6 +57,11 @@ class DonorGenotypes:
     def _load(self, number: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         part, shared = slice(number * _CHUNK, (number + 1) * _CHUNK), self._shared
         values = self._read(shared.own_row[part], shared.mean[part]).take(self.people, axis=1)
+        calls = np.rint(values)
+        # By tissue: the donors who differ from the most usual genotype.
+        carriers = self._members.sum(axis=0) - np.max(
+            [(calls == copies) @ self._members for copies in range(3)], axis=0
+        )
         values -= values.mean(axis=1, keepdims=True)
         lengths = np.maximum(np.linalg.norm(values, axis=1), 1e-10)
         values *= (shared.sign[part] / lengths)[:, None]
@@ -65,7 +71,7 @@ class DonorGenotypes:
             squares = (own**2).sum(axis=1) - ((own @ tissue.basis.astype(np.float32)) ** 2).sum(
                 axis=1
             )
-            common = own.var(axis=1) * len(columns) * lengths**2 >= _LEAST_SQUARES
+            common = carriers[:, at] >= _LEAST_CARRIERS
             left[:, at] = np.sqrt(np.where(common & (squares > 1e-4), squares, np.nan))
         return values, lengths, left
 

@@ -23,7 +23,7 @@ _MOST_NAMED = 20
 
 def clean(plan: Plan, dry_run: bool) -> str:
     """Returns what to tell the user."""
-    files, used = unused_entries(plan), _used_entries(plan, Stamps(plan))
+    files, used = _unused_files(plan), _used_entries(plan, Stamps(plan))
     size = sum(file.stat().st_size for file in files)
     entries = list(dict.fromkeys(_entry_of(plan, file) for file in files))
     if not dry_run:
@@ -54,7 +54,7 @@ def _other_results(plan: Plan) -> list[Path]:
     return sorted([*others, *tables - set(result_files(plan))])
 
 
-def unused_entries(plan: Plan) -> list[Path]:
+def _unused_files(plan: Plan) -> list[Path]:
     """Sealed files only, with those made from people's files that have changed since."""
     stamps = Stamps(plan)
     used, unused = _used_entries(plan, stamps), []

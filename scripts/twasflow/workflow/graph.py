@@ -11,6 +11,7 @@ from twasflow.io.blocks import count_blocks, published_blocks
 from twasflow.io.genotypes import genotype_files
 from twasflow.io.matrices import find_matrices, has_frequencies, matrix_paths
 from twasflow.io.patterns import pattern_files
+from twasflow.methods.eqtls.prior import EqtlSettings
 from twasflow.methods.protocol import LearningMethod, find_method
 from twasflow.settings import (
     GenotypeSource,
@@ -108,6 +109,8 @@ class Study:
     n_packs: int
     # Of a cohort's trait.
     structure: CohortStructure | None = None
+    # And the files of its panels of expression, whose donors are not tested.
+    trained: list[str] = field(default_factory=list)
 
     @property
     def is_cohort(self) -> bool:
@@ -163,7 +166,7 @@ class Plan:
         work = sum(os.path.getsize(path) for file in files for path in pattern_files(file.weights))
         n_packs = max(work // _PANEL_BYTES_PER_JOB[files[0].kind], len(files) // _TISSUES_PER_JOB)
         n_packs = max(min(n_packs, settings.jobs_per_step or n_packs), 1)
-        name = key(panel, self._panel_keys[panel], settings.genes, n_packs)
+        name = key(panel, self._panel_keys[panel], settings.genes, n_packs, EqtlSettings())
         return self.fittings.setdefault(name, Fitting(name, self._panel_keys[panel], n_packs))
 
     def donors(self, panel: str, genotypes: str) -> GenotypeSet | None:
@@ -229,12 +232,13 @@ class Plan:
         # Adds their genotypes to the plan.
         self.donors_of(design)
         label = source.phenotype if isinstance(source, PhenotypeSource) else trait.name
-        structure = None
+        structure, trained = None, []
         if isinstance(source, PhenotypeSource):
             structure = self._add_structure(genotypes, source.structure)
-        study_key = key(label, *shared, source)
+            trained = [file for file in panels if self.panels[file].donors]
+        study_key = key(label, *shared, source, trained)
         study = self.studies.setdefault(
-            study_key, Study(study_key, trait, genotypes, layout.n_packs, structure)
+            study_key, Study(study_key, trait, genotypes, layout.n_packs, structure, trained)
         )
         analysis_key = key(trait.name, design_key, study_key, settings.fine_map_mhc)
         return Analysis(analysis_key, trait, design, study)

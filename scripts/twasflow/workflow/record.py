@@ -11,6 +11,7 @@ from twasflow.constants import CONSTANTS
 from twasflow.io.patterns import is_pattern, pattern_files
 from twasflow.io.store import read_json
 from twasflow.methods.protocol import find_method
+from twasflow.results.figure_files import remove_figures
 from twasflow.workflow.checksums import size_and_time
 from twasflow.workflow.graph import Plan
 from twasflow.workflow.inputs import recorded_files
@@ -95,7 +96,4 @@ def remove_earlier_files(record: Path, spared: list[str]) -> None:
         path = record.with_name(Path(name).name)
         if path.is_file():
             path.unlink()
-    if record.with_name("figures").is_dir():
-        from twasflow.results.report import remove_figures
-
-        remove_figures(record.with_name("figures"))
+    remove_figures(record.with_name("figures"))

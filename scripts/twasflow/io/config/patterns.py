@@ -1,5 +1,6 @@
 """Paths that hold {chrom}, and the files that they stand for."""
 
+import os
 import re
 from collections.abc import Sequence
 
@@ -31,6 +32,15 @@ def genotype_parts(pattern: str, chromosomes: Sequence[str]) -> dict[str, str]:
             f"{errors[missing[0]]}{advice}"
         )
     return parts
+
+
+def share_files(parts: dict[str, str], others: dict[str, str]) -> bool:
+    """Whether two sets of genotypes have a file in common, by whatever path."""
+    first, second = (
+        {os.path.realpath(file) for part in each.values() for file in genotype_files(part)}
+        for each in (parts, others)
+    )
+    return bool(first & second)
 
 
 def numbered(names: list[str]) -> list[str]:

@@ -10,13 +10,13 @@ from typing import Any, TypeVar
 from twasflow.data.chromosomes import CHROMOSOMES, normalise_chromosome
 from twasflow.errors import InputError
 from twasflow.io.blocks import published_blocks, published_names
-from twasflow.io.config.patterns import genotype_parts, numbered
+from twasflow.io.config.patterns import genotype_parts, numbered, share_files
 from twasflow.io.config.schema import validate
 from twasflow.io.config.spellings import read_spellings
 from twasflow.io.config.trait_sheet import COHORT_KEYS, SUMSTATS_KEYS, read_trait_sheet
 from twasflow.io.matrices import find_matrices
 from twasflow.io.patterns import is_pattern, pattern_files, tissue_files
-from twasflow.io.text import column_key, suggest
+from twasflow.io.text import column_key, find_header, suggest
 from twasflow.methods.protocol import find_method
 from twasflow.settings import (
     PANEL_KINDS,
@@ -48,7 +48,7 @@ RESERVED_NAMES = (
 _PANEL_KEYS = (
     dict.fromkeys(("weights_dir", "scale", "method"), ("weights",))
     | dict.fromkeys(("columns", "n"), ("weights", "eqtls"))
-    | dict.fromkeys(("genotypes", "covariates", "build"), ("expression",))
+    | dict.fromkeys(("genotypes", "covariates", "build", "samples", "exclude"), ("expression",))
 )
 _MAX_NAME_BYTES = 100
 _MAX_PROBLEMS = 20
@@ -132,6 +132,16 @@ def _panel_kind(entry: Entry) -> str:
     return kinds[0]
 
 
+def _kin_beside(path: str) -> str:
+    return re.sub(r"\.kin0(\.gz)?$", r".kin\1", path)
+
+
+def _is_between_families(path: str) -> bool:
+    """PLINK 2's .kin0 has all pairs, and a header that starts with #."""
+    names = [name.upper() for name in find_header(path, ["FID1", "ID1", "FID2", "ID2"]).names]
+    return {"FID1", "ID1", "FID2", "ID2"} <= set(names)
+
+
 class _Builder:
     """Turns a configuration that fits the schema into records, noting each entry's problem."""
 
@@ -144,6 +154,7 @@ class _Builder:
         self.chromosomes = self._chromosomes()
         self._listed: dict[str, str] = {}
         self._genes: str | None = None
+        self._cohorts: dict[str, GenotypeSource] = {}
 
     def settings(self) -> Settings:
         config = self.config
@@ -153,13 +164,14 @@ class _Builder:
         except InputError as error:
             self.problems.append(str(error))
         refused: list[str] = []
+        references = self._each("references", self._genotypes, self.problems)
+        self._cohorts = self._each("cohorts", self._genotypes, self.problems)
         return Settings(
             outdir=self._folder("outdir"),
             cachedir=self._folder("cachedir"),
             chromosomes=self.chromosomes,
             genes=self._genes,
-            genotypes=self._each("references", self._genotypes, self.problems)
-            | self._each("cohorts", self._genotypes, self.problems),
+            genotypes=references | self._cohorts,
             panels=self._each("panels", self._panel, self.problems),
             traits=self._each("traits", self._trait, refused),
             methods=self._methods(),
@@ -264,6 +276,7 @@ class _Builder:
             min_info=entry["min_info"],
             phenotypes=self._optional_file(entry, "phenotypes"),
             id_column=entry.get("id_column"),
+            is_tested="phenotypes" in entry,
         )
 
     def _matrices(self, name: str, entry: Entry, build: str) -> GenotypeSource:
@@ -304,13 +317,16 @@ class _Builder:
                     f"{{tissue}} in `{kind}` names the tissues. Remove it or `tissue`."
                 )
             files = tissue_files(path)
-        elif is_pattern(path) and kind != "expression":
+        elif is_pattern(path):
             pattern_files(path)
         else:
             self._file(path, kind)
         donors = {}
         if kind == "expression":
             donors = genotype_parts(_absolute(entry["genotypes"], self.workdir), self.chromosomes)
+        cohorts = [each for each in self._cohorts.values() if share_files(each.parts, donors)]
+        exclude = [self._file(path, "exclude") for path in entry.get("exclude", [])]
+        exclude += [path for cohort in cohorts for path in cohort.exclude]
         first = self._listed.setdefault(os.path.realpath(next(iter(files.values()))), name)
         return [
             PanelFile(
@@ -330,6 +346,9 @@ class _Builder:
                 kind=kind,
                 genes=self._genes if kind == "eqtls" else None,
                 donors=donors,
+                samples=[self._file(path, "samples") for path in entry.get("samples", [])],
+                exclude=list(dict.fromkeys(exclude)),
+                id_column=next((each.id_column for each in cohorts if each.exclude), None),
                 build=_BUILDS.get(entry.get("build", "")),
                 covariates=entry.get("covariates")
                 and self._file(entry["covariates"].replace("{tissue}", tissue or ""), "covariates"),
@@ -421,7 +440,13 @@ class _Builder:
         if pcs != "auto" and not (pcs.isdecimal() and int(pcs) <= _MAX_PCS):
             raise InputError(f"the cohort's `pcs` must be auto, or a number from 0 to {_MAX_PCS}.")
         kinship = [self._file(path, "kinship") for path in cohort["kinship"]]
-        return StructureSettings(kinship, cohort["relatives"], pcs if pcs == "auto" else int(pcs))
+        # KING writes the pairs within families beside those between them.
+        within = [kin for path in kinship if os.path.isfile(kin := _kin_beside(path))]
+        kinship = list(dict.fromkeys([*kinship, *(self._file(kin, "kinship") for kin in within)]))
+        lacks_families = bool(kinship) and all(map(_is_between_families, kinship))
+        return StructureSettings(
+            kinship, cohort["relatives"], pcs if pcs == "auto" else int(pcs), lacks_families
+        )
 
     def _check_declared(self, cohort: str, categorical: list[str]) -> None:
         """A misspelt name would leave the categories to be used as numbers."""

@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any
 
 import jsonschema
+import numpy as np
 import yaml
 
 from twasflow.errors import InputError
@@ -33,9 +34,11 @@ def load_schema() -> dict[str, Any]:
     return yaml.safe_load((WORKFLOW_ROOT / "config" / "schema.yaml").read_bytes())
 
 
-def validate(config: Mapping[str, Any], spellings: Spellings) -> tuple[dict[str, Any], list[str]]:
+def validate(
+    config: Mapping[str, Any], spellings: Spellings, schema: dict[str, Any] | None = None
+) -> tuple[dict[str, Any], list[str]]:
     """The configuration in the schema's types and with its defaults, and what is wrong with it."""
-    schema = load_schema()
+    schema = schema or load_schema()
     typed = _coerce(config, schema, (), spellings)
     errors = list(jsonschema.Draft202012Validator(schema).iter_errors(typed))
     # A misspelt key is also a missing one: say it once.
@@ -70,6 +73,7 @@ def _coerce(value: Any, schema: dict[str, Any], place: Place, spellings: Spellin
 
 
 def _number(value: Any) -> Any:
+    value = value.item() if isinstance(value, np.generic) else value
     # PyYAML reads 1e-3 as text, and a sheet holds nothing else.
     if isinstance(value, str):
         try:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +15,9 @@ POLYFUN, CTWAS, PRSCS = "PolyFun", "cTWAS", "PRS-CS"
 _FORMATS = {".npz": POLYFUN, ".npz2": POLYFUN, ".rds": CTWAS, ".hdf5": PRSCS}
 _LISTINGS = {POLYFUN: (".parquet", ".gz", ".gz2"), CTWAS: (".rvar",)}
 _CHROMOSOME = re.compile(r"chr(\d+|X|Y|MT?)(?![a-z])", re.IGNORECASE)
+# PolyFun caches the LD of a user's own genotypes as PREFIX.CHROM.START.STOP.npz.
+_CACHED_REGION = re.compile(r"\.(\d+|X)\.\d+\.\d+\.\w+$", re.IGNORECASE)
+_REGION = re.compile(r"[._]\d+[._]\d+\.\w+$")
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,7 @@ def find_matrices(folder: str, chromosomes: Sequence[str]) -> list[MatrixFile]:
     names = {name.lower(): Path(folder, name) for name in os.listdir(folder) if name[0] != "."}
     matrices = [path for path in names.values() if path.suffix.lower() in _FORMATS]
     # A folder of cTWAS's also holds R objects of other kinds, such as its map of regions.
-    matrices = [path for path in matrices if _CHROMOSOME.search(path.name)]
+    matrices = [path for path in matrices if _chromosome_in(path.name)]
     formats = sorted({_FORMATS[path.suffix.lower()] for path in matrices})
     if len(formats) != 1:
         raise InputError(
@@ -44,11 +47,38 @@ def find_matrices(folder: str, chromosomes: Sequence[str]) -> list[MatrixFile]:
     found = [
         MatrixFile(formats[0], chrom, str(path), _listing(path, formats[0], names))
         for path in sorted(matrices)
-        if (chrom := normalise_chromosome(_CHROMOSOME.findall(path.name)[-1]) or "") in chromosomes
+        if (chrom := normalise_chromosome(_chromosome_in(path.name)) or "") in chromosomes
     ]
+    _refuse_lone_listings(names.values(), found, formats[0], chromosomes)
     if not found:
         raise InputError(f"{folder} has no matrix for chromosome {', '.join(chromosomes)}.")
     return sorted(found, key=lambda file: CHROMOSOMES.index(file.chrom))
+
+
+def _chromosome_in(name: str) -> str:
+    return ["", *_CHROMOSOME.findall(name), *_CACHED_REGION.findall(name)][-1]
+
+
+def _refuse_lone_listings(
+    paths: Iterable[Path], found: list[MatrixFile], kind: str, chromosomes: Sequence[str]
+) -> None:
+    """A download that missed some matrices would leave their regions without variants."""
+    stems = {Path(file.path).stem.lower() for file in found}
+    lone = sorted(
+        path
+        for path in paths
+        if path.suffix.lower() in _LISTINGS.get(kind, ())
+        and path.stem.lower() not in stems
+        and _REGION.search(path.name)
+        and normalise_chromosome(_chromosome_in(path.name)) in chromosomes
+    )
+    if lone:
+        endings = " or ".join(ending for ending, own in _FORMATS.items() if own == kind)
+        others = f" So do {len(lone) - 1:,} more." * (len(lone) > 1)
+        raise InputError(
+            f"{lone[0]} lists a region's variants, but lacks its matrix ({endings}).{others} "
+            "Download the matrix, or remove the list to go without that region."
+        )
 
 
 def _listing(path: Path, kind: str, names: dict[str, Path]) -> str:

@@ -27,13 +27,13 @@ def index_reference(
     files = find_matrices(source.parts["all"], chromosomes)
     index = index_matrices(files, source.name, source.n, source.min_maf)
     if gwas:
-        index = _with_frequencies(index, gwas, source, chromosomes)
+        index = with_frequencies(index, gwas, source, chromosomes)
     states = [(status.st_size, status.st_mtime_ns) for status in map(os.stat, matrix_paths(files))]
     write_index(index, source.n, sha256(repr(states).encode()).hexdigest(), manifest, variants)
     return index.qc
 
 
-def _with_frequencies(
+def with_frequencies(
     index: MatrixIndex, gwas: SumstatsSource, source: GenotypeSource, chromosomes: list[str]
 ) -> MatrixIndex:
     known = KnownVariants(index.variants.select(KNOWN_COLUMNS))

@@ -37,14 +37,14 @@ _ZERO_ONE = Coding(["0", "no"], ["1", "yes"], "a case is 1, true or yes")
 _PLINK = Coding(["1"], ["2"], "as in PLINK, a case is 2, a control is 1, and 0 and -9 are missing")
 
 
-def _category(cells: pa.Array) -> pa.Array:
+def category_of(cells: pa.Array) -> pa.Array:
     """One spelling for the ways in which a word gets typed."""
     return pc.utf8_rtrim(pc.utf8_lower(pc.utf8_normalize(cells, "NFKC")), ".")
 
 
 def _answers(cells: pa.Array) -> np.ndarray:
     """1 for words such as yes, 0 for words such as no, and else NaN."""
-    place = pc.index_in(_category(cells), pa.array(list(_ANSWERS))).fill_null(len(_ANSWERS))
+    place = pc.index_in(category_of(cells), pa.array(list(_ANSWERS))).fill_null(len(_ANSWERS))
     return np.array([*_ANSWERS.values(), np.nan])[place.to_numpy()]
 
 
@@ -53,7 +53,7 @@ def one_of(cells: pa.Array, wanted: Sequence[str]) -> np.ndarray:
     if not wanted:
         return np.zeros(len(cells), bool)
     coded, targets = cells.dictionary_encode(), pa.array([each.strip() for each in wanted])
-    same = as_mask(pc.is_in(_category(coded.dictionary), _category(targets)))
+    same = as_mask(pc.is_in(category_of(coded.dictionary), category_of(targets)))
     same |= np.isin(parse_numbers(coded.dictionary).values, parse_numbers(targets).values)
     return same[coded.indices.to_numpy()]
 
@@ -196,7 +196,7 @@ def categories(name: str, cells: pa.Array) -> Covariate:
     numbers = parse_numbers(cells)
     # 1 and 1.0 are one category.
     as_number = pa.array(numbers.values, mask=~np.isfinite(numbers.values)).cast(pa.string())
-    labels = pc.coalesce(as_number, _category(cells))
+    labels = pc.coalesce(as_number, category_of(cells))
     ranks = pc.rank(labels, tiebreaker="dense").to_numpy()
     missing = as_mask(pc.is_in(labels, _NO_CATEGORY))
     return Covariate(name, np.where(missing, np.nan, ranks), categorical=True)

@@ -13,7 +13,7 @@ from twasflow.errors import InputError
 from twasflow.io.people import People
 from twasflow.io.phenotypes import coding
 from twasflow.io.phenotypes.table import PeopleTable
-from twasflow.qc import QcRow, refuse_if_gutted
+from twasflow.qc import QcRow, refuse_if_gutted, warning
 from twasflow.settings import PhenotypeSource
 
 # A covariate with no more values than this may be numbered categories.
@@ -92,6 +92,9 @@ def read_phenotype(source: PhenotypeSource, people: Sequence[str]) -> Phenotype:
                 "remaining people. Check that column and the trait's settings."
             )
 
+    if extra and not source.covariates:
+        text = f"It has no covariates: name those of {source.covariates_file} under `covariates`."
+        qc.append(warning(label, text, len(rows), "people"))
     if extra and elsewhere:
         _, places, more = extra.read(elsewhere, genotyped)
         at = pa.array(places[rows], mask=places[rows] < 0)

@@ -5,8 +5,9 @@ No message shows a column's name, which is a person's id.
 
 import re
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +18,9 @@ from twasflow.errors import InputError
 from twasflow.harmonise.variant_ids import chromosome_numbers
 from twasflow.io.batches import iter_batches
 from twasflow.io.numbers import parse_numbers, without_missing
+from twasflow.io.patterns import pattern_files
+from twasflow.io.people import People
+from twasflow.io.phenotypes.coding import category_of
 from twasflow.io.text import (
     Header,
     column_key,
@@ -24,6 +28,7 @@ from twasflow.io.text import (
     find_header,
     no_rows,
     read_rows,
+    refuse_large,
 )
 from twasflow.qc import QcRow, refuse_if_gutted
 
@@ -52,11 +57,18 @@ def _loose(name: str) -> str:
 
 
 def find_people(names: Sequence[str], people: Sequence[str]) -> np.ndarray:
-    """Each name's place among the people, or -1."""
-    uses = Counter(map(_loose, people))
-    loose = {_loose(person): at for at, person in enumerate(people) if uses[_loose(person)] == 1}
-    exact = {person: at for at, person in enumerate(people)}
-    return np.array([exact.get(name, loose.get(_loose(name), -1)) for name in names], int)
+    """Each name's place among the people, or -1. A person whose id is "" is never found."""
+    genotyped, loose = _spellings(tuple(people))
+    found = (name and (genotyped.find(name) or loose.get(_loose(name))) for name in names)
+    return np.array([genotyped.places[match] if match else -1 for match in found], int)
+
+
+@lru_cache(4)
+def _spellings(people: tuple[str, ...]) -> tuple[People, dict[str, str]]:
+    """Kept, as each tissue's donors are looked for in the same biobank."""
+    spelt = list(map(_loose, people))
+    uses = Counter(spelt)
+    return People(people), {t: name for t, name in zip(spelt, people, strict=True) if uses[t] == 1}
 
 
 def _refuse_repeats(path: str, places: np.ndarray) -> None:
@@ -84,16 +96,19 @@ def _donor_columns(
         column_key(name) in ("strand", "strd") for name in names[first + 4 : first + 6]
     )
     samples = len(names) - first - (6 if has_strand else 4)
-    if len(columns) < 0.5 * min(samples, len(people)) or not len(columns):
+    n_spared = sum(not person for person in people)
+    if len(columns) + n_spared < 0.5 * min(samples, len(people)) or not len(columns):
         raise InputError(
             f"{path}: the donors' ids do not match: only {len(columns):,} of its {samples:,} "
             f"sample columns name one of the {len(people):,} people in the panel's `genotypes`. "
-            "Write the donors' ids as the genotypes do, with the same prefixes and zeros."
+            "Write the donors' ids as the genotypes do, with the same prefixes and zeros. Whoever "
+            "a cohort on those genotypes has in `exclude` is not among them."
         )
     _refuse_repeats(path, places[columns])
     if len(columns) < LEAST_DONORS:
         raise InputError(
             f"{path}: it has {len(columns)} genotyped donors; training needs {LEAST_DONORS}."
+            + f" {n_spared} more are kept for the cohort's tests." * bool(n_spared)
         )
     columns = columns[np.argsort(places[columns])]
     lost = QcRow(
@@ -101,7 +116,8 @@ def _donor_columns(
         "donors",
         len(columns),
         samples - len(columns),
-        "not in the donors' genotypes",
+        "not in the donors' genotypes, or left out by `samples` or `exclude`"
+        + f", or kept for the cohort's tests ({n_spared:,})" * bool(n_spared),
         "people",
     )
     return columns, places[columns], lost
@@ -132,7 +148,7 @@ _LAYOUT = (
 )
 
 
-def check_donors(path: str, people: Sequence[str]) -> tuple[Header, np.ndarray, np.ndarray, QcRow]:
+def _read_header(path: str, people: Sequence[str]) -> tuple[Header, np.ndarray, np.ndarray, QcRow]:
     """From the header alone. `people` are those of the donors' genotypes."""
     header = find_header(path, _PLACES + _NAMES)
     if len(header.names) < 5 or not set(map(column_key, header.names[:3])) & set(_PLACES):
@@ -140,9 +156,21 @@ def check_donors(path: str, people: Sequence[str]) -> tuple[Header, np.ndarray, 
     return header, *_donor_columns(path, header.names, people)
 
 
-def read_expression(path: str, people: Sequence[str]) -> Expression:
-    """Every row, as hidden factors are found from all."""
-    header, columns, places, lost = check_donors(path, people)
+def donors_with_expression(pattern: str, people: Sequence[str]) -> np.ndarray:
+    """Their ascending places among the people, from the headers of a tissue's files."""
+    first, *others = pattern_files(pattern)
+    places = _read_header(first, people)[2]
+    for path in others:
+        if not np.array_equal(_read_header(path, people)[2], places):
+            raise InputError(
+                f"{path} has other donors than {first}. A tissue's files need the same donors; "
+                "name different tissues with {tissue}."
+            )
+    return places
+
+
+def _read_levels(path: str, people: Sequence[str]) -> Iterator[tuple[list[Model], np.ndarray]]:
+    header, columns, _, _ = _read_header(path, people)
     # By number, as two columns may share a name.
     numbered = Header(
         [header.names[0], *(f"\0{at}" for at in range(1, len(header.names)))],
@@ -152,25 +180,32 @@ def read_expression(path: str, people: Sequence[str]) -> Expression:
     first = _first_column(header.names)
     before = numbered.names[first : min(int(columns.min()), first + 6)]
     wanted = [numbered.names[at] for at in columns]
-    models: list[Model] = []
-    parts = []
     for batch in iter_batches(path, numbered, [*before, *wanted]):
         filled = np.array(
             [name not in ("", header.names[first + 3]) for name in batch[before[3]].to_pylist()],
             bool,
         )
-        models += _models(path, [batch[name].filter(filled) for name in before])
+        models = _models(path, [batch[name].filter(filled) for name in before])
         parsed = parse_numbers(pa.concat_arrays([batch[name].filter(filled) for name in wanted]))
         if parsed.unreadable.any():
-            model = models[-int(filled.sum()) :][
-                int(parsed.unreadable.argmax()) % int(filled.sum())
-            ]
+            model = models[int(parsed.unreadable.argmax()) % len(models)]
             raise InputError(
                 f"{path}: the row of {model.model[:40]} holds text where a number belongs. "
                 "Correct it or write NA."
             )
-        parts.append(parsed.values.astype(np.float32).reshape(len(wanted), -1).T)
-        if len(models) * len(wanted) > MAX_VALUES:
+        yield models, parsed.values.astype(np.float32).reshape(len(wanted), -1).T
+
+
+def read_expression(path: str, people: Sequence[str]) -> Expression:
+    """Every row, as hidden factors are found from all. `path` may stand for several files."""
+    places, files = donors_with_expression(path, people), list(pattern_files(path))
+    lost = replace(_read_header(files[0], people)[3], input=path)
+    models: list[Model] = []
+    parts = []
+    for some, part in (batch for file in files for batch in _read_levels(file, people)):
+        models += some
+        parts.append(part)
+        if len(models) * len(places) > MAX_VALUES:
             raise InputError(
                 f"{path}: more than {MAX_VALUES:,} values, the limit for one tissue. "
                 "Split it by chromosome into several panels."
@@ -215,6 +250,7 @@ def _refuse_counts(path: str, levels: np.ndarray) -> None:
 
 def read_covariates(path: str, donors: Sequence[str]) -> np.ndarray:
     """Donors by covariates, from a table with donors along either side. Text gives indicators."""
+    refuse_large(path)
     header = find_header(path, [*donors, *_IDS])
     if np.sum(find_people(header.names, donors) >= 0) < 2:
         header = find_header(path, _IDS)
@@ -227,6 +263,8 @@ def read_covariates(path: str, donors: Sequence[str]) -> np.ndarray:
             rows = [cells for _, cells in read_rows(path, header)]
         except InputError:
             raise error from None
+    if not rows:
+        raise no_rows(path)
     table = np.array([header.names, *rows], object)
     keys = np.array([column_key(name) for name in header.names])
     # Where donors are rows, their ids are under a name for ids, or else come first.
@@ -243,9 +281,10 @@ def read_covariates(path: str, donors: Sequence[str]) -> np.ndarray:
             f"{path}: the donors' ids do not match: it lacks {missing:,} of the {len(donors):,} "
             "donors with expression. It needs a column or a row for each, under the same id."
         )
+    if not len(table):
+        raise InputError(f"{path}: it lists the donors, but no covariate.")
     table = table[:, np.flatnonzero(places >= 0)[np.argsort(places[places >= 0])]]
-    columns = [np.empty((len(donors), 0))]
-    columns += [
+    columns = [
         _covariate(path, at, pa.array(cells, pa.string())) for at, cells in enumerate(table, 1)
     ]
     return np.hstack(columns)
@@ -258,7 +297,8 @@ def _covariate(path: str, number: int, cells: pa.Array) -> np.ndarray:
         return np.where(given, parsed.values, parsed.values[given].mean() if given.any() else 0)[
             :, None
         ]
-    levels, codes = np.unique(without_missing(cells).fill_null("").to_pylist(), return_inverse=True)
+    labels = category_of(without_missing(cells).fill_null(""))
+    levels, codes = np.unique(labels.to_pylist(), return_inverse=True)
     if len(levels) > min(_MOST_LEVELS, len(cells) // 2):
         raise InputError(
             f"{path}: covariate {number} holds text, with {len(levels):,} different values. Remove "

@@ -48,6 +48,17 @@ class Survey:
     extent: Extent
     # With KNOWN_COLUMNS.
     variants: pa.Table | None = None
+    # Each variant's standard deviation, where it does not follow from its frequency.
+    sd: np.ndarray | None = None
+    # Whether these are a cohort's people, who may be tested.
+    is_tested: bool = False
+
+    @property
+    def spreads(self) -> np.ndarray:
+        if self.sd is not None:
+            return self.sd
+        frequency = self.frequencies.frequency.astype(float)
+        return np.nan_to_num(np.sqrt(2 * frequency * (1 - frequency)), nan=0.5)
 
     @property
     def chromosomes(self) -> list[str]:
@@ -157,7 +168,10 @@ def survey_genotypes(
         frequencies,
         extent,
         variants.select(KNOWN_COLUMNS),
+        is_tested=source.is_tested,
     )
+    if extent is not Extent.ALL or np.isnan(frequencies.frequency).any():
+        report.sampled(f"the genotypes of {source.name}")
     scope = "" if extent is Extent.ALL else "a sample of "
     report.note(f"{scope}{len(variants):,} variants on chromosome {', '.join(survey.chromosomes)}")
     absent = [chrom for chrom in chromosomes if chrom not in survey.chromosomes]

@@ -11,17 +11,22 @@ from twasflow.harmonise.known_variants import KNOWN_COLUMNS, KnownVariants
 from twasflow.io.matrices import PRSCS, find_matrices, has_frequencies
 from twasflow.io.matrices.index import index_matrices
 from twasflow.io.matrices.read import read_triangle
-from twasflow.settings import GenotypeSource
+from twasflow.io.matrices.reference import with_frequencies
+from twasflow.settings import GenotypeSource, SumstatsSource
 from twasflow.workflow.check.genotypes import Extent, Survey
 from twasflow.workflow.check.report import CheckReport
 
 _LISTING_BYTES = 15_000_000
-_MOST_VARIANTS_TRIED = 4000
+_MOST_CELLS_TRIED = 4000**2
 
 
 def survey_matrices(
-    source: GenotypeSource, chromosomes: Sequence[str], report: CheckReport
+    source: GenotypeSource,
+    chromosomes: Sequence[str],
+    report: CheckReport,
+    gwas: SumstatsSource | None = None,
 ) -> Survey:
+    """`gwas` gives frequencies to matrices that have none."""
     with report.collecting():
         files = find_matrices(source.parts["all"], chromosomes)
         report.note(f"{len(files):,} files of LD in {files[0].format}'s format")
@@ -38,12 +43,23 @@ def survey_matrices(
             whole = sum(file.chrom != files[count].chrom for file in files[:count])
             count, extent = whole or count, Extent.SOME_CHROMOSOMES if whole else Extent.FRAGMENT
         index = index_matrices(files[:count], source.name, source.n, source.min_maf)
-        smallest = min(index.matrices, key=lambda matrix: matrix.stop - matrix.start)
-        if (size := smallest.stop - smallest.start) <= _MOST_VARIANTS_TRIED:
-            read_triangle(index.format, smallest.path, smallest.name, size)
+        cells, tried = 0, 0
+        for matrix in sorted(index.matrices, key=lambda matrix: matrix.stop - matrix.start):
+            size = matrix.stop - matrix.start
+            if (cells := cells + size**2) <= _MOST_CELLS_TRIED and not (report.quick and tried):
+                read_triangle(index.format, matrix.path, matrix.name, size)
+                tried += 1
+        if tried < len(index.matrices) or extent is not Extent.ALL:
+            report.sampled(f"the LD of {source.name}")
+        sd = None
+        if gwas and not (has_frequencies(files) or report.quick) and extent is Extent.ALL:
+            index = with_frequencies(index, gwas, source, list(chromosomes))
+            sd = index.variants["sd"].to_numpy()
         variants = index.variants
         report.note(f"{'a sample of ' * (extent is not Extent.ALL)}{len(variants):,} variants")
         counts = Frequencies(variants["frequency"].to_numpy(), variants["minor_count"].to_numpy())
         known = KnownVariants(variants.select(KNOWN_COLUMNS))
-        return Survey(source.build, None, known, counts, extent)
+        return Survey(
+            source.build, None, known, counts, extent, index.variants.select(KNOWN_COLUMNS), sd
+        )
     return Survey(source.build, None, None, Frequencies(np.empty(0), np.empty(0)), Extent.FRAGMENT)

@@ -10,16 +10,15 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from twasflow.constants import CONSTANTS
 from twasflow.data.panel import AlignedPanel, Panel
 from twasflow.data.tissues import check_tissue
 from twasflow.harmonise.alignment import align_weights
-from twasflow.harmonise.coverage import LEAST_MODELS, in_regions
 from twasflow.harmonise.genes import join_models
 from twasflow.io.chain import read_chain
 from twasflow.io.genes import read_genes
+from twasflow.io.qtl.donors import training_people
 from twasflow.io.qtl.eqtls import read_tests
-from twasflow.io.qtl.expression import check_donors
+from twasflow.io.qtl.expression import donors_with_expression
 from twasflow.io.weights import panel_files
 from twasflow.io.weights.read import read_panel
 from twasflow.qtl.studies import Target, align_eqtls, align_expression, prepare_expression
@@ -42,6 +41,8 @@ class Tried:
     # None where the file may hold more than were seen.
     tissues: set[str] | None = None
     aligned: list[AlignedPanel] = field(default_factory=list)
+    # Of expression: the people of its donors' genotypes.
+    donors: list[str] | None = None
 
 
 def check_panels(
@@ -93,8 +94,7 @@ def _check_file(
     report.note(*_describe(panel, file, sorted(tissues)))
     if known is None:
         return True
-    frequency = known.frequency.astype(float)
-    sd = np.nan_to_num(np.sqrt(2 * frequency * (1 - frequency)), nan=0.5)
+    sd = survey.spreads
 
     def align(limit: int | None) -> list[str]:
         found = align_weights(read(limit), known, sd, surveyed, file, lift, survey.build)
@@ -124,16 +124,21 @@ def _check_study(
                 file.donor_source(survey.build), chromosomes, report
             )
         own = donors[file.panel]
-        if own.people is None or not tried.whole:
-            if own.people is not None:
-                check_donors(file.weights, own.people)
+        if own.people is None:
+            return True
+        people = training_people(
+            file.weights, own.people, survey.people if survey.is_tested else None
+        )
+        donors_with_expression(file.weights, people)
+        tried.donors = own.people
+        if not tried.whole:
             return True
         if known is None or own.variants is None or {own.extent, survey.extent} != {Extent.ALL}:
             report.sampled(f"the panel {file.panel}")
-            report.findings(prepare_expression(file, own.people)[0].qc)
+            report.findings(prepare_expression(file, people)[0].qc)
             return True
         found = align_expression(
-            file, own.people, own.variants, Target(known, survey.build, list(chromosomes))
+            file, people, own.variants, Target(known, survey.build, list(chromosomes))
         )
     elif tried.whole and known is not None and survey.extent is Extent.ALL:
         found = align_eqtls(file, Target(known, survey.build, list(chromosomes)))
@@ -149,7 +154,7 @@ def _check_study(
     report.note(
         *found.notes, f"up to {most:,.0f} donors" if most else "no number of donors: give `n:`"
     )
-    report.note("its eQTLs are fine-mapped, and its weights trained, in the run")
+    report.left_to_run(f"finding the eQTLs and training the weights of the panel {file.panel}")
     report.findings(found.qc)
     return True
 
@@ -184,49 +189,24 @@ def check_together(
                 joined = join_models(
                     [one.aligned[0].models.to_pandas() for one in own],
                     [one.aligned[0].guides for one in own],
-                    _annotation(settings.genes) if settings.genes else None,
+                    annotation(settings.genes) if settings.genes else None,
                 )
                 report.findings(joined.qc)
                 report.note(*(row.reason for row in joined.qc if row.step != "warning"))
 
 
-def check_coverage(
-    trait: Trait, z: np.ndarray, tried: list[Tried], survey: Survey, report: CheckReport
-) -> None:
-    """Only the run can tell what it imputes, so a GWAS that lacks most weights is a warning."""
-    assert survey.known
-    sites = survey.known.site
-    for one in (one for one in tried if one.file.panel in trait.panels):
-        for panel in one.aligned:
-            first, stop = panel.indptr[:-1], panel.indptr[1:]
-            first, stop = first[stop > first], stop[stop > first]
-            if len(first):
-                squares = panel.weight**2
-                shares = np.add.reduceat(squares * ~np.isnan(z[panel.variant]), first)
-                enough = shares >= CONSTANTS.min_coverage * np.add.reduceat(squares, first)
-                ends = sites[panel.variant[first]], sites[panel.variant[stop - 1]]
-                enough = enough[in_regions(sites[~np.isnan(z)], *ends)]
-                if len(enough) >= LEAST_MODELS and enough.mean() < one.file.min_tested:
-                    report.warn(
-                        f"{trait.source.path} has most of the weight of only {enough.mean():.0%} "
-                        f"of the models of the panel {one.file.panel}. The run stops unless it "
-                        "can impute enough of the rest (`min_tested`)."
-                    )
-                    report.sampled(f"what {trait.name} leaves testable")
-
-
 @cache
-def _annotation(path: str) -> pd.DataFrame:
+def annotation(path: str) -> pd.DataFrame:
     return read_genes(path)
 
 
 def check_genes(path: str, report: CheckReport) -> None:
     report.section(f"Genes: {path}")
     with report.collecting():
-        genes = _annotation(path)
+        genes = annotation(path)
         counts = genes[["start", "tss", "gene_type"]].count()
         report.note(
             f"{len(genes):,} genes: {counts['start']:,} with a position, {counts['tss']:,} with a "
             f"strand, {counts['gene_type']:,} with a type"
         )
-    _annotation.cache_clear()
+    annotation.cache_clear()

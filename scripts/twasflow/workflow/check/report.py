@@ -18,6 +18,8 @@ class CheckReport:
     warnings: list[str] = field(default_factory=list)
     # Inputs of which only a part was tried, so that a run may still refuse them.
     samples: list[str] = field(default_factory=list)
+    # Steps that could stop a run, and were not tried at all.
+    untried: list[str] = field(default_factory=list)
     lines: list[str] = field(default_factory=list)
 
     def section(self, title: str) -> None:
@@ -45,6 +47,10 @@ class CheckReport:
         if what not in self.samples:
             self.samples.append(what)
 
+    def left_to_run(self, step: str) -> None:
+        if step not in self.untried:
+            self.untried.append(step)
+
     @contextmanager
     def collecting(self) -> Iterator[None]:
         """Record bad input as a problem, and go on after the block."""
@@ -64,11 +70,13 @@ class CheckReport:
         return "\n\n".join(parts) + "\n"
 
     def _all_clear(self) -> str:
+        gaps = []
         if self.samples:
-            return (
-                f"Nothing stops a run so far. Only a part was tried of {', '.join(self.samples)}: "
-                "the run tests the rest as it reads it."
-            )
+            gaps.append(f"Only a part was tried of {', '.join(self.samples)}.")
+        if self.untried:
+            gaps.append(f"Not tried: {'; '.join(self.untried)}.")
+        if gaps:
+            return f"Nothing stops a run so far. {' '.join(gaps)} The run may still stop at these."
         return "No problems found" + (", but read the warnings." if self.warnings else ".")
 
     def _add(self, messages: list[str], kind: str, message: str) -> None:

@@ -1,23 +1,25 @@
 """A trait's GWAS (before a run, only its first rows), or its phenotype."""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
+from typing import Any
 
 import numpy as np
 
 from twasflow.cohort.structure import Structure
-from twasflow.cohort.trait import judge_rarity, prepare_trait
+from twasflow.cohort.trait import common_enough, judge_rarity, prepare_trait
 from twasflow.harmonise.gwas_alignment import FrequencyMismatch
-from twasflow.io.kinship import listed_pairs
 from twasflow.io.phenotypes.read import read_phenotype
+from twasflow.io.qtl.donors import trained_in
 from twasflow.io.sumstats.matched import match_sumstats
 from twasflow.io.sumstats.read import Sumstats, iter_sumstats, read_sumstats
-from twasflow.settings import PhenotypeSource, SumstatsSource, Trait
+from twasflow.methods.protocol import find_method
+from twasflow.settings import PhenotypeSource, StructureSettings, SumstatsSource, Trait
 from twasflow.workflow.check.genotypes import Extent, Survey
 from twasflow.workflow.check.report import CheckReport
 from twasflow.workflow.check.sampling import compare_with_genotypes, confirmed
+from twasflow.workflow.jobs.learn import read_priors
 
 SAMPLE_ROWS = 200_000
 # How far to look for the chosen chromosomes, where the first rows are on others.
@@ -26,39 +28,56 @@ _ENOUGH_ROWS = 1000
 
 
 def check_trait(
-    trait: Trait, survey: Survey, chromosomes: Sequence[str], report: CheckReport
+    trait: Trait,
+    survey: Survey,
+    chromosomes: Sequence[str],
+    report: CheckReport,
+    structure: Callable[[StructureSettings], Structure] | None = None,
+    donors: Sequence[tuple[str, list[str]]] = (),
 ) -> np.ndarray | None:
-    """Returns a GWAS's z-scores on the surveyed variants, if it was read whole."""
+    """Returns z-scores on the surveyed variants, if it is known which are missing.
+
+    For a cohort's trait, `donors` has each file of expression and the people of its genotypes.
+    """
     whole: list[np.ndarray] = []
     report.section(f"Trait {trait.name}: {trait.source.path}")
     with report.collecting():
         if isinstance(trait.source, SumstatsSource):
             _check_sumstats(trait.source, survey, chromosomes, report, whole)
+        elif survey.people is None or structure is None:
+            report.note("not checked until the cohort's people can be read")
         else:
-            _check_phenotype(trait.source, survey, report)
+            whole += _check_phenotype(trait.source, survey, structure, donors, report)
     return whole[-1] if whole else None
 
 
-def _check_phenotype(source: PhenotypeSource, survey: Survey, report: CheckReport) -> None:
-    if survey.people is None:
-        report.note("not checked until the cohort's people can be read")
-        return
+def check_priors(trait: Trait, methods: Sequence[str], report: CheckReport) -> None:
+    for method in map(find_method, methods):
+        if trait.priors and getattr(method, "priors_file", None) == "priors.json":
+            learner: Any = method()
+            with report.collecting():
+                learner.learn([], [["any", "expression"]], read_priors(trait.priors))
+
+
+def _check_phenotype(
+    source: PhenotypeSource,
+    survey: Survey,
+    structure: Callable[[StructureSettings], Structure],
+    donors: Sequence[tuple[str, list[str]]],
+    report: CheckReport,
+) -> list[np.ndarray]:
+    assert survey.people
     phenotype = read_phenotype(source, survey.people)
     report.note(*phenotype.notes)
-    settings, structure = source.structure, Structure.none(len(survey.people))
-    if settings.kinship:
-        pairs, (row,) = listed_pairs("", settings.kinship, survey.people)
-        structure = replace(structure, pairs=pairs)
-        report.note(row.reason)
-    if settings.searches:
-        report.note("the run will look for relatives in the genotypes, and leave them out")
-    if settings.pcs:
-        report.note("the run will add any principal components that these covariates lack")
-    trait = prepare_trait(source, phenotype, structure, len(survey.people))
+    found, trained = structure(source.structure), trained_in(donors, survey.people)
+    trait = prepare_trait(source, phenotype, found, len(survey.people), trained)
     report.findings(trait.qc)
-    frequency = survey.frequencies.frequency[~np.isnan(survey.frequencies.frequency)]
-    if len(frequency):
-        report.findings(judge_rarity(source.phenotype, frequency, trait.people))
+    frequency = survey.frequencies.frequency
+    if (measured := ~np.isnan(frequency)).any():
+        report.findings(judge_rarity(source.phenotype, frequency[measured], trait.people))
+    if not (len(measured) and measured.all()):
+        return []
+    return [np.where(common_enough(frequency, trait.people), 0, np.nan)]
 
 
 def _rows_read(sumstats: Sumstats) -> int:
@@ -86,7 +105,7 @@ def _check_sumstats(
     effect = roles.get("effect_allele")
     report.note(
         f"layout: {start.layout}",
-        f"effect allele: {f'the column {effect}' if effect else 'taken from the ids'}",
+        *[f"effect allele: the column {effect}"] * bool(effect),
         f"columns: {', '.join(f'{role} = {name}' for role, name in roles.items())}",
     )
     known, surveyed = survey.known, tuple(survey.chromosomes)

@@ -30,7 +30,10 @@ def run(
     qc: str,
     **by_kind: str,
 ) -> None:
-    """`by_kind` has the imported `panel` of weights, or the `donors` and their `donor_variants`."""
+    """`by_kind` has the imported `panel` of weights.
+
+    For expression it has the `donors`, their `donor_variants`, and any `cohort` that is tested.
+    """
     with pq.ParquetFile(variants) as file:
         known = KnownVariants(file.iter_batches(columns=KNOWN_COLUMNS, use_threads=False))
         sd = file.read(["sd"], use_threads=False)["sd"].to_numpy()
@@ -40,6 +43,7 @@ def run(
             panel = load_panel(by_kind["panel"])
             aligned = align_weights(panel, known, sd, chromosomes, source, lift, build)
         else:
+            from twasflow.io.qtl.donors import training_people
             from twasflow.qtl.studies import Target, align_eqtls, align_expression
 
             target = Target(known, build, chromosomes)
@@ -49,9 +53,11 @@ def run(
                 listed = pq.ParquetFile(by_kind["donor_variants"]).read(
                     KNOWN_COLUMNS, use_threads=False
                 )
-                aligned = align_expression(
-                    source, Genotypes(by_kind["donors"]).people, listed, target
+                cohort = Genotypes(by_kind["cohort"]).people if "cohort" in by_kind else None
+                people = training_people(
+                    source.weights, Genotypes(by_kind["donors"]).people, cohort
                 )
+                aligned = align_expression(source, people, listed, target)
         if isinstance(aligned.values, np.memmap):
             aligned.values.flush()
         else:

@@ -8,14 +8,14 @@ from twasflow.cohort.markers import Markers
 from twasflow.cohort.structure import Structure
 from twasflow.data.phenotype import Pairs
 from twasflow.io.genotypes import Genotypes
-from twasflow.io.kinship import listed_pairs
+from twasflow.io.kinship import listed_pairs, pairs_within_families
 from twasflow.io.store import read_array, read_record, write_records
-from twasflow.settings import StructureSettings
+from twasflow.settings import GenotypeSource, StructureSettings
 
 
 def run(
     *,
-    name: str,
+    source: GenotypeSource,
     settings: StructureSettings,
     manifest: str,
     structure: str,
@@ -24,13 +24,15 @@ def run(
     pairs: Sequence[str] = (),
 ) -> None:
     """The last three are given only where `settings` needs them."""
-    genotypes = Genotypes(manifest)
+    genotypes, name = Genotypes(manifest), source.name
     found = Structure.none(genotypes.n_people)
     if settings.kinship:
         listed, qc = listed_pairs(name, settings.kinship, genotypes.people)
         found = replace(found, pairs=listed, qc=qc)
-    if settings.searches or settings.pcs:
+    if settings.needs_markers:
         chosen, bits = read_record(markers, Markers), read_array(planes)
+    if settings.lacks_families:
+        found = found.with_families(name, bits, *pairs_within_families(source, genotypes.people))
     if settings.searches:
         searched = Pairs.joined([read_record(path, Pairs) for path in pairs])
         found = found.with_search(name, chosen, bits, searched)

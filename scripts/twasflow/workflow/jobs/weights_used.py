@@ -1,7 +1,8 @@
 """List the variants and weights of each model, as aligned to the genotypes."""
 
 import gzip
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -41,6 +42,20 @@ def _numbers(values: np.ndarray) -> pa.Array:
     return pa.array(np.round(values * scale) / scale).cast(pa.string())
 
 
+def _with_symbols(files: list[AlignedPanel], genes: str | None) -> Iterator[AlignedPanel]:
+    """Those of the annotation, as in the results."""
+    from twasflow.harmonise.genes import join_models
+    from twasflow.io.genes import read_genes
+
+    tables, guides = [file.models.to_pandas() for file in files], [file.guides for file in files]
+    joined = join_models(tables, guides, read_genes(genes) if genes else None).models
+    for at, file in enumerate(files):
+        own = joined[joined["file"] == at].sort_values("file_row")
+        column = file.models.schema.get_field_index("symbol")
+        symbols = pa.array(own["symbol"].tolist(), pa.string())
+        yield replace(file, models=file.models.set_column(column, "symbol", symbols))
+
+
 def run(
     *,
     panel_models: list[str],
@@ -50,11 +65,14 @@ def run(
     variants: str,
     trained: bool,
     output: str,
+    genes: str | None = None,
 ) -> None:
     """With `trained`, the table is one that `weights:` reads."""
     files: Iterable[AlignedPanel] = read_aligned(panel_models, panel_weights, panel_values)
     if fits:
         files = with_trained(list(files), RecordList(fits, FittedTrait))
+    if trained:
+        files = _with_symbols(list(files), genes)
     with pq.ParquetFile(variants) as file:
         batches = file.iter_batches(columns=_VARIANT_COLUMNS, use_threads=False)
         described = pa.concat_arrays([_joined(batch, _VARIANT_COLUMNS) for batch in batches])
