@@ -31,11 +31,7 @@ def find_structure(
         found = _as_in_a_run(source, settings, list(chromosomes))
         report.note(*(row.reason for row in found.qc))
         return replace(found, qc=[])
-    found = Structure.none(len(people))
-    if settings.kinship:
-        pairs, (row,) = listed_pairs("", settings.kinship, people)
-        found = replace(found, pairs=pairs)
-        report.note(row.reason)
+    found = listed_structure(settings, people, report)
     if settings.lacks_families:
         pairs_within_families(source, people)
     if settings.searches or settings.lacks_families:
@@ -44,6 +40,17 @@ def find_structure(
         report.note("the run will add any principal components that these covariates lack")
     if settings.needs_markers:
         report.left_to_run(f"finding the relatives and ancestry of {source.name}")
+    return found
+
+
+def listed_structure(
+    settings: StructureSettings, people: list[str], report: CheckReport
+) -> Structure:
+    found = Structure.none(len(people))
+    if settings.kinship:
+        pairs, (row,) = listed_pairs("", settings.kinship, people)
+        found = replace(found, pairs=pairs)
+        report.note(row.reason)
     return found
 
 

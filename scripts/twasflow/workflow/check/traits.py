@@ -16,6 +16,7 @@ from twasflow.io.sumstats.matched import match_sumstats
 from twasflow.io.sumstats.read import Sumstats, iter_sumstats, read_sumstats
 from twasflow.methods.protocol import find_method
 from twasflow.settings import PhenotypeSource, StructureSettings, SumstatsSource, Trait
+from twasflow.workflow.check.cohorts import listed_structure
 from twasflow.workflow.check.genotypes import Extent, Survey
 from twasflow.workflow.check.report import CheckReport
 from twasflow.workflow.check.sampling import compare_with_genotypes, confirmed
@@ -44,9 +45,10 @@ def check_trait(
     with report.collecting():
         if isinstance(trait.source, SumstatsSource):
             _check_sumstats(trait.source, survey, chromosomes, report, whole)
-        elif survey.people is None or structure is None:
+        elif survey.people is None:
             report.note("not checked until the cohort's people can be read")
         else:
+            structure = structure or partial(listed_structure, people=survey.people, report=report)
             whole += _check_phenotype(trait.source, survey, structure, donors, report)
     return whole[-1] if whole else None
 
