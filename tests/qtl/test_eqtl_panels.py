@@ -10,6 +10,7 @@ from in_memory import InMemory
 from qtl_files import GENES, WIDTH, Study
 from twasflow.errors import InputError
 from twasflow.harmonise.known_variants import KnownVariants
+from twasflow.io.qtl.eqtls import read_tests
 from twasflow.qtl.studies import Target, align_eqtls
 from twasflow.settings import PanelFile
 from weight_files import write_rdat
@@ -287,6 +288,17 @@ def test_of_genome_wide_tests_those_near_the_gene_are_kept(
     np.testing.assert_allclose(z_scores(found), expected, rtol=0.004)
     assert found.models["chrom"].to_pylist()[:2] == ["21", "22"]
     assert "such as NOWHERE" in warnings(found)
+
+
+def test_the_start_of_a_genome_wide_file_may_hold_nothing_near_the_gene(tests, tmp_path):
+    path, genes = tmp_path / "ALPHA.tsv", tmp_path / "genes.csv"
+    tests[[*PLAIN[1:], "chrom", "pos", "z"]].to_csv(path, index=False)
+    genes.write_text("gene_id,gene_name,chrom,start,stop\nENSG1,ALPHA,21,5,900\n")
+    source = PanelFile("own", str(tmp_path / "{gene}.tsv"), kind="eqtls", genes=str(genes))
+    with (tmp_path / "spill").open("w+b") as spill:
+        found = read_tests(source, spill, sample=True)
+        assert not list(found.batches())
+    assert (found.qc[-1].step, found.qc[-1].dropped) == ("far", len(tests))
 
 
 def test_the_strongest_eqtls_outlive_a_p_of_zero_or_a_clamped_one(study, tests, tmp_path):

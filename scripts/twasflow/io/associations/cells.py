@@ -38,15 +38,15 @@ def find(names: Collection[str], patterns: str) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def read_header(path: str, known: Collection[str]) -> Header:
-    """A table with no header has its program's names, or else numbers."""
+def read_header(path: str, known: Collection[str], guess: bool) -> Header:
+    """A table with no header has numbers for names or, with `guess`, those of its program."""
     with open_bytes(path) as stream:
         is_parquet = stream.read(4) == b"PAR1"
     if is_parquet:
         with _open_parquet(path) as file:
             return Header(file.schema_arrow.names, _PARQUET, 0)
     header, row = find_header_or_number(path, known)
-    for names in map(str.split, UNWRITTEN_HEADERS):
+    for names in map(str.split, UNWRITTEN_HEADERS if guess else ()):
         if len(names) == len(row) and all(map(_fits, names, row)):
             return replace(header, names=names)
     return header

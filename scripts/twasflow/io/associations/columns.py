@@ -53,9 +53,11 @@ class Columns:
     unreadable: str
 
 
-def header_of(source: SumstatsSource) -> Header:
+def header_of(source: SumstatsSource, qtl: bool = False) -> Header:
     named = [name for name in source.columns.values() if not name.isdecimal()]
-    header = read_header(source.path, [*_KNOWN.split(), *named])
+    header = read_header(
+        source.path, [*_KNOWN.split(), *named], guess=qtl and len(named) == len(source.columns)
+    )
     if len(header.names) > _MAX_COLUMNS:
         raise InputError(
             f"{source.path}: it has over {_MAX_COLUMNS:,} columns, so it is no table of one test a "

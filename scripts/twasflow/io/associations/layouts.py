@@ -399,7 +399,7 @@ QTL_LAYOUTS = (
     *LAYOUTS,
 )
 
-# The columns of programs that write no header, and what tells their rows: all others are numbers.
+# The columns of QTL programs that write no header, and what their cells look like.
 _QTLTOOLS_STARTS = (
     "phe_id phe_chr phe_from phe_to phe_strd",
     "grp_id phe_chr phe_from phe_to phe_strd n_phe_in_grp",
@@ -428,7 +428,7 @@ CELL_PATTERNS = {
     "*_chr": ".+",
     "*_strd": "[+-]",
     "best_hit": "[01]",
-    "*_distance": r"-?\d+",
+    "*_distance": r"-?\d[\d,]*(\.0)?",
     "*_from": r"\d+",
-    "*": r"(?i)[-+.\de]+|-?nan?",
+    "*": r"(?i)[^a-df-z]*|-?(nan?|n/a|inf.*)",
 }

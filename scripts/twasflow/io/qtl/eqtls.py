@@ -35,7 +35,10 @@ MAX_TRAITS = 3_000_000
 _SAMPLE_FILES = 5
 _MODEL_ROLES = ("tissue", "model", "gene")
 _VARIANT_FIELDS = ("variant", "chrom", "pos", "effect_allele", "other_allele")
-_REASONS = {"gene": "it names no gene", **FAULTS}
+_REASONS = {"gene": "it names no gene", **FAULTS} | {
+    "failed test": "marked as failed",
+    "imputation quality": "poorly imputed",
+}
 _FIX = "Name the right columns in the panel's `columns:`, where `none` leaves one unread."
 
 
@@ -183,7 +186,7 @@ def read_tests(source: PanelFile, spill: IO[bytes], sample: bool = False) -> Qtl
     readers: list[QtlReader] = []
     for path in spread(list(files), _SAMPLE_FILES if sample else None):
         table = SumstatsSource(path, source.columns, source.n)
-        header = header_of(table)
+        header = header_of(table, qtl=True)
         # Files with one header are one table, and are judged together.
         if not readers or not readers[-1].has_rows or readers[-1].columns.header != header:
             readers.append(QtlReader(table, header, needs_gene=path == source.weights))
