@@ -34,6 +34,10 @@ def as_mask(flags: pa.Array) -> np.ndarray:
     return flags.fill_null(False).to_numpy(zero_copy_only=False)
 
 
+def is_numeric(cells: pa.Array) -> bool:
+    return pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type)
+
+
 def without_missing(cells: pa.Array) -> pa.Array:
     """The cells, with null for NA and its other spellings."""
     missing = pc.is_in(cells, _MISSING)
@@ -63,9 +67,10 @@ def parse_signs(cells: pa.Array) -> Numbers:
 
 def parse_numbers(cells: pa.Array, whole: bool = False) -> Numbers:
     """A comma is a decimal mark, except that 1,234 and 1.234 are 1234 in `whole` numbers."""
-    if pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type):
+    if is_numeric(cells):
         typed = cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False, writable=True)
         return Numbers(typed, np.zeros(len(cells), bool))
+    cells = cells.cast(pa.string())
     values = _cast(cells)
     if values is None:
         cells = without_missing(cells)

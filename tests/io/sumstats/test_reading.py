@@ -238,6 +238,7 @@ def test_other_headers_give_the_same_study(read, header):
         "Is.SPA.converge=false",
         "SNP=rs EA=ea NEA=oa Direction=+- P=p",
         "SNP=rs EA=ea NEA=oa OR=or CHISQ=chi",
+        "SNP=rs EA=ea NEA=oa t=z",
         "SNP=rs EA=ea alleles=oaea t_stat=z",
     ],
 )
@@ -316,6 +317,7 @@ def test_sample_sizes_under_other_names(read):
         ("SNP=rs REF=ref ALT=alt assessed=ea Z=z", 1),
         ("SNP=rs A1=oa A2=ea risk_allele=ea Z=z", 1),
         ("SNP=rs EA=ea NEA=oa coded=alt Z=z", 0),
+        ("SNP=rs A1=oa A2=ea A2_freq_all=f Z=z", 1),
     ],
 )
 def test_a_second_analysis_or_allele_is_a_choice_between_lines_that_work(read, header, choice):

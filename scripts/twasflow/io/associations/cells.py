@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 from twasflow.errors import InputError
 from twasflow.io.associations.layouts import CELL_PATTERNS, UNWRITTEN_HEADERS, Layout
 from twasflow.io.batches import iter_batches
-from twasflow.io.numbers import without_missing
+from twasflow.io.numbers import is_numeric, without_missing
 from twasflow.io.text import Header, column_key, find_header_or_number, open_bytes, read_rows
 
 _FIRST_ROWS, _FIRST_CELLS = 2000, 200_000
@@ -58,9 +58,9 @@ def _fits(name: str, cell: str) -> bool:
 
 
 @contextmanager
-def _open_parquet(path: str) -> Iterator[pq.ParquetFile]:
+def _open_parquet(path: str, coded: list[str] | None = None) -> Iterator[pq.ParquetFile]:
     try:
-        with pq.ParquetFile(path) as file:
+        with pq.ParquetFile(path, read_dictionary=coded) as file:
             yield file
     except (pa.ArrowException, OSError, UnicodeDecodeError):
         raise InputError(
@@ -69,14 +69,16 @@ def _open_parquet(path: str) -> Iterator[pq.ParquetFile]:
 
 
 def _parquet_batches(path: str, names: list[str], rows: int) -> Iterator[Cells]:
-    with _open_parquet(path) as file:
+    # Text stays coded, since a QTL study repeats each id many times.
+    with _open_parquet(path, names) as file:
         for batch in file.iter_batches(rows, columns=names, use_threads=False):
             batch.validate(full=True)
             yield dict(zip(batch.schema.names, map(_numbers_or_text, batch.columns), strict=True))
 
 
 def _numbers_or_text(column: pa.Array) -> pa.Array:
-    if pa.types.is_floating(column.type) or pa.types.is_integer(column.type):
+    is_coded = pa.types.is_dictionary(column.type) and column.type.value_type == pa.string()
+    if is_coded or is_numeric(column):
         return column
     if column.type == pa.list_(pa.string()):
         return pc.binary_join(column, ",")

@@ -116,7 +116,11 @@ def _allele_doubt(
         is_layouts = layout.distinctive and not layout.alleles_in_id
         if is_layouts or role in source.columns or find([name], layouts.EFFECT_ALLELE):
             return None
-        taken = name
+        taken, others = name, roles.get("other_allele", [])
+        for other in others if "frequency" not in roles else ():
+            # A table gives the frequency of the allele that it counts.
+            if find(cells, layouts.ALLELE_FREQUENCY.format(column_key(other))):
+                _refuse_rival_alleles(source, {role: [name]}, [other])
         if [column_key(name) for name in cells if name][:5] == layouts.MUNGED_START:
             refusal = str(_ask(source, layouts.MUNGE_SUMSTATS, list(cells)))
             if not any(is_filled(cells[column]) for column in roles.get("frequency", [])):
@@ -341,6 +345,9 @@ def _add_fallbacks(roles: Roles, chosen: dict[str, str], names: list[str]) -> No
     if "z" not in chosen and "chi_square" not in chosen:
         add("t", unless=("z", "se", "score"))
     add("score", unless=(*SIGNED, "t"))
+    if "t" not in chosen and not any(map(roles.get, (*SIGNED, "t"))):
+        # Beside another effect, a bare T may be a count, as in PLINK's family tests.
+        roles["t"] = find(names, "t")
     if roles.get("score"):
         add("variance", unless=())
     add("direction", unless=(*SIGNED, "t"))

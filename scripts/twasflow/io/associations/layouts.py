@@ -132,7 +132,7 @@ ALLELE_PAIRS = (
     "referenceallele alternateallele",
     "referenceallele alternativeallele",
 )
-ALLELE_FREQUENCY = "{0}freq {0}frq {0}af af{0} freq{0} frq{0} pooled{0}af {0}frequency"
+ALLELE_FREQUENCY = "{0}freq {0}frq {0}af af{0} freq{0} frq{0} pooled{0}af {0}freq*"
 
 _ALLELE1 = {"effect_allele": "allele1"}
 _A1FREQ = _ALLELE1 | {"frequency": "a1freq eaf af freq frq"}

@@ -184,7 +184,7 @@ class RowReader:
         wrong = numbers.unreadable
         if role == "p" and wrong.any():
             # A bound such as <1e-16 says as little as p = 0.
-            wrong = wrong & ~as_mask(pc.starts_with(column, "<"))
+            wrong = wrong & ~as_mask(pc.starts_with(text_array(column), "<"))
         if wrong.any() and (role not in _MAY_BE_TEXT or role in self.source.columns):
             raise self._unreadable(cells, role, wrong, "a number")
         return numbers.values

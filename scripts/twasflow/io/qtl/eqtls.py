@@ -46,7 +46,8 @@ def _distinct(columns: Sequence[pa.Array]) -> tuple[np.ndarray, np.ndarray]:
     """Each row's number among the distinct rows, and the first row that has each number."""
 
     def numbered(column: pa.Array) -> np.ndarray:
-        return to_numpy(pc.dictionary_encode(column, null_encoding="encode").indices)
+        codes = column.indices if pa.types.is_dictionary(column.type) else column
+        return to_numpy(pc.dictionary_encode(codes, null_encoding="encode").indices)
 
     number = numbered(columns[0])
     for column in columns[1:]:
