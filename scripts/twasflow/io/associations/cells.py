@@ -58,19 +58,21 @@ def _fits(name: str, cell: str) -> bool:
 
 
 @contextmanager
-def _open_parquet(path: str, coded: list[str] | None = None) -> Iterator[pq.ParquetFile]:
+def _open_parquet(path: str) -> Iterator[pq.ParquetFile]:
     try:
+        # Text stays coded, since a QTL study repeats each id many times.
+        texts = (pa.string(), pa.large_string())
+        coded = [field.name for field in pq.read_schema(path) if field.type in texts]
         with pq.ParquetFile(path, read_dictionary=coded) as file:
             yield file
-    except (pa.ArrowException, OSError, UnicodeDecodeError):
+    except (pa.ArrowException, OSError, KeyError, UnicodeDecodeError):
         raise InputError(
             f"{path}: the Parquet file is truncated or damaged. Download it again."
         ) from None
 
 
 def _parquet_batches(path: str, names: list[str], rows: int) -> Iterator[Cells]:
-    # Text stays coded, since a QTL study repeats each id many times.
-    with _open_parquet(path, names) as file:
+    with _open_parquet(path) as file:
         for batch in file.iter_batches(rows, columns=names, use_threads=False):
             batch.validate(full=True)
             yield dict(zip(batch.schema.names, map(_numbers_or_text, batch.columns), strict=True))
