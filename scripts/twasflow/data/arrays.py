@@ -1,5 +1,6 @@
 """Check a user's arrays, and make a locus of them."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from numbers import Real
@@ -40,6 +41,8 @@ def locus_of(
 ) -> Locus:
     given: dict[str, Any] = {"z": z, "ld": ld, "weights": weights, "positions": positions}
     given = _in_one_order(given | {"genes": genes, "tissues": tissues, "n": n, "r2": r2}, _VARIANTS)
+    if isinstance(weights, pd.DataFrame) and _names_columns(genes, weights):
+        given["genes"] = pd.Series(genes, genes)
     given = _in_one_order(given, _MODELS)
     scores, correlation, matrix, n, r2 = (
         _numbers(name, given[name]) for name in ("z", "ld", "weights", "n", "r2")
@@ -103,6 +106,12 @@ def locus_of(
         scale=np.ones(count),
         origin=Origin(catalogue, scores, pd.Series(np.nan, models.index)),
     )
+
+
+def _names_columns(genes: Any, weights: pd.DataFrame) -> bool:
+    """Whether a plain list has the very names of the columns, which then say where each belongs."""
+    is_plain = np.ndim(genes) == 1 and not isinstance(genes, pd.Series)
+    return is_plain and weights.columns.is_unique and Counter(genes) == Counter(weights.columns)
 
 
 def _axes(name: str, value: Any, axes: Sequence[str]) -> list[tuple[str, str, pd.Index]]:
