@@ -12,8 +12,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 import genotype_files as files
 from genotype_files import Calls, random_calls, scan
 from twasflow.errors import InputError
-from twasflow.io.genotypes import Genotypes, genotype_files
+from twasflow.io.genotypes import Genotypes, genotype_files, vcf
 from twasflow.io.genotypes.bgen import BgenCalls
+from twasflow.io.genotypes.files import find_fileset
 from twasflow.io.genotypes.records import CallFile
 
 DOSAGE_WRITERS = {
@@ -293,3 +294,16 @@ def test_reading_loads_no_table_library(prefix, tmp_path):
         subprocess.check_output([sys.executable, "-c", code, tmp_path / "manifest.json"])
         == b"set()\n"
     )
+
+
+@pytest.mark.parametrize(("last", "cause"), [("", "it has 39 people"), ("\tA/G", "VCF's notation")])
+def test_a_refused_vcf_leaves_no_writer_unfinished(tmp_path, last, cause):
+    """pgenlib would keep its buffers."""
+    path = Path(files.write_vcf(tmp_path / "a", random_calls(12, 40)))
+    lines = path.read_text().splitlines()
+    lines[-5] = lines[-5].rpartition("\t")[0] + last
+    path.write_text("\n".join(lines) + "\n")
+    rows, pgen = np.arange(12), tmp_path / "a.pgen"
+    with pytest.raises(InputError, match=cause):
+        vcf.convert(find_fileset(str(path)), rows, np.ones(12, int), np.arange(40), pgen)
+    assert pgenlib.PgenReader(bytes(pgen)).get_variant_ct() == 12

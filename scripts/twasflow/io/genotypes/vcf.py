@@ -104,12 +104,22 @@ def convert(
     """Write one biallelic variant for each record (ascending) and allele, for those people."""
     calls = VcfCalls(files, people)
     writer = pgenlib.PgenWriter(bytes(pgen), len(people), len(records), dosage_present=True)
-    for record, allele in zip(map(int, records), map(int, alleles), strict=True):
-        values = calls.copies(record, allele)
-        if values.dtype == np.int8:
-            writer.append_biallelic(values)
-        else:
-            writer.append_dosages(values)
+    unwritten = len(records)
+    try:
+        for record, allele in zip(map(int, records), map(int, alleles), strict=True):
+            values = calls.copies(record, allele)
+            if values.dtype == np.int8:
+                writer.append_biallelic(values)
+            else:
+                writer.append_dosages(values)
+            unwritten -= 1
+    except InputError:
+        # pgenlib frees its buffers only when it closes a file that has all its variants.
+        filler = np.zeros(len(people), np.int8)
+        for _ in range(unwritten):
+            writer.append_biallelic(filler)
+        writer.close()
+        raise
     writer.close()
 
 

@@ -43,7 +43,8 @@ class Men:
 def parse_line(keys: list[bytes], text: bytes, allele: int, n_alleles: int, n_people: int) -> Line:
     if keys == [b"GT"] and len(text) == 4 * n_people - 1:
         cells = np.frombuffer(text + b"\t", np.uint8).reshape(n_people, 4)
-        if allele < 10 and (cells[:, 3] == ord("\t")).all() and _all_diploid(cells[:, 1]):
+        is_plain = (cells[:, 3] == ord("\t")).all() and _all_diploid(cells[:, 1])
+        if allele < 10 and is_plain and not text.translate(None, b"0123456789./|\t"):
             first, second, code = cells[:, 0], cells[:, 2], ord("0") + allele
             calls = (first == code).view(np.int8) + (second == code).view(np.int8)
             calls[(first == ord(".")) | (second == ord("."))] = MISSING_CALL
