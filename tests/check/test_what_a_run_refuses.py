@@ -47,6 +47,13 @@ def test_a_gwas_that_reaches_no_model(config, tmp_path):
     assert "No problems" not in checked(config, tmp_path).text()
 
 
+def test_a_panel_on_a_chromosome_that_has_no_genotypes(config, tmp_path):
+    path = tmp_path / "data" / "blood.tsv"
+    table = pd.read_csv(path, sep="\t")
+    table.assign(chrom=21, variant=table["variant"] + "000").to_csv(path, sep="\t", index=False)
+    assert "No problems" not in checked(config | {"chromosomes": [21, 22]}, tmp_path).text()
+
+
 def test_a_folder_that_cannot_be_made(config, tmp_path):
     (problem,) = checked(config | {"cachedir": "data/gwas.tsv/cache"}, tmp_path).problems
     assert "`cachedir`" in problem

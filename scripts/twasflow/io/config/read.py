@@ -136,10 +136,11 @@ def _kin_beside(path: str) -> str:
     return re.sub(r"\.kin0(\.gz)?$", r".kin\1", path)
 
 
-def _is_between_families(path: str) -> bool:
-    """PLINK 2's .kin0 has all pairs, and a header that starts with #."""
-    names = [name.upper() for name in find_header(path, ["FID1", "ID1", "FID2", "ID2"]).names]
-    return {"FID1", "ID1", "FID2", "ID2"} <= set(names)
+def _lack_families(tables: list[str]) -> bool:
+    """Whether they have KING's .kin0 and not its .kin. PLINK 2's, with #FID1, has all pairs."""
+    headers = [set(map(str.upper, find_header(path, ["ID1", "ID2"]).names)) for path in tables]
+    has_kin = any({"FID", "ID1"} <= names for names in headers)
+    return not has_kin and any({"FID1", "ID1"} <= names for names in headers)
 
 
 class _Builder:
@@ -443,7 +444,7 @@ class _Builder:
         # KING writes the pairs within families beside those between them.
         within = [kin for path in kinship if os.path.isfile(kin := _kin_beside(path))]
         kinship = list(dict.fromkeys([*kinship, *(self._file(kin, "kinship") for kin in within)]))
-        lacks_families = bool(kinship) and all(map(_is_between_families, kinship))
+        lacks_families = _lack_families(kinship)
         return StructureSettings(
             kinship, cohort["relatives"], pcs if pcs == "auto" else int(pcs), lacks_families
         )

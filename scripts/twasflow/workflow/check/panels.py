@@ -86,6 +86,7 @@ def _check_file(
     lift = read_chain(file.liftover) if file.liftover else None
     panel = confirmed(lambda: read(first), lambda: read_panel(file, chromosomes, second))
     if not panel.models:
+        report.left_to_run(f"matching the panel {file.panel} to the genotypes")
         report.warn(f"{file.weights}: no model sampled is on chromosome {', '.join(surveyed)}.")
         return True
     tissues = {str(model.tissue) for model in panel.models}
