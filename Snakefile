@@ -25,6 +25,7 @@ include: "rules/scores.smk"
 include: "rules/twas.smk"
 include: "rules/fine_mapping.smk"
 include: "rules/tables.smk"
+include: "rules/genes.smk"
 include: "rules/report.smk"
 
 

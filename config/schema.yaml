@@ -2,7 +2,7 @@ $schema: https://json-schema.org/draft/2020-12/schema
 title: twasflow configuration
 type: object
 additionalProperties: false
-required: [panels, traits]
+required: [traits]
 properties:
   outdir:
     description: The folder for results.
@@ -19,7 +19,15 @@ properties:
     items: {type: string}
     default: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22]
   genes:
-    description: A GTF, or a table with gene_id and gene_name, that joins symbols and Ensembl ids.
+    description: A GTF or GFF3, or a table with gene_id, gene_name and positions.
+    type: string
+  gene_sets:
+    description: GMT files of gene sets. Each trait learns which of them matter.
+    type: array
+    items: {type: string}
+    default: []
+  coding:
+    description: Protein-altering variants and their genes, as VEP writes them or as a table.
     type: string
   references:
     description: Genotypes or matrices that give LD for summary statistics, by name.
@@ -139,7 +147,7 @@ properties:
   panels:
     description: Prediction models, by name.
     type: object
-    minProperties: 1
+    default: {}
     additionalProperties:
       type: object
       additionalProperties: false
@@ -256,6 +264,17 @@ properties:
         sumstats:
           description: A file of GWAS summary statistics.
           type: string
+        signals:
+          description: Published lead variants or credible sets, in place of sumstats.
+          type: string
+        build:
+          description: The genome build of signals, which must be that of genes.
+          type: string
+          enum: [GRCh37, GRCh38, hg19, hg38]
+        gene_scores:
+          description: The trait's PoPS scores (.preds), MAGMA results (.genes.out), or both.
+          type: array
+          items: {type: string}
         reference:
           description: The reference or cohort that gives LD. It may be left out when there is one.
           type: string

@@ -32,9 +32,10 @@ wildcard_constraints:
     fitting=KEY_PATTERN,
     gene_pack=r"\d+",
     design=KEY_PATTERN,
+    annotation=KEY_PATTERN,
     study=KEY_PATTERN,
     analysis=KEY_PATTERN,
-    trait="|".join(map(re.escape, plan.traits)),
+    trait="|".join(map(re.escape, plan.trait_names)),
     pack=r"\d+",
     options=KEY_PATTERN,
     priors=KEY_PATTERN,
@@ -200,11 +201,12 @@ def all_tables(wildcards):
         f"{OUT}/genes.tsv",
         *(f"{OUT}/{name}.tsv.gz" for name in plan.weight_tables),
     ]
-    for name, analysis in plan.traits.items():
-        tables = [f"{OUT}/{name}/{file}" for file in plan.published(plan.kind(analysis))]
+    for name in plan.trait_names:
+        tables = [f"{OUT}/{name}/{file}" for file in plan.tables_of(name)]
         # Snakemake makes a missing stamp or cached file only if a target asks for it.
         wanted += [*stamps.of_trait(name), *tables, f"{OUT}/{name}/run.json"]
-        wanted.append(whole(paths.where(outdir=plan.outdir_key, trait=name).frames))
+        cached = plan.trait_files(name, paths)
+        wanted += [whole(cached[key]) for key in ("frames", "gene_frames") if key in cached]
     return list(dict.fromkeys(wanted + REFUSED))
 
 
@@ -218,8 +220,16 @@ def traits_of(kind):
     return "|".join(map(re.escape, names))
 
 
+# For genes.smk.
+
+
+def gene_inputs(wildcards):
+    found = whole(paths.where(annotation=plan.annotation_key).gene_inputs)
+    return {"gene_inputs": found} if plan.has_gene_inputs else {}
+
+
 # For report.smk.
 
 
 def all_reports(wildcards):
-    return [f"{OUT}/index.html", *(f"{OUT}/{trait}/report.html" for trait in plan.traits)]
+    return [f"{OUT}/index.html", *(f"{OUT}/{trait}/report.html" for trait in plan.trait_names)]

@@ -4,7 +4,7 @@
 rule trait_report:
     """Draw a trait's figures and write its page."""
     input:
-        frames=whole(paths.where(outdir=plan.outdir_key).frames),
+        gene_frames=GENE_FRAMES,
         summary=OUT / "{trait}/summary.json",
         record=OUT / "{trait}/run.json",
     output:
@@ -35,7 +35,7 @@ rule index:
     input:
         REFUSED,
         stamps.summaries(),
-        rows=expand(OUT / "{trait}/summary.json", trait=plan.traits),
+        rows=expand(OUT / "{trait}/summary.json", trait=plan.trait_names),
         frames=ALL_FRAMES,
     output:
         page=OUT / "index.html",

@@ -3,7 +3,8 @@
 
 # Never made, so that the summary and the index wait for the traits that were left out.
 REFUSED = [f"{LOGS}/refuse/never"] if plan.settings.refused_traits else []
-ALL_FRAMES = list(map(whole, paths.where(outdir=plan.outdir_key, trait=list(plan.traits)).frames))
+GENE_FRAMES = whole(paths.where(outdir=plan.outdir_key).gene_frames)
+ALL_FRAMES = [GENE_FRAMES.replace("{trait}", trait) for trait in plan.trait_names]
 TABLE_RULES = dict(zip(TRAIT_KINDS, ["trait_tables", "quantitative_tables", "binary_tables"]))
 
 
@@ -23,7 +24,6 @@ for kind, traits in KINDS.items():
         output:
             tables=[OUT / "{trait}" / file for file in plan.published(kind)],
             frames=whole(paths.where(outdir=plan.outdir_key).frames),
-            summary=OUT / "{trait}/summary.json",
             # The job reads the last run's, for what that run wrote.
             record=update(OUT / "{trait}/run.json"),
         log:
@@ -73,7 +73,7 @@ rule summary:
     input:
         REFUSED,
         stamps.summaries(),
-        rows=expand(OUT / "{trait}/summary.json", trait=plan.traits),
+        rows=expand(OUT / "{trait}/summary.json", trait=plan.trait_names),
         frames=ALL_FRAMES,
     output:
         summary=OUT / "summary.tsv",

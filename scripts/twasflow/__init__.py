@@ -7,12 +7,13 @@ if TYPE_CHECKING:
     from twasflow.api import fine_map, twas
     from twasflow.data.locus import Locus
     from twasflow.errors import InputError
+    from twasflow.gene_api import find_genes
     from twasflow.workflow.finished import load
 
-__version__ = "0.2.0"
+__version__ = "0.4.0"
 
 # Part of every cache path. Raise it when an intermediate file changes its layout or meaning.
-CACHE_VERSION = 5
+CACHE_VERSION = 6
 
 # Imported on first use, as every job imports this file.
 _PUBLIC = {
@@ -20,9 +21,10 @@ _PUBLIC = {
     "Locus": "twasflow.data.locus",
     "twas": "twasflow.api",
     "fine_map": "twasflow.api",
+    "find_genes": "twasflow.gene_api",
     "InputError": "twasflow.errors",
 }
-__all__ = ["InputError", "Locus", "fine_map", "load", "twas"]
+__all__ = ["InputError", "Locus", "find_genes", "fine_map", "load", "twas"]
 
 
 def __getattr__(name: str) -> object:

@@ -151,6 +151,18 @@ class Trait:
     tissue: str | None = None
     # An earlier run's priors.json, to use in place of learning them.
     priors: str | None = None
+    gene_scores: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class SignalTrait:
+    """A trait of published lead variants or credible sets, which has the gene step alone."""
+
+    name: str
+    signals: str
+    # None takes the signals to be on the build of `genes`.
+    build: str | None = None
+    gene_scores: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -170,9 +182,14 @@ class Settings:
     cachedir: str
     chromosomes: list[str]
     genes: str | None
+    gene_sets: list[str]
+    coding: str | None
     genotypes: dict[str, GenotypeSource]
     panels: dict[str, list[PanelFile]]
     traits: dict[str, Trait]
+    signal_traits: dict[str, SignalTrait]
+    # Of both kinds, in the config's order.
+    trait_names: list[str]
     methods: list[str]
     fdr: float
     focus: FocusSettings

@@ -101,3 +101,25 @@ def test_without_genes_a_gene_takes_its_place_from_any_panel():
     assert models["placed_by"][:3].tolist() == ["weights", "panel", "panel"]
     assert models["start"][:3].tolist() == [STARTS[0] - 9, STOPS[1] - 1, STARTS[2]]
     assert models["tss"][:3].tolist() == [pd.NA, STOPS[1], STOPS[2]]
+
+
+@pytest.mark.parametrize("by", ["position", "start alone", "symbol"])
+def test_an_annotation_of_symbols_takes_a_panels_ids(by):
+    refseq = annotation().assign(gene_id=SYMBOLS, start=STARTS + 300, entrez=None)
+    columns = {
+        "position": {},
+        "start alone": {"start": STOPS + 40, "stop": STOPS + 40},
+        "symbol": {"symbol": SYMBOLS, "placed_by": "weights"},
+    }
+    joined = join(panel("liver", IDS, **columns[by])[:60], genes=refseq)
+    assert joined.genes["gene"].tolist() == IDS[:60] + SYMBOLS[60:]
+    assert joined.genes["symbol"].tolist() == SYMBOLS
+    assert joined.models["symbol"].tolist() == SYMBOLS[:60]
+
+
+def test_an_annotation_of_symbols_that_nothing_joins_stops_the_run():
+    refseq = annotation(shifts=100_000).assign(gene_id=SYMBOLS)
+    with pytest.raises(
+        InputError, match=r"by symbols and the panel liver by Ensembl.*count as two"
+    ):
+        join(panel("liver", IDS), genes=refseq)

@@ -123,7 +123,8 @@ def test_each_format_gives_the_genotypes_z_scores_and_calls(tmp_path, study, tab
     def results(name, own):
         analysis = InMemory(tmp_path / name, own)
         z = analysis.twas("trait", methods=["focus", "joint"])["z"]
-        return z, analysis.result("trait", "focus.genes")["pip"], analysis.result("trait", "calls")
+        calls = analysis.result("trait", "joint.genes").query("q <= 0.05")
+        return z, analysis.result("trait", "focus.genes")["pip"], calls
 
     z, pip, calls = results("genotypes", config)
     assert pip.max() > 0.99

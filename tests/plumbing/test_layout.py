@@ -71,7 +71,8 @@ def test_jobs_over_packs_and_the_snakefile_start_without_heavy_libraries():
     modules = [f"twasflow.workflow.jobs.{step}" for step in steps]
     modules += [f"twasflow.workflow.{path.stem}" for path in PACKAGE.glob("workflow/[a-z]*.py")]
     modules += [f"twasflow.methods.{name}" for name in STANDARD_METHODS]
-    modules.remove("twasflow.workflow.finished")
+    for of_tables in ("finished", "gene_results", "published"):
+        modules.remove(f"twasflow.workflow.{of_tables}")
     code = f"import sys, {', '.join(modules)}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"pandas", "pyarrow", "scipy.stats", "matplotlib", "numba"} & set(loaded)

@@ -17,7 +17,17 @@ def test_the_demo_calls_its_causal_genes_and_hardly_another(demo_run, trait):
     assert len(causal) == 5
     assert causal <= set(twas.loc[twas["bonferroni"], "gene"])
     assert len(called & causal) >= 3
-    assert len(called - causal) <= 1
+    assert len(called - set(truth.loc[truth["trait"] == trait, "gene"])) <= 1
+
+
+def test_the_demo_calls_a_gene_that_has_no_model(demo_run):
+    truth = pd.read_csv(demo_run / "truth.tsv", sep="\t")
+    assert truth["gene"].notna().all()
+    (hidden,) = set(truth.loc[truth["kind"] == "coding", "gene"])
+    gene = read_result(demo_run, "cholesterol", "genes").set_index("gene").loc[hidden]
+    assert gene["called"]
+    assert gene["status"] == "no_model"
+    assert gene[["joint_pip", "top_tissue", "effect"]].isna().all()
 
 
 def test_mfabio_runs_on_the_binary_trait_alone(demo_run):

@@ -13,7 +13,8 @@ from twasflow.qc import QcRow, warning
 _Naming = tuple[str, str, str]
 # Overlap as a share of the union. A gene's ends move a little from one annotation to the next.
 _SAME_BODY, _RIVAL_BODY, _SAME_IN_PANELS = 0.7, 0.5, 0.98
-_SAME_START_BASES = 10
+# Two releases of one annotation agree on a start; RefSeq and GENCODE only nearly.
+_SAME_START_BASES, _NEAR_START_BASES = 10, 1_000
 _LISTED = 30
 
 
@@ -87,13 +88,92 @@ def refuse_unjoined(models: pd.DataFrame, annotated: bool) -> None:
         seen[str(panel)] = kind, chromosomes, bare
 
 
-def _overlap(start: np.ndarray, stop: np.ndarray, bodies: pd.DataFrame) -> np.ndarray:
+def _overlap(
+    start: np.ndarray, stop: np.ndarray, bodies: pd.DataFrame, slack: int = _SAME_START_BASES
+) -> np.ndarray:
     """As a share of the union. A start alone fits a gene that has an end there."""
     first, last = bodies["start"].to_numpy(float), bodies["stop"].to_numpy(float)
     shared = np.minimum(stop, last) - np.maximum(start, first) + 1
     share = shared / (np.maximum(stop, last) - np.minimum(start, first) + 1)
-    at_end = np.minimum(abs(first - start), abs(last - stop)) <= _SAME_START_BASES
+    gap = np.minimum(abs(first - start), abs(last - stop))
+    # The nearer end fits a little better.
+    at_end = (gap <= slack) * (1 - gap / slack / 100)
     return np.where((stop - start <= 1) | (last - first <= 1), at_end, share)
+
+
+def same_place(some: pd.DataFrame, others: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """Places in the two tables of the genes that are each other's best match by position."""
+    found = [np.zeros((2, 0), int)]
+    others_on = others.groupby("chrom").indices
+    for chrom, own in some.groupby("chrom").indices.items():
+        if chrom in others_on:
+            start, stop = (some[end].to_numpy(float)[own, None] for end in ("start", "stop"))
+            share = np.nan_to_num(
+                _overlap(start, stop, others.iloc[others_on[chrom]], _NEAR_START_BASES)
+            )
+            best, rows = share.argmax(axis=1), np.arange(len(own))
+            mutual = (share.argmax(axis=0)[best] == rows) & (share[rows, best] >= _RIVAL_BODY)
+            found.append(np.array([own[mutual], others_on[chrom][best[mutual]]]))
+    ours, theirs = np.hstack(found)
+    return ours, theirs
+
+
+def with_panel_ids(annotation: pd.DataFrame, models: pd.DataFrame) -> pd.DataFrame:
+    """Where the annotation has no id of the kind that a panel uses, its genes take the panel's.
+
+    They are found by Entrez id, by symbol, or else by position. Otherwise each would count twice.
+    """
+    kind = annotation["gene_id"].map(_kind).mode()[0]
+    genes = models.assign(gene=models["gene"].map(unversioned)).drop_duplicates("gene")
+    genes = genes[
+        ~genes["gene"].map(_kind).isin([kind, "symbols"]) & genes["chrom"].isin(annotation["chrom"])
+    ]
+    genes = genes[~genes["gene"].isin(annotation["gene_id"])].reset_index(drop=True)
+    if genes.empty:
+        return annotation
+    known = annotation.assign(
+        entrez=annotation.get("entrez"),
+        symbol=annotation["gene_name"].fillna(annotation["gene_id"]).str.upper(),
+    )
+    asked = genes[["gene", "chrom"]].assign(
+        entrez=genes["gene"], symbol=genes["symbol"].astype("str").str.upper()
+    )
+    pairs = pd.concat(
+        asked.dropna(subset=way).merge(known, on=["chrom", way])[["gene", "gene_id"]]
+        for way in ("entrez", "symbol")
+    )
+    left = genes[~genes["gene"].isin(pairs["gene"]) & (genes["placed_by"] == "panel")]
+    free = known[~known["gene_id"].isin(pairs["gene_id"])]
+    ours, theirs = same_place(left, free)
+    by_place = {
+        "gene": left["gene"].to_numpy()[ours],
+        "gene_id": free["gene_id"].to_numpy()[theirs],
+    }
+    pairs = (
+        pd.concat([pairs, pd.DataFrame(by_place)])
+        .drop_duplicates("gene")
+        .drop_duplicates("gene_id")
+    )
+    if len(pairs) < len(genes) / 2 and annotation["start"].notna().any():
+        raise InputError(
+            f"`genes:` names its genes by {kind} and the panel {genes['panel'].iloc[0]} by "
+            f"{_kind(genes['gene'].iloc[0])}, and only {len(pairs):,} of {len(genes):,} can be "
+            "joined by symbol or position. Each would count as two and compete with itself. Give "
+            "a `genes:` with the panel's kind of id, such as GENCODE's for Ensembl ids."
+        )
+    if kind == "Ensembl ids":
+        # The panel's genes take the annotation's ids by these further rows of names.
+        further = pairs.merge(annotation.drop_duplicates("gene_id")).assign(
+            gene_name=pairs["gene"].to_numpy()
+        )
+        return pd.concat([annotation, further[annotation.columns]], ignore_index=True)
+    new_ids = annotation["gene_id"].map(pairs.set_index("gene_id")["gene"])
+    renamed = annotation.assign(
+        gene_id=new_ids.fillna(annotation["gene_id"]),
+        gene_name=annotation["gene_name"].fillna(annotation["gene_id"]),
+    )
+    former = renamed.assign(gene_name=annotation["gene_id"])[new_ids.notna()]
+    return pd.concat([renamed, former]).drop_duplicates(["gene_id", "gene_name"], ignore_index=True)
 
 
 def join_renamed(models: pd.DataFrame, known: pd.DataFrame) -> tuple[pd.DataFrame, list[QcRow]]:

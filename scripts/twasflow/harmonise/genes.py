@@ -7,13 +7,15 @@ import numpy as np
 import pandas as pd
 
 from twasflow.data.chromosomes import CHROMOSOMES
+from twasflow.data.genes import unversioned
 from twasflow.data.guides import Guides, make_guides
 from twasflow.data.tissues import tissue_key
-from twasflow.harmonise.gene_names import join_renamed, refuse_unjoined, unify_genes
+from twasflow.harmonise.gene_names import join_renamed, refuse_unjoined, unify_genes, with_panel_ids
 from twasflow.qc import QcRow
 
 GENE_COLUMNS = ["gene", "symbol", "chrom", "start", "stop", "tss", "gene_type"]
 _PLACES = ["start", "stop", "tss"]
+_WHOLE = dict.fromkeys(_PLACES, "Int64")
 _NUMBERS = {name: number for number, name in enumerate(CHROMOSOMES, 1)}
 # The builds differ by hundreds of kilobases in most places, and by more than this in few.
 _FAR_BASES = 500_000
@@ -33,7 +35,8 @@ class Joined:
     """
 
     models: pd.DataFrame
-    # With GENE_COLUMNS: each annotated gene that has a position, and each that a panel places.
+    # Each annotated gene that has a position, and each that a panel places: GENE_COLUMNS, and
+    # `placed_by` and `aliases`.
     genes: pd.DataFrame
     qc: list[QcRow]
 
@@ -42,7 +45,10 @@ def join_models(
     tables: Sequence[pd.DataFrame], guides: Sequence[Guides], annotation: pd.DataFrame | None
 ) -> Joined:
     """`tables` are the aligned panels' models, whose order is kept, and `guides` theirs."""
-    models = unify_genes(pd.concat(tables, ignore_index=True), annotation)
+    as_named = pd.concat(tables, ignore_index=True)
+    if annotation is not None:
+        annotation = with_panel_ids(annotation, as_named)
+    models = unify_genes(as_named, annotation)
     sizes = list(map(len, tables))
     models["file"] = np.repeat(np.arange(len(tables)), sizes)
     models["file_row"] = models.groupby("file").cumcount()
@@ -55,10 +61,7 @@ def join_models(
     known = models[GENE_COLUMNS][:0]
     qc: list[QcRow] = []
     if annotation is not None:
-        known = annotation.rename(columns={"gene_id": "gene", "gene_name": "symbol"})
-        known = known.drop_duplicates("gene")[GENE_COLUMNS].astype(dict.fromkeys(_PLACES, float))
-        known["symbol"] = known["symbol"].fillna(known["gene"])
-        known, qc = _on_genotypes_build(known, models, guides)
+        known, qc = _on_genotypes_build(_annotated(annotation), models, guides)
     models, renamed = join_renamed(models, known)
     genes = _one_row_a_gene(known, models)
 
@@ -68,10 +71,41 @@ def join_models(
         models[column] = found[column].where(placed, models[column])
     models["gene_type"] = found["gene_type"]
     models["anchor"] = models["anchor"].astype(float).fillna(models["start"])
-    whole = dict.fromkeys(_PLACES, "Int64")
-    genes = genes.dropna(subset="start")[GENE_COLUMNS].astype(whole)
-    order = np.argsort(_sites(genes), kind="stable")
-    return Joined(models.astype(whole), genes.iloc[order].reset_index(drop=True), qc + renamed)
+    names = [as_named[column].set_axis(models["gene"]) for column in ("gene", "symbol")]
+    genes = _listed(genes, [*names, *_other_names(annotation)])
+    return Joined(models.astype(_WHOLE), genes, qc + renamed)
+
+
+def annotated_genes(annotation: pd.DataFrame) -> pd.DataFrame:
+    """Joined.genes, where there is no panel."""
+    genes = _annotated(annotation).assign(placed_by="genes")
+    return _listed(genes[genes["chrom"].isin(_NUMBERS)], _other_names(annotation))
+
+
+def _annotated(annotation: pd.DataFrame) -> pd.DataFrame:
+    known = annotation.rename(columns={"gene_id": "gene", "gene_name": "symbol"})
+    known = known.drop_duplicates("gene")[GENE_COLUMNS].astype(dict.fromkeys(_PLACES, float))
+    return known.assign(symbol=known["symbol"].fillna(known["gene"]))
+
+
+def _other_names(annotation: pd.DataFrame | None) -> list[pd.Series]:
+    if annotation is None:
+        return []
+    by_gene = annotation.set_index("gene_id")
+    return [by_gene[column] for column in ("gene_name", "entrez") if column in by_gene]
+
+
+def _listed(genes: pd.DataFrame, names: list[pd.Series]) -> pd.DataFrame:
+    """The placed genes in the genome's order. `names` are what the files call them, by gene."""
+    genes = genes.dropna(subset=["start", "stop"])[[*GENE_COLUMNS, "placed_by"]].astype(_WHOLE)
+    other = pd.concat(names).dropna().astype("str").rename_axis("gene").reset_index(name="name")
+    other = other.drop_duplicates().merge(genes[["gene", "symbol"]])
+    other = other[
+        (other["name"].map(unversioned) != other["gene"]) & (other["name"] != other["symbol"])
+    ]
+    aliases = (other["name"] + ";").groupby(other["gene"]).sum().str[:-1]
+    genes["aliases"] = genes["gene"].map(aliases).astype("str")
+    return genes.iloc[np.argsort(_sites(genes), kind="stable")].reset_index(drop=True)
 
 
 def _one_row_a_gene(known: pd.DataFrame, models: pd.DataFrame) -> pd.DataFrame:

@@ -1,18 +1,17 @@
 """Gene ids, symbols and positions from a GTF, a GFF3 or a table."""
 
-import re
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from twasflow.data.chromosomes import normalise_chromosome
+from twasflow.data.chromosomes import CHROMOSOMES, normalise_chromosome
 from twasflow.data.genes import gene_type, unversioned
 from twasflow.errors import InputError
+from twasflow.io.gene_features import has_features, read_gene_features
 from twasflow.io.numbers import parse_numbers
-from twasflow.io.text import find_column, open_text, read_table
+from twasflow.io.text import find_column, read_table
 
 _COLUMNS = {
     "gene_id": ("gene_id", "ensembl_gene_id", "gene_stable_id", "ensembl_id", "gene"),
@@ -23,27 +22,32 @@ _COLUMNS = {
     "strand": ("strand",),
     "gene_type": ("gene_type", "gene_biotype", "biotype", "type_of_gene"),
     "tss": ("tss", "transcription start site (tss)"),
+    "entrez": (
+        *("entrez", "entrez_id", "entrezgene", "entrezgene_id", "ncbi_gene_id"),
+        "ncbi gene (formerly entrezgene) id",
+    ),
 }
-_FEATURE = re.compile(r"([^\t]*\t){3}\d+\t\d+\t[^\t]*\t[-+.?]\t[^\t]*\t")
-_ID = re.compile(r'(?:^|;) *gene_id[ =]"?([^";\n]+)')
-_NAME = re.compile(r'(?:^|;) *(?:gene_name|Name|gene)[ =]"?([^";\n]+)')
-_TYPE = re.compile(r'(?:^|;) *(?:gene_type|gene_biotype|biotype)[ =]"?([^";\n]+)')
-_GENE_FEATURES = ("gene", "ncRNA_gene", "pseudogene")
+# RefSeq's and GenBank's accessions of chromosomes 1 to 22, X and Y.
+_ACCESSIONS = {
+    accession: name
+    for number, name in enumerate([*CHROMOSOMES, "Y"], 1)
+    for accession in (f"NC_{number:06d}", f"CM{662 + number:06d}")
+}
 
 
 def read_genes(path: str | Path) -> pd.DataFrame:
-    """gene_id (unversioned), gene_name, chrom, start, stop, tss, gene_type: any but the id null."""
-    with open_text(path) as stream:
-        lines = (line for line in stream if not line.startswith("#"))
-        is_gtf = any(map(_FEATURE.match, islice(lines, 5)))
-    cells = _read_gtf(path) if is_gtf else _read_table(path)
+    """gene_id (unversioned), gene_name, chrom, start, stop, tss, gene_type and entrez.
+
+    Any but the id may be null.
+    """
+    cells = read_gene_features(path) if has_features(path) else _read_table(path)
     cells = cells[~cells["gene_id"].isin(["", "NA"])]
     if cells.empty:
         raise InputError(
             f"{path}: no gene has a gene_id. Give a GTF with `gene` lines, or a table."
         )
     # A gene on Y keeps its chromosome, so that it is not taken for a namesake elsewhere.
-    chrom = cells["chrom"].map(lambda name: normalise_chromosome(name) or name)
+    chrom = cells["chrom"].map(_chromosome)
     genes = pd.DataFrame(
         {
             "gene_id": cells["gene_id"].map(unversioned),
@@ -53,11 +57,29 @@ def read_genes(path: str | Path) -> pd.DataFrame:
             "stop": _positions(path, cells["stop"]),
         }
     )
-    forward, reverse = cells["strand"].isin(["+", "1", "+1"]), cells["strand"].isin(["-", "-1"])
+    # A table may give a gene of the minus strand from its transcription start to its end.
+    backwards = (genes["start"] > genes["stop"]).fillna(False).to_numpy(bool)
+    genes.loc[backwards, ["start", "stop"]] = genes.loc[backwards, ["stop", "start"]].to_numpy()
+    forward = cells["strand"].isin(["+", "1", "+1"])
+    reverse = cells["strand"].isin(["-", "-1"]) | backwards
     by_strand = genes["start"].where(forward, genes["stop"].where(reverse))
     genes["tss"] = _positions(path, cells["tss"]).fillna(by_strand)
     genes["gene_type"] = cells["gene_type"].map(gene_type)
+    genes["entrez"] = cells["entrez"].where(cells["entrez"].str.isdecimal())
+    placed = genes["chrom"].isin(CHROMOSOMES) & genes[["start", "stop"]].notna().all(axis=1)
+    if genes[["start", "stop", "tss"]].notna().any(axis=None) and not placed.any():
+        raise InputError(
+            f"{path}: no gene has a start and a stop on a chromosome from 1 to 22 or X (the first "
+            f"is on {cells['chrom'].iloc[0] or 'none'}). Give a human annotation, with chrom, "
+            "start and stop if it is a table."
+        )
+    # Copies on alternative contigs come last, so that they never stand for the gene.
+    genes = genes.iloc[np.argsort(~placed, kind="stable")]
     return genes.drop_duplicates(["gene_id", "gene_name"], ignore_index=True)
+
+
+def _chromosome(name: str) -> str:
+    return normalise_chromosome(name) or _ACCESSIONS.get(name.partition(".")[0], name)
 
 
 def _positions(path: str | Path, cells: pd.Series) -> pd.Series:
@@ -83,22 +105,3 @@ def _read_table(path: str | Path) -> pd.DataFrame:
                 "gene_id and gene_name."
             )
     return pd.DataFrame({role: table[name] if name else "" for role, name in found.items()})
-
-
-def _read_gtf(path: str | Path) -> pd.DataFrame:
-    rows = {}
-    with open_text(path) as stream:
-        for number, line in enumerate(stream, 1):
-            if "gene\t" not in line or line.startswith("#"):
-                continue
-            cells = line.split("\t", 8)
-            if len(cells) < 9:
-                raise InputError(
-                    f"{path}: line {number} lacks some of a GTF's nine columns. "
-                    "Check that the file is not truncated."
-                )
-            if cells[2] in _GENE_FEATURES:
-                matches = _ID.search(cells[8]), _NAME.search(cells[8]), _TYPE.search(cells[8])
-                names = [match[1].strip() if match else "" for match in matches]
-                rows[number] = [*names[:2], cells[0], cells[3], cells[4], cells[6], names[2], ""]
-    return pd.DataFrame(list(rows.values()), list(rows), list(_COLUMNS), dtype=str)

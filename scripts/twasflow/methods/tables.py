@@ -8,8 +8,7 @@ import pandas as pd
 
 from twasflow.methods.fdr import q_from_pips
 from twasflow.methods.posterior import EffectsBlock
-from twasflow.methods.protocol import Findings, Tables
-from twasflow.settings import STANDARD_METHODS
+from twasflow.methods.protocol import Tables
 
 MODEL_COLUMNS = ["block", "gene", "symbol", "tissue", "modality", "panel", "model"]
 
@@ -67,26 +66,7 @@ def effects_tables(method: str, twas: pd.DataFrame, records: Sequence[EffectsBlo
 
 def untested_genes(twas: pd.DataFrame) -> pd.Series:
     """By block, the genes with no tested model. A neighbour may have taken their signal."""
-    never = twas[twas["z"].isna().groupby(twas["gene"]).transform("all")].drop_duplicates("gene")
+    never = twas[twas["z"].isna().groupby(twas["gene"]).transform("all")]
+    # A gene with no eQTL had nothing to test.
+    never = never[never["status"] != "no_eqtl"].drop_duplicates("gene")
     return never.groupby("block")["symbol"].agg(",".join)
-
-
-def call_table(method: str, tables: Tables, findings: Findings) -> pd.DataFrame:
-    genes, fdr = tables[f"{method}.genes"], findings.fdr
-    genes = genes[genes["q"] <= fdr].sort_values("pip", ascending=False, kind="stable")
-    best = tables[f"{method}.pairs"].loc[genes.index]
-    others = {
-        f"{name}_pip": genes["gene"].map(tables[f"{name}.genes"].set_index("gene")["pip"])
-        if f"{name}.genes" in tables
-        else np.nan
-        for name in STANDARD_METHODS
-        if name != method
-    }
-    return genes[["gene", "symbol", "block", "pip", "q", "top_tissue", "modality"]].assign(
-        tissue_pip=best["pair_pip"],
-        tissue_called=best["q"] <= fdr,
-        z=best["z"],
-        **others,
-        untested_neighbours=genes["block"].map(untested_genes(findings.twas)),
-        flags=genes["block"].map(tables["blocks"].set_index("block")["flags"]),
-    )

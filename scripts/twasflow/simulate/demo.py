@@ -1,6 +1,7 @@
 """The demo: a small study with known causal genes, as ordinary input files."""
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,8 +9,8 @@ import pandas as pd
 
 from twasflow.locations import WORKFLOW_ROOT
 from twasflow.simulate.donors import recruit_donors, write_donors
-from twasflow.simulate.expression import TrueExpression, simulate_expression
-from twasflow.simulate.genes import ANNOTATION_COLUMNS, place_genes
+from twasflow.simulate.expression import TrueExpression, simulate_shared_expression
+from twasflow.simulate.genes import ANNOTATION_COLUMNS, CODING, place_genes
 from twasflow.simulate.gwas import drop_variants, run_gwas
 from twasflow.simulate.haplotypes import simulate_founders
 from twasflow.simulate.mosaic import make_population
@@ -23,6 +24,7 @@ from twasflow.simulate.traits import (
     draw_phenotype,
     effect_for_z,
     genetic_values,
+    with_allelic_series,
 )
 
 SEED = 1
@@ -37,8 +39,10 @@ REFERENCE_PEOPLE = 500
 DONORS = 500
 # Each trait's share of cases; None is a quantitative trait.
 CASE_SHARES = {"cholesterol": None, "disease": 0.3}
-# The demo's causal genes are ones that its models predict well, so that they can be found.
-MIN_ACCURACY = 0.8
+# The demo's causal genes have several eQTLs and good models, so that they can be found.
+MIN_ACCURACY, MIN_EQTLS = 0.8, 3
+# One more gene acts on cholesterol through variants of these z-scores, and is in no panel.
+ALLELIC_SERIES = (14, 12, 10)
 
 
 def write_demo(folder: Path) -> Path:
@@ -54,18 +58,28 @@ def write_demo(folder: Path) -> Path:
     write_sample(Sample(data / "reference", REFERENCE_PEOPLE), population, rng)
     write_table(data / "blocks.bed", blocks)
 
-    expression = simulate_expression(founders, place_genes(founders, GENES, rng), TISSUES, rng)
+    genes = place_genes(founders, GENES, rng, clustered=False)
+    expression = simulate_shared_expression(founders, genes, TISSUES, rng)
     donors = recruit_donors(population, expression, dict.fromkeys(TISSUES, DONORS), rng)
     panel = train_panel(donors, Training(), rng)
-    write_table(data / "genes.tsv", expression.genes[ANNOTATION_COLUMNS])
-    write_table(data / "weights.tsv", panel.weights[~panel.weights["tissue"].isin(OWN_TISSUES)])
-    write_donors(data, donors, OWN_TISSUES)
+    write_table(data / "genes.tsv", genes[ANNOTATION_COLUMNS].assign(strand="+"))
 
-    eligible = _well_predicted(expression, panel)
+    hidden = _unmodelled_gene(genes)
+    coding = (genes["gene_type"] == CODING) & (genes.index != hidden.name)
+    eligible = _well_predicted(expression, panel) & coding.to_numpy()[:, None]
+    # The GWAS's causal tissues have published weights. The cohort's may be the trained one.
+    odds = {"cholesterol": eligible & ~np.isin(TISSUES, OWN_TISSUES), "disease": eligible}
     causes = [
-        choose_causes(name, founders, expression, eligible, _architecture(case_share), rng)
+        choose_causes(name, founders, expression, odds[name], _architecture(case_share), rng)
         for name, case_share in CASE_SHARES.items()
     ]
+    sizes = [effect_for_z(z, COHORT_PEOPLE, None) for z in ALLELIC_SERIES]
+    causes[0] = with_allelic_series(causes[0], founders, hidden, sizes, stream(SEED, "series"))
+    published = ~panel.weights["tissue"].isin(OWN_TISSUES) & (
+        panel.weights["gene"] != hidden["gene_id"]
+    )
+    write_table(data / "weights.tsv", panel.weights[published])
+    write_donors(data, replace(donors, measured=genes.index != hidden.name), OWN_TISSUES)
     write_table(folder / "truth.tsv", pd.concat([cause.truth for cause in causes]).round(4))
     cholesterol, disease = genetic_values(cohort, causes)
 
@@ -87,7 +101,17 @@ def _architecture(case_share: float | None) -> Architecture:
     return Architecture(5, (weakest, strongest), direct_variants=2, direct_effect=direct)
 
 
+def _unmodelled_gene(genes: pd.DataFrame) -> pd.Series:
+    """The longest protein-coding gene that overlaps no other: it has room for unlinked variants."""
+    reached = genes.groupby("chrom")["stop"].cummax().groupby(genes["chrom"]).shift(fill_value=0)
+    following = genes.groupby("chrom")["start"].shift(-1).fillna(np.inf)
+    alone = genes[(reached < genes["start"]) & (genes["stop"] < following)]
+    coding = alone[alone["gene_type"] == CODING]
+    return genes.loc[(coding["stop"] - coding["start"]).idxmax()]
+
+
 def _well_predicted(expression: TrueExpression, panel: SimulatedPanel) -> np.ndarray:
     accuracy = panel.models.pivot(index="gene", columns="tissue", values="accuracy")
     accuracy = accuracy.reindex(index=expression.genes["gene_id"], columns=expression.tissues)
-    return accuracy.to_numpy() >= MIN_ACCURACY
+    several = np.count_nonzero(expression.effects, axis=2) >= MIN_EQTLS
+    return (accuracy.to_numpy() >= MIN_ACCURACY) & several

@@ -100,6 +100,12 @@ def simulate_shared_expression(
     return TrueExpression(genes, list(tissues), eqtls, effects / founders.sd[eqtls], heritability)
 
 
+def contact_odds(distance: np.ndarray) -> np.ndarray:
+    """Of regulating a gene from these distances to its start, summing to one."""
+    odds = sum(np.exp(-distance / d) / d for d in (PROMOTER_DISTANCE, ENHANCER_DISTANCE))
+    return odds / np.sum(odds)
+
+
 def _place_eqtls(
     founders: Founders, genes: pd.DataFrame, present: np.ndarray, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -108,9 +114,7 @@ def _place_eqtls(
     windows = genes[["start", "cis_first", "cis_stop"]].to_numpy()
 
     def nearness(variants: np.ndarray, start: int) -> np.ndarray:
-        distance = np.abs(positions[variants] - start)
-        odds = sum(np.exp(-distance / d) / d for d in (PROMOTER_DISTANCE, ENHANCER_DISTANCE))
-        return odds / np.sum(odds)
+        return contact_odds(np.abs(positions[variants] - start))
 
     sites = np.empty(present.shape, dtype=np.int64)
     for gene, (start, first, stop) in enumerate(windows):

@@ -9,10 +9,12 @@ from scipy.optimize import brentq
 from scipy.special import expit
 
 from twasflow.errors import InputError
-from twasflow.simulate.expression import TrueExpression
+from twasflow.simulate.expression import TrueExpression, contact_odds
 from twasflow.simulate.founders import Founders
 from twasflow.simulate.plink import Sample
 
+# Of the direct effects inside genes, those that act on the transcript that they lie in.
+TRANSCRIPT_SHARE = 0.3
 TRUTH_COLUMNS = ["trait", "kind", "gene", "symbol", "tissue", "variant", "effect"]
 
 
@@ -35,7 +37,8 @@ class Architecture:
 
 @dataclass(frozen=True)
 class Causes:
-    # A row per causal pair (kind "pair") and per large direct effect ("variant" or "eqtl").
+    # A row per causal pair (kind "pair") and per large direct effect ("variant", "eqtl" or
+    # "coding"). A direct effect has a gene too, but does not follow its measured expression.
     truth: pd.DataFrame
     # Every variant's total effect, per copy of its effect allele.
     effects: np.ndarray
@@ -79,13 +82,52 @@ def choose_causes(
     direct = {"variant": rng.choice(len(sd), architecture.direct_variants, False, chances)}
     if architecture.direct_eqtls:
         direct["eqtl"] = rng.choice(expression.active_eqtls, architecture.direct_eqtls, False)
+    # A stream of their own, so that the effects do not depend on how their genes are drawn.
+    (contacts,) = rng.spawn(1)
     for kind, variants in direct.items():
         for variant in variants:
             effect = draw_effect(architecture.direct_effect)
             effects[variant] += effect / sd[variant]
             variant_id = founders.variants.at[variant, "id"]
-            truth.append((name, kind, "NA", "NA", "NA", variant_id, effect))
+            gene_id, symbol = _target_gene(
+                founders.variants.loc[variant], expression.genes, contacts
+            )
+            truth.append((name, kind, gene_id, symbol, "NA", variant_id, effect))
     return Causes(pd.DataFrame(truth, columns=TRUTH_COLUMNS).astype({"effect": float}), effects)
+
+
+def _target_gene(variant: pd.Series, genes: pd.DataFrame, rng: np.random.Generator) -> pd.Series:
+    """A variant alters a gene that holds it, or an element that touches a gene's start."""
+    own = genes[genes["chrom"] == variant["chrom"]]
+    inside = own[(own["start"] <= variant["pos"]) & (variant["pos"] <= own["stop"])]
+    if len(inside) and rng.random() < TRANSCRIPT_SHARE:
+        return inside[["gene_id", "gene_name"]].iloc[rng.integers(len(inside))]
+    odds = contact_odds(abs(own["start"] - variant["pos"]).to_numpy())
+    return own[["gene_id", "gene_name"]].iloc[rng.choice(len(own), p=odds)]
+
+
+def with_allelic_series(
+    causes: Causes,
+    founders: Founders,
+    gene: pd.Series,
+    sizes: Sequence[float],
+    rng: np.random.Generator,
+) -> Causes:
+    """Add unlinked variants in one gene that alter its protein, and so need no eQTL."""
+    variants = founders.variants
+    inside = (variants["chrom"] == gene["chrom"]) & variants["pos"].between(
+        gene["start"], gene["stop"]
+    )
+    rows = np.flatnonzero(inside)
+    r2, picked = np.corrcoef(founders.alleles[rows]) ** 2, [int(rng.integers(len(rows)))]
+    while len(picked) < len(sizes):
+        picked.append(int(r2[picked].max(axis=0).argmin()))
+    chosen = rows[picked]
+    signed, effects = sizes * rng.choice([-1, 1], len(sizes)), causes.effects.copy()
+    effects[chosen] += signed / founders.sd[chosen]
+    names = causes.truth["trait"].iloc[0], "coding", gene["gene_id"], gene["gene_name"], "NA"
+    added = [(*names, *own) for own in zip(variants["id"].iloc[chosen], signed, strict=True)]
+    return Causes(pd.concat([causes.truth, pd.DataFrame(added, columns=TRUTH_COLUMNS)]), effects)
 
 
 def genetic_values(sample: Sample, causes: Sequence[Causes]) -> np.ndarray:

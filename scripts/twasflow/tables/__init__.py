@@ -38,8 +38,6 @@ def method_tables(findings: Findings, fitted: Mapping[str, Fitted], fine_map_mhc
     for name, method in methods.items():
         tables |= method.tabulate(fitted[name], findings)
     tables["blocks"] = block_table(findings, tables, list(methods), fine_map_mhc)
-    for method in methods.values():
-        tables |= method.combine(tables, findings)
     return tables
 
 

@@ -28,7 +28,7 @@ class Context:
 def evidence_tables(findings: Findings, tables: Tables, context: Context) -> Tables:
     """Those named evidence.* are for the report."""
     made = gene_tables(findings, tables, context.units)
-    untested = made["genes"].query("status != 'ok'")["gene"]
+    untested = made["genes"].query("status not in ('ok', 'no_eqtl')")["gene"]
     hits = weighed_hits(findings.catalogue, untested, context.heavy, context.z, context.lost_hits)
     signals = tables.get("signals", pd.DataFrame(columns=SIGNAL_COLUMNS))
     hits = at_signals(hits, signals, findings.catalogue.blocks)
@@ -43,7 +43,7 @@ def evidence_tables(findings: Findings, tables: Tables, context: Context) -> Tab
 
 def _lost_table(lost: LostHits | None) -> pd.DataFrame:
     """Those whose place is known."""
-    columns = ["variant", "chrom", "pos", "z", "reason"]
+    columns = ["variant", "chrom", "pos", "z", "reason", "leads", "kept_z"]
     table = pd.DataFrame({name: getattr(lost, name, []) for name in columns}).query("chrom > 0")
     table["chrom"] = [CHROMOSOMES[number - 1] for number in table["chrom"]]
     return table.astype({"variant": "str", "chrom": "str", "reason": "str"})

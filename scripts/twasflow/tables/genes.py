@@ -14,10 +14,10 @@ from twasflow.methods.tables import contexts
 
 # The first of these that ran makes the calls.
 RANKED_METHODS = ("joint", "mfabio", "focus")
-# A gene this likely is worth a look, called or not.
-_CANDIDATE_PIP = 0.5
+# A gene this likely is worth a look. No other is called, however many sure calls dilute its doubt.
+LIKELY_PIP = 0.5
 _FAVOURED_PIP = 0.1
-_COLUMNS = [
+GENE_TABLE_COLUMNS = [
     *("gene", "symbol", "chrom", "start", "stop", "block", "status", "n_models", "p_all_tissues"),
     *("top_tissue", "modality", "z", "p", "conditional_z", "effect", "effect_low", "effect_high"),
     *(
@@ -31,7 +31,7 @@ _COLUMNS = [
         "q",
         "called",
     ),
-    *("tissue_pip", "focus_pip", "mfabio_pip"),
+    *("tissue_pip", "focus_pip", "mfabio_pip", "joint_pip", "twas_tissue", "evidence", "locus"),
 ]
 
 
@@ -51,8 +51,12 @@ class Units:
         return Units("log odds", np.sqrt(n_effective / 4), n)
 
 
+def is_called(pip: pd.Series, q: pd.Series, fdr: float) -> pd.Series:
+    return (q <= fdr) & (pip >= LIKELY_PIP)
+
+
 def gene_tables(findings: Findings, tables: Tables, units: Units) -> Tables:
-    """`genes` for users, and for the report `evidence.models` and `evidence.genes`.
+    """`genes`, which the gene step completes, and the report's `evidence.models` and `.genes`.
 
     A gene's row is that of its best model, with the gene's own PIPs.
     """
@@ -68,11 +72,12 @@ def gene_tables(findings: Findings, tables: Tables, units: Units) -> Tables:
         called=genes["called"] & bool(methods),
         n_models=genes["gene"].map(models.groupby("gene")["z"].count()),
         top_tissue=genes["tissue"],
+        twas_tissue=genes["context"],
         **(_of_joint(tables, genes, units) if "joint" in methods else {}),
         r2=known["r2"],
         best_eqtl=known["best_eqtl_row"].map(findings.catalogue.variants["id"]),
     )
-    published = published.sort_index().reindex(columns=_COLUMNS)
+    published = published.sort_index().reindex(columns=GENE_TABLE_COLUMNS)
     return {"genes": published, "evidence.models": models, "evidence.genes": genes}
 
 
@@ -92,7 +97,7 @@ def _in_a_set(pairs: pd.DataFrame) -> np.ndarray:
     numbers = pairs["credible_set"].dropna().astype(str).str.split(",").explode()
     members = pairs[["block", "pip"]].join(numbers, how="inner")
     mass = members.groupby(["block", "credible_set"])["pip"].transform("sum")
-    return pairs.index.isin(members.index[mass >= _CANDIDATE_PIP])
+    return pairs.index.isin(members.index[mass >= LIKELY_PIP])
 
 
 def gene_table(models: pd.DataFrame, genes: dict[str, pd.DataFrame], fdr: float) -> pd.DataFrame:
@@ -121,8 +126,8 @@ def gene_table(models: pd.DataFrame, genes: dict[str, pd.DataFrame], fdr: float)
         passes = table[f"{method}_q"] <= fdr
         table["candidate"] |= passes | table[f"{method}_set"]
         if method == methods[0]:
-            table["called"] = passes
-            table["candidate"] |= table[f"{method}_pip"] >= _CANDIDATE_PIP
+            table["called"] = is_called(table[f"{method}_pip"], table[f"{method}_q"], fdr)
+            table["candidate"] |= table[f"{method}_pip"] >= LIKELY_PIP
     keys = [*(f"{method}_pip" for method in methods[:1]), "strength"]
     return table.sort_values(keys, ascending=False, kind="stable")
 

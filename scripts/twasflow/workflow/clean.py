@@ -50,7 +50,7 @@ def _other_results(plan: Plan) -> list[Path]:
     outdir = Path(plan.settings.outdir)
     traits = [record.parent for record in outdir.glob("*/run.json") if recorded_files(record)]
     tables = {*outdir.glob("weights/*/*.tsv.gz"), *outdir.glob("trained/*.tsv.gz")}
-    others = [folder for folder in traits if folder.name not in plan.traits]
+    others = [folder for folder in traits if folder.name not in plan.trait_names]
     return sorted([*others, *tables - set(result_files(plan))])
 
 
@@ -85,7 +85,7 @@ def _entry_of(plan: Plan, path: str | Path) -> Path:
 def _used_entries(plan: Plan, stamps: Stamps) -> dict[Path, list[str]]:
     """Each with the stamps of the people's files that it is made from."""
     used: dict[str, list[str]] = {stamps.summaries(): []}
-    for trait in plan.traits:
+    for trait in plan.trait_names:
         at = plan.paths.where(**plan.keys_for({"trait": trait}))
         used |= {stamp: [] for stamp in stamps.of_trait(trait)}
         for found in (getattr(at, name) for name in FILES):

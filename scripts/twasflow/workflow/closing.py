@@ -17,8 +17,8 @@ _MOST_MESSAGES = 10
 
 def summary(settings: Settings) -> str:
     """Each finished trait's calls and TWAS genes, and its report."""
-    lines, width = [], max(map(len, settings.traits), default=0)
-    for trait in settings.traits:
+    lines, width = [], max(map(len, settings.trait_names), default=0)
+    for trait in settings.trait_names:
         folder = Path(nearby(settings.outdir), trait)
         with suppress(OSError, InputError):
             report = folder / "report.html"

@@ -65,7 +65,9 @@ class TraitRun:
 
     def table(self, name: str, columns: list[str] | None = None) -> pd.DataFrame:
         """As NAME.tsv, in full precision. Tables of models and genes are indexed by model."""
-        path = Path(self._files["frames"], f"{name}.parquet")
+        folders = (self._files[key] for key in ("gene_frames", "frames") if key in self._files)
+        paths = [Path(folder, f"{name}.parquet") for folder in folders]
+        path = next(filter(Path.exists, paths), paths[-1])
         with naming_damage(path):
             return pd.read_parquet(path, columns=columns)
 
@@ -162,7 +164,7 @@ class Run:
     """What `twasflow.load` returns."""
 
     def __init__(self, plan: Plan) -> None:
-        self.plan, self.traits = plan, list(plan.traits)
+        self.plan, self.traits = plan, plan.trait_names
         self._stamps = Stamps(plan)
         self._opened: dict[str, TraitRun] = {}
 
@@ -177,7 +179,7 @@ class Run:
         name = self.trait_name(trait)
         if name not in self._opened:
             files = self.plan.trait_files(name)
-            if not made_since(self._stamps.of_trait(name), files["frames"]):
+            if not made_since(self._stamps.of_trait(name), files["gene_frames"]):
                 raise InputError(
                     f"{name} has no results for this config and its present input files. "
                     "Run the workflow first."
@@ -191,6 +193,8 @@ class Run:
 
     def locus(self, trait: str, what: str) -> Locus:
         """The block of a gene (symbol or id), a variant's id, or chrom:pos, with its margins."""
+        if self.trait_name(trait) in self.plan.settings.signal_traits:
+            raise InputError(f"{trait} is a trait of `signals`, which has no z-scores or LD.")
         results, analysis = self.trait(trait), self.plan.traits[self.trait_name(trait)]
         block, methods = results.find_block(what), self.plan.methods_of(analysis)
         learners = [name for name in methods if issubclass(find_method(name), LearningMethod)]
@@ -215,11 +219,15 @@ def load(config: str | Path, directory: str | Path | None = None) -> Run:
     # With absolute paths in it, a config is valid in a folder where it never ran.
     with suppress(InputError):
         run = load(path, Path.cwd())
-        if any(os.path.isdir(run.plan.trait_files(name)["frames"]) for name in run.traits):
+        if any(os.path.isdir(run.plan.trait_files(name)["gene_frames"]) for name in run.traits):
             return run
     return load(path, path.parent)
 
 
 def read_across_traits(traits: list[str], frames: list[str]) -> pd.DataFrame:
-    runs = {trait: TraitRun({"frames": path}) for trait, path in zip(traits, frames, strict=True)}
+    """`frames` are the gene step's. Those of expression lie beside them."""
+    runs = {
+        trait: TraitRun({"gene_frames": path, "frames": Path(path).with_name("frames")})
+        for trait, path in zip(traits, frames, strict=True)
+    }
     return across_traits(traits, lambda trait, name: runs[trait].table(name))

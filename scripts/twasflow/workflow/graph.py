@@ -8,6 +8,7 @@ from typing import Any
 
 from twasflow.data.tissues import check_tissue
 from twasflow.io.blocks import count_blocks, published_blocks
+from twasflow.io.gene_features import has_features
 from twasflow.io.genotypes import genotype_files
 from twasflow.io.matrices import find_matrices, has_frequencies, matrix_paths
 from twasflow.io.patterns import pattern_files
@@ -155,6 +156,9 @@ class Plan:
         self._layouts = {name: self._add_genotypes(settings.genotypes[name]) for name in used}
         self.traits = {name: self._add_trait(trait) for name, trait in settings.traits.items()}
         self.analyses = {analysis.key: analysis for analysis in self.traits.values()}
+        # With the traits of published signals, which have no analysis.
+        self.trait_names = settings.trait_names
+        self.annotation_key = key("genes", settings.genes, settings.gene_sets, settings.coding)
 
     def _add_panel(self, file: PanelFile) -> str:
         name = key(f"{file.panel}_{file.tissue or ''}", file, self.settings.chromosomes)
@@ -263,8 +267,20 @@ class Plan:
             "structure": self.structures,
             "genotypes": self.genotypes,
         }
-        found = [things[name][value].keys for name, value in wildcards.items() if name in things]
-        return {"outdir": self.outdir_key} | (found[0] if found else {}) | wildcards
+        found = [things[name][v].keys for name, v in wildcards.items() if v in things.get(name, ())]
+        shared = {"outdir": self.outdir_key, "annotation": self.annotation_key}
+        return shared | (found[0] if found else {}) | wildcards
+
+    @cached_property
+    def has_gene_inputs(self) -> bool:
+        """Whether the gene step needs more than the table of genes that the windows have."""
+        own = self.settings
+        with_cds = "joint" in own.methods and own.genes and has_features(own.genes)
+        return bool(own.signal_traits or own.gene_sets or own.coding or with_cds)
+
+    def gene_scores(self, trait: str) -> list[str]:
+        own = self.settings.signal_traits.get(trait) or self.settings.traits[trait]
+        return own.gene_scores
 
     def kind(self, analysis: Analysis) -> str:
         if not analysis.study.is_cohort:
@@ -296,11 +312,13 @@ class Plan:
 
     def trait_files(self, trait: str, paths: Paths | None = None) -> dict[str, Any]:
         """What the cache holds of a trait, and whether its LD is `in_sample`."""
-        analysis = self.traits[trait]
         at = (paths or self.paths).where(**self.keys_for({"trait": trait}))
+        if trait in self.settings.signal_traits:
+            return at.named("gene_frames")
+        analysis = self.traits[trait]
         files = at.named("models", "block_table", "variants", "tissues", "manifest", "windows")
         files |= at.named("gene_table", "heavy", "panel_values")
-        files |= at.named("thinning", "z", "twas", "backgrounds", "frames")
+        files |= at.named("thinning", "z", "twas", "backgrounds", "frames", "gene_frames")
         if analysis.study.is_cohort:
             files |= at.named("null_scores", "fitted_scores")
         for name in self.methods_of(analysis):
@@ -311,6 +329,13 @@ class Plan:
         return files | {"in_sample": analysis.study.is_cohort}
 
     def report_settings(self, trait: str) -> dict[str, Any]:
+        if own := self.settings.signal_traits.get(trait):
+            return {
+                "trait": trait,
+                "build": own.build or "",
+                "fdr": self.settings.fdr,
+                "methods": [],
+            }
         analysis = self.traits[trait]
         build, methods = analysis.design.genotypes.source.build, self.methods_of(analysis)
         return {"trait": trait, "build": build, "fdr": self.settings.fdr, "methods": methods}
@@ -318,11 +343,28 @@ class Plan:
     def published(self, kind: str) -> list[str]:
         """The files that the tables' job writes for a trait of this kind."""
         methods = list(map(find_method, self.methods_for(kind)))
-        tables = ["genes", "twas", "blocks", "qc", "imputed"]
-        tables += [table for each in methods for table in each.tables]
+        tables = ["twas", "blocks", "imputed"]
+        tables += [table for each in methods for table in each.tables if table != "signals"]
         priors = [each.priors_file for each in methods if issubclass(each, LearningMethod)]
         gwas = [] if kind == "sumstats" else ["gwas.tsv.gz"]
         return [*(f"{name}.tsv" for name in tables), *priors, *gwas]
+
+    def gene_tables(self, of_signals: bool) -> list[str]:
+        """The files that the gene step writes, for a trait of published signals or any other."""
+        tables = ["genes", "qc"]
+        if of_signals or "joint" in self.settings.methods:
+            tables += [
+                "calls",
+                "signals",
+                "candidates",
+                *["gene_sets"] * bool(self.settings.gene_sets),
+            ]
+        return [f"{name}.tsv" for name in tables]
+
+    def tables_of(self, trait: str) -> list[str]:
+        if trait in self.settings.signal_traits:
+            return self.gene_tables(of_signals=True)
+        return [*self.gene_tables(of_signals=False), *self.published(self.kind(self.traits[trait]))]
 
     def copies(self, trait: str, paths: Paths) -> dict[str, str]:
         """Those of the published files that are copied from the cache."""

@@ -23,13 +23,15 @@ def input_files(plan: Plan, stamps: Stamps) -> list[str]:
 
 def trait_results(plan: Plan, trait: str) -> list[str]:
     """The names of all the files that any rule writes in a trait's folder."""
-    return [*plan.published(plan.kind(plan.traits[trait])), *_OF_EVERY_TRAIT]
+    return [*plan.tables_of(trait), *_OF_EVERY_TRAIT]
 
 
 def result_files(plan: Plan) -> list[Path]:
     """What a run writes in the output folder, but for figures, logs and benchmarks."""
     names = [*_OVER_TRAITS, *(f"{table}.tsv.gz" for table in plan.weight_tables)]
-    names += [f"{trait}/{name}" for trait in plan.traits for name in trait_results(plan, trait)]
+    names += [
+        f"{trait}/{name}" for trait in plan.trait_names for name in trait_results(plan, trait)
+    ]
     return [Path(plan.settings.outdir, name) for name in names]
 
 
@@ -70,7 +72,7 @@ def _identity(status: os.stat_result) -> tuple[int, int]:
 def _is_own(path: Path, plan: Plan) -> bool:
     """A trait's record lists its files. Those that span traits are of any folder that has run."""
     outdir = Path(plan.settings.outdir)
-    if path.parent.parent == outdir and path.parent.name in plan.traits:
+    if path.parent.parent == outdir and path.parent.name in plan.trait_names:
         record = path.with_name("run.json")
         if not record.exists():
             return (outdir / "logs" / "trait_tables" / f"{path.parent.name}.log").exists()

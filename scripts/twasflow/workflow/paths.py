@@ -62,8 +62,12 @@ FILES = {
     "fits": "traits/{analysis}/{method}/{options}/{pack}.rec",
     "posteriors": "traits/{analysis}/{method}/{options}/{priors}/posteriors.rec",
     "priors": "traits/{analysis}/{method}/{options}/{priors}/priors.json",
-    # A trait's tables with their types and row numbers, as NAME.parquet.
+    # The annotation, gene sets and coding variants.
+    "gene_inputs": "genes/{annotation}/inputs",
+    # A trait's tables with their types and row numbers, as NAME.parquet: those of expression, and
+    # those of the gene step.
     "frames": "tables/{outdir}.{trait}/frames",
+    "gene_frames": "tables/{outdir}.{trait}/genes",
 }
 _KEY = re.compile(r"\{(\w+)\}")
 FOLDERS = {"sumstats", *(path.split("/")[0] for path in FILES.values())} - {"{studies}"}

@@ -10,6 +10,7 @@ from twasflow import __version__
 from twasflow.constants import CONSTANTS
 from twasflow.io.patterns import is_pattern, pattern_files
 from twasflow.io.store import read_json
+from twasflow.methods.genes.weights import shipped_weights
 from twasflow.methods.protocol import find_method
 from twasflow.results.figure_files import remove_figures
 from twasflow.workflow.checksums import size_and_time
@@ -25,22 +26,33 @@ _LIBRARIES = (
 
 def trait_settings(plan: Plan, name: str) -> dict[str, Any]:
     """Nothing of other traits is here, so that adding one changes no record."""
-    settings, analysis = plan.settings, plan.traits[name]
+    settings = plan.settings
+    shared = ("chromosomes", "genes", "gene_sets", "coding", "fdr", "fine_map_mhc")
+    found = {key: getattr(settings, key) for key in shared}
+    if published := settings.signal_traits.get(name):
+        return {"trait": asdict(published), "methods": [], **found}
+    analysis = plan.traits[name]
     trait = analysis.trait
     return {
         "trait": asdict(trait),
         "genotypes": asdict(settings.genotypes[trait.genotypes]),
         "panels": {panel: list(map(asdict, settings.panels[panel])) for panel in trait.panels},
-        "chromosomes": settings.chromosomes,
-        "genes": settings.genes,
         "methods": plan.methods_of(analysis),
-        "fdr": settings.fdr,
         "focus": asdict(settings.focus),
-        "fine_map_mhc": settings.fine_map_mhc,
+        **found,
     }
 
 
 def trait_sources(plan: Plan, stamps: Stamps, name: str) -> list[dict[str, Any]]:
+    settings = plan.settings
+    of_genes = {
+        "genes": given(settings.genes),
+        "gene_sets": settings.gene_sets,
+        "coding": given(settings.coding),
+        "gene_scores": plan.gene_scores(name),
+    }
+    if published := settings.signal_traits.get(name):
+        return _by_role({"trait": [published.signals], **of_genes})
     analysis = plan.traits[name]
     design, genotypes = analysis.design, analysis.design.genotypes
     parts = [stamps.part_files(genotypes.key, part) for part in genotypes.source.parts]
@@ -49,12 +61,10 @@ def trait_sources(plan: Plan, stamps: Stamps, name: str) -> list[dict[str, Any]]
         "genotypes": list(dict.fromkeys(path for part in parts for path in part)),
         "donors": [path for donors in plan.donors_of(design) for path in donors.files],
         "blocks": [design.blocks],
-        "genes": given(plan.settings.genes),
+        **of_genes,
         "priors": given(analysis.trait.priors),
     }
-    sources: list[dict[str, Any]] = [
-        {"role": role, "path": path} for role, paths in roles.items() for path in paths
-    ]
+    sources = _by_role(roles)
     for key in design.panels:
         file, state = plan.panels[key], stamps.panel_state(key)
         # One digest stands for the thousands of files that a FUSION panel names.
@@ -64,6 +74,10 @@ def trait_sources(plan: Plan, stamps: Stamps, name: str) -> list[dict[str, Any]]
         sources.append({"role": file.kind, "path": file.weights, **whole})
         sources += [{"role": file.kind, "path": path} for path in file.companions]
     return sources
+
+
+def _by_role(roles: dict[str, list[str]]) -> list[dict[str, Any]]:
+    return [{"role": role, "path": path} for role, paths in roles.items() for path in paths]
 
 
 def run_record(
@@ -80,6 +94,7 @@ def run_record(
         for source in sources
     ]
     own = {name: find_method(name).constants for name in settings["methods"]}
+    own["genes"] = shipped_weights() if "calls.tsv" in files else None
     constants = {name: asdict(each) for name, each in ({"shared": CONSTANTS} | own).items() if each}
     return {
         "versions": versions,

@@ -9,6 +9,7 @@ from functools import cache
 
 from twasflow.io.genotypes import genotype_files
 from twasflow.io.weights import panel_files
+from twasflow.methods.genes.weights import shipped_weights
 from twasflow.settings import PhenotypeSource
 from twasflow.workflow.graph import GenotypeSet, Plan
 from twasflow.workflow.keys import FileState, digest, file_state, key
@@ -94,17 +95,38 @@ class Stamps:
 
     def results(self, trait: str) -> str:
         """Results keep their names whatever the settings, so their stamp covers the settings."""
-        plan, analysis = self._plan, self._plan.traits[trait]
-        methods = [plan.method_keys(name, analysis) for name in plan.settings.methods]
-        state = digest(analysis.key, methods, plan.settings.focus, plan.settings.fdr)
-        return self._stamp(f"results.{key(trait, plan.settings.outdir)}", state)
+        plan, settings = self._plan, self._plan.settings
+        files = plan.gene_scores(trait)
+        if published := settings.signal_traits.get(trait):
+            own: list = [published, settings.chromosomes, settings.fine_map_mhc]
+            files = [published.signals, *files]
+        else:
+            analysis = plan.traits[trait]
+            methods = [plan.method_keys(name, analysis) for name in settings.methods]
+            own = [analysis.key, methods, settings.focus]
+        of_genes = plan.annotation_key, file_state(files).identity, shipped_weights()
+        return self._stamp(
+            f"results.{key(trait, settings.outdir)}", digest(*own, *of_genes, settings.fdr)
+        )
+
+    def gene_input_files(self) -> list[str]:
+        settings = self._plan.settings
+        return given(settings.genes, *settings.gene_sets, settings.coding)
+
+    def gene_inputs(self) -> list[str]:
+        if not self._plan.has_gene_inputs:
+            return []
+        state = file_state(self.gene_input_files()).identity
+        return [self._stamp(f"inputs.{self._plan.annotation_key}", state)]
 
     def summaries(self) -> str:
         """What lists the traits must lose one that the config has lost."""
         plan = self._plan
-        return self._stamp(key("summaries", plan.settings.outdir), digest(list(plan.traits)))
+        return self._stamp(key("summaries", plan.settings.outdir), digest(plan.trait_names))
 
     def of_trait(self, trait: str) -> list[str]:
+        if trait in self._plan.settings.signal_traits:
+            return [*self.gene_inputs(), self.results(trait)]
         analysis = self._plan.traits[trait]
         design = analysis.design
         sets = [design.genotypes, *self._plan.donors_of(design)]
@@ -115,5 +137,6 @@ class Stamps:
             self.design(design.key),
             self.study(analysis.study.key),
             *([self.structure(structure.key)] if (structure := analysis.study.structure) else []),
+            *self.gene_inputs(),
             self.results(trait),
         ]

@@ -13,7 +13,7 @@ from twasflow.io.blocks import published_blocks, published_names
 from twasflow.io.config.patterns import genotype_parts, numbered, share_files
 from twasflow.io.config.schema import validate
 from twasflow.io.config.spellings import read_spellings
-from twasflow.io.config.trait_sheet import COHORT_KEYS, SUMSTATS_KEYS, read_trait_sheet
+from twasflow.io.config.trait_sheet import COHORT_KEYS, SIGNAL_KEYS, SUMSTATS_KEYS, read_trait_sheet
 from twasflow.io.matrices import find_matrices
 from twasflow.io.patterns import is_pattern, pattern_files, tissue_files
 from twasflow.io.text import column_key, find_header, suggest
@@ -26,6 +26,7 @@ from twasflow.settings import (
     PanelFile,
     PhenotypeSource,
     Settings,
+    SignalTrait,
     StructureSettings,
     SumstatsSource,
     Trait,
@@ -34,7 +35,7 @@ from twasflow.settings import (
 Entry = dict[str, Any]
 Built = TypeVar("Built")
 
-_BUILDS = {"GRCh37": "GRCh37", "GRCh38": "GRCh38", "hg19": "GRCh37", "hg38": "GRCh38"}
+BUILD_NAMES = {"GRCh37": "GRCh37", "GRCh38": "GRCh38", "hg19": "GRCh37", "hg38": "GRCh38"}
 # What the output folder holds beside the traits' folders.
 RESERVED_NAMES = (
     "weights",
@@ -76,7 +77,7 @@ def load_settings(
 
     builder = _Builder(config, workdir, sources)
     settings = builder.settings()
-    if builder.problems or (settings.refused_traits and not (keep_going and settings.traits)):
+    if builder.problems or (settings.refused_traits and not (keep_going and settings.trait_names)):
         raise _refusal(builder.problems + settings.refused_traits, sources)
     return settings
 
@@ -160,21 +161,32 @@ class _Builder:
     def settings(self) -> Settings:
         config = self.config
         self._check_names()
+        gene_sets, coding = [], None
         try:
             self._genes = self._optional_file(config, "genes")
+            gene_sets = self._files(config, "gene_sets")
+            coding = self._optional_file(config, "coding")
         except InputError as error:
             self.problems.append(str(error))
         refused: list[str] = []
         references = self._each("references", self._genotypes, self.problems)
         self._cohorts = self._each("cohorts", self._genotypes, self.problems)
+        panels = self._each("panels", self._panel, self.problems)
+        traits = self._each("traits", self._trait, refused)
         return Settings(
             outdir=self._folder("outdir"),
             cachedir=self._folder("cachedir"),
             chromosomes=self.chromosomes,
             genes=self._genes,
+            gene_sets=gene_sets,
+            coding=coding,
             genotypes=references | self._cohorts,
-            panels=self._each("panels", self._panel, self.problems),
-            traits=self._each("traits", self._trait, refused),
+            panels=panels,
+            traits={name: own for name, own in traits.items() if isinstance(own, Trait)},
+            signal_traits={
+                name: own for name, own in traits.items() if isinstance(own, SignalTrait)
+            },
+            trait_names=list(traits),
             methods=self._methods(),
             fdr=config["fdr"],
             focus=FocusSettings(**config["focus"]),
@@ -186,6 +198,14 @@ class _Builder:
 
     def _methods(self) -> list[str]:
         listed = [name.lower() for name in self.config["methods"]]
+        traits = self.config["traits"].values()
+        given = [key for key in ("gene_sets", "coding") if self.config.get(key)]
+        given *= not any("signals" in trait for trait in traits)
+        given += ["gene_scores" for own in traits if "gene_scores" in own and "signals" not in own]
+        if given and "joint" not in listed:
+            self.problems.append(
+                f"`{given[0]}` needs the signals that `joint` finds. Add it to `methods`."
+            )
         for name in listed:
             try:
                 find_method(name)
@@ -248,6 +268,9 @@ class _Builder:
     def _optional_file(self, entry: Entry, key: str) -> str | None:
         return self._file(entry[key], key) if key in entry else None
 
+    def _files(self, entry: Entry, key: str) -> list[str]:
+        return list(dict.fromkeys(self._file(path, key) for path in entry.get(key, [])))
+
     def _blocks(self, blocks: str, build: str) -> str:
         if published_blocks(blocks, build):
             return blocks.upper()
@@ -259,7 +282,7 @@ class _Builder:
         return self._file(blocks, "blocks")
 
     def _genotypes(self, name: str, entry: Entry) -> GenotypeSource:
-        build = _BUILDS[entry["build"]]
+        build = BUILD_NAMES[entry["build"]]
         if ("ld" in entry) == ("genotypes" in entry):
             raise InputError("give either `genotypes` or `ld`.")
         if "ld" in entry:
@@ -350,7 +373,7 @@ class _Builder:
                 samples=[self._file(path, "samples") for path in entry.get("samples", [])],
                 exclude=list(dict.fromkeys(exclude)),
                 id_column=next((each.id_column for each in cohorts if each.exclude), None),
-                build=_BUILDS.get(entry.get("build", "")),
+                build=BUILD_NAMES.get(entry.get("build", "")),
                 covariates=entry.get("covariates")
                 and self._file(entry["covariates"].replace("{tissue}", tissue or ""), "covariates"),
             )
@@ -365,10 +388,18 @@ class _Builder:
             raise InputError(f"`weights_dir`: {path} is not a folder. Check the path.")
         return path
 
-    def _trait(self, name: str, entry: Entry) -> Trait:
+    def _trait(self, name: str, entry: Entry) -> Trait | SignalTrait:
         _check_trait_name(name)
+        if "signals" in entry:
+            return self._signal_trait(name, entry)
         if ("sumstats" in entry) == ("cohort" in entry):
-            raise InputError("give either `sumstats` or `cohort`.")
+            raise InputError("give either `sumstats` or `cohort`, or else `signals`.")
+        if "build" in entry:
+            raise InputError("`build` applies only with `signals`: a GWAS's is found. Remove it.")
+        if not self.config["panels"]:
+            raise InputError(
+                "`panels` is missing. Add at least one, or give the trait as `signals`."
+            )
         source: SumstatsSource | PhenotypeSource
         if "sumstats" in entry:
             genotypes, source = self._reference(entry), self._sumstats(entry)
@@ -388,7 +419,16 @@ class _Builder:
             source=source,
             tissue=entry.get("tissue"),
             priors=self._optional_file(entry, "priors"),
+            gene_scores=self._files(entry, "gene_scores"),
         )
+
+    def _signal_trait(self, name: str, entry: Entry) -> SignalTrait:
+        if foreign := [key for key in entry if key not in SIGNAL_KEYS]:
+            raise InputError(f"`{foreign[0]}` does not apply to a trait of `signals`. Remove it.")
+        if "genes" not in self.config:
+            raise InputError("`signals` needs `genes`. Add a GTF on the signals' build.")
+        signals, build = self._file(entry["signals"], "signals"), entry.get("build", "")
+        return SignalTrait(name, signals, BUILD_NAMES.get(build), self._files(entry, "gene_scores"))
 
     def _reference(self, entry: Entry) -> str:
         references, cohorts = self.config["references"], self.config["cohorts"]

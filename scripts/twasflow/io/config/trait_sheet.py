@@ -19,6 +19,7 @@ from twasflow.io.text import (
 _NAME_COLUMNS = ("trait", "name")
 SUMSTATS_KEYS = ("sumstats", "reference", "n", "min_info", "liftover", "columns")
 COHORT_KEYS = ("cohort", "phenotype", "covariates", "where", "case", "control", "missing")
+SIGNAL_KEYS = ("signals", "build", "gene_scores")
 
 
 def read_trait_sheet(path: str | Path) -> dict[str, dict[str, Any]]:
@@ -35,8 +36,10 @@ def read_trait_sheet(path: str | Path) -> dict[str, dict[str, Any]]:
     }
     if len(set(keys.values())) < sum(column in keys for column in header.names):
         raise InputError(f"{path}: two columns give the same key. Remove one.")
-    if not find_column(path, header.names, "sumstats", "cohort"):
-        raise InputError(f"{path}: there is no column `sumstats` or `cohort`. Add one of them.")
+    if not any(find_column(path, header.names, key) for key in ("sumstats", "cohort", "signals")):
+        raise InputError(
+            f"{path}: there is no column `sumstats` or `cohort`, nor `signals`. Add one of them."
+        )
 
     traits: dict[str, dict[str, Any]] = {}
     for line, cells in read_rows(path, header, ragged=True):
@@ -83,9 +86,13 @@ def _trait(given: dict[tuple[str, str], str], schema: dict[str, Any]) -> dict[st
     unnamed = (
         (*COHORT_KEYS, "n", "min_info", "liftover", "columns") if from_sumstats else SUMSTATS_KEYS
     )
+    from_signals = given.get(("signals", ""), "NA") != "NA"
     trait: dict[str, Any] = {}
     for (key, inner), cell in given.items():
-        if cell == "NA" and key in unnamed:
+        if cell == "NA" and (key in (*unnamed, *SIGNAL_KEYS) or from_signals):
+            continue
+        # Beside a GWAS, whose build is found, it is only a remark.
+        if key == "build" and not from_signals:
             continue
         if inner:
             trait.setdefault(key, {})[inner] = cell

@@ -30,7 +30,7 @@ class Joint(LearningMethod):
     tables = (
         *("joint.pairs", "joint.genes", "signals", "variants", "coloc"),
         *("signal_bayes_factors", "eqtl_bayes_factors"),
-        *("tissues", "heritability", "calls"),
+        *("tissues", "heritability"),
     )
     block_columns: ClassVar = {"joint_expected_causal": "float", "joint_variant_signals": "Int64"}
     needs_background = True
@@ -66,8 +66,3 @@ class Joint(LearningMethod):
         from twasflow.methods.joint.tables import joint_tables
 
         return joint_tables(fitted, findings)
-
-    def combine(self, tables: Tables, findings: Findings) -> Tables:
-        from twasflow.methods.tables import call_table
-
-        return {"calls": call_table("joint", tables, findings)}

@@ -17,6 +17,7 @@ from twasflow.settings import (
 from twasflow.workflow.check.blocks import check_blocks
 from twasflow.workflow.check.cohorts import find_structure
 from twasflow.workflow.check.design import check_coverage, check_windows
+from twasflow.workflow.check.genes import check_gene_step
 from twasflow.workflow.check.genotypes import Survey, survey_genotypes
 from twasflow.workflow.check.matrices import survey_matrices
 from twasflow.workflow.check.panels import (
@@ -49,6 +50,7 @@ def check_inputs(settings: Settings, quick: bool = False) -> CheckReport:
             _check_traits_on(source, traits, settings, plan, report)
     if settings.genes:
         check_genes(settings.genes, report)
+    check_gene_step(settings, report)
     return report
 
 

@@ -11,7 +11,7 @@ from twasflow.workflow.jobs.reading import Reader
 def run(
     *,
     cache: dict[str, Any],
-    frames: str,
+    gene_frames: str,
     summary: str,
     record: str,
     report: str,
@@ -19,7 +19,7 @@ def run(
     **settings: Any,
 ) -> None:
     """`cache` has the files that the tables were made from."""
-    reader = Reader(cache | {"frames": frames}, **settings)
+    reader = Reader(cache | {"gene_frames": gene_frames}, **settings)
     regions = map(reader.region, reader.results.loci)
     facts = read_json(summary), read_json(record)
     write_report(reader.results, regions, *facts, Path(report), Path(figures))

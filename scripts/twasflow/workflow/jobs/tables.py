@@ -45,7 +45,6 @@ def run(
     copies: dict[str, str],
     tables: list[str],
     frames: str,
-    summary: str,
     record: str,
     **by_method: Any,
 ) -> None:
@@ -92,7 +91,7 @@ def run(
     for name, cached in copies.items():
         with atomic(folder / name) as partial:
             shutil.copyfile(cached, partial)
-    write_json(summary, {"trait": trait} | counts)
+    write_json(Path(frames, "counts.json"), {"trait": trait} | counts)
 
 
 def _of_gwas(path: str) -> tuple[LostHits, Units]:

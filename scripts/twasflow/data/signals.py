@@ -1,0 +1,22 @@
+"""A trait's association signals: what the gene step gives genes to."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+
+@dataclass(frozen=True)
+class TraitSignals:
+    # One row a signal, numbered from 0: block, signal, lead_variant, chrom, pos and z; `strength`,
+    # its chi-square given the other signals (NaN if unknown); `probability`, that it is real;
+    # `independent`, false where it may only echo a stronger signal; and `weighed`, false where it
+    # is to get no gene.
+    leads: pd.DataFrame
+    # The variants that may cause each: `lead` (its row above), variant, pos and pip.
+    variants: pd.DataFrame
+
+
+def is_masked(strength: np.ndarray, z: np.ndarray) -> np.ndarray:
+    """Signals that show mainly once others are taken out, which an error in the LD also causes."""
+    return strength > 2 * z**2

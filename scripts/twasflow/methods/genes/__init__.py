@@ -1,0 +1,1 @@
+"""The gene step: which gene each signal acts through. docs/genes.md has the equations."""

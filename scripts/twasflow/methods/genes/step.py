@@ -1,0 +1,181 @@
+"""Weigh every gene near a trait's signals, by all the evidence that there is."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.special import logit
+
+from twasflow.data.gene_evidence import GeneEvidence
+from twasflow.data.gwas import HIT_Z
+from twasflow.data.signals import TraitSignals
+from twasflow.methods.genes.loci import REACH, in_mhc, lay_out_loci
+from twasflow.methods.genes.place import PlaceOdds, place_odds
+from twasflow.methods.genes.rivals import coding_probability, listed_shares, stand_ins
+from twasflow.methods.genes.sets import SetLearner
+from twasflow.methods.genes.sharing import LocusOdds, share_genes
+from twasflow.methods.genes.weights import FUNCTION_INPUTS, FunctionWeights, GeneWeights
+
+# Neighbours are regulated together, so agreeing eQTLs say only so much, however many agree.
+JOINT_PIP_RANGE = (1e-4, 0.95)
+_ELEMENTS_AT_ONCE = 4_000_000
+
+
+@dataclass(frozen=True)
+class GenePosterior:
+    # By pair of Loci.
+    probability: np.ndarray
+    # By gene: its PIP, and the log odds of each term.
+    pip: np.ndarray
+    terms: pd.DataFrame
+
+
+class GeneStep:
+    """`genes` are those of the evidence, and then stand-ins for the genes that it does not list."""
+
+    def __init__(self, signals: TraitSignals, evidence: GeneEvidence, weights: GeneWeights) -> None:
+        self.signals, self.evidence, self.weights = signals, evidence, weights
+        listed, self.n_listed = evidence.genes, len(evidence.genes)
+        coding = coding_probability(listed, weights)
+        shares = listed_shares(listed, coding, weights)
+        unlisted = stand_ins(signals.leads, shares, REACH, weights)
+        known = listed.astype(dict.fromkeys(("start", "stop", "tss"), float))
+        self.genes = pd.concat(
+            [known.assign(count=1.0, coding=coding), unlisted.assign(coding=1.0)], ignore_index=True
+        )
+        self._real = (signals.leads["probability"] * signals.leads["weighed"]).to_numpy(float)
+        self.loci = lay_out_loci(signals.leads, self.genes)
+        # Of the genes on the signals' chromosomes, listed or not, the share that has a signal.
+        there = listed["chrom"].isin(signals.leads["chrom"]).to_numpy()
+        n_genes = (coding / listed["chrom"].map(shares).to_numpy(float).clip(1e-3))[there].sum()
+        self.causal_share = (self.loci.is_peak.sum() + 1) / (n_genes + self.loci.is_peak.sum() + 2)
+        present = evidence.sets is not None, "pops" in listed, "magma_z" in listed
+        self.inputs = "+".join(
+            name for name, has in zip(FUNCTION_INPUTS, present, strict=True) if has
+        )
+
+    def _function_weights(self, weights: GeneWeights) -> FunctionWeights:
+        return weights.function[self.inputs] if self.inputs else FunctionWeights()
+
+    def _place_at(self, power: float) -> PlaceOdds:
+        coding = self.evidence.coding
+        return place_odds(self.loci, self.signals, self.genes, coding, self.weights, power)
+
+    @cached_property
+    def place(self) -> PlaceOdds:
+        return self._place_at(self._function_weights(self.weights).place)
+
+    def _type_odds(self, weights: GeneWeights) -> np.ndarray:
+        coding = self.genes["coding"].to_numpy()
+        return self.genes["count"].to_numpy() * (
+            coding + (1 - coding) * np.exp(weights.log_noncoding)
+        )
+
+    def _shares(self, place: PlaceOdds, weights: GeneWeights) -> np.ndarray:
+        """By pair: its place over the sum of its signal's, were all genes alike but for type."""
+        signal = self.loci.pair_signal
+        odds = place.with_coding * self._type_odds(weights)[self.loci.pair_gene]
+        return place.with_coding / (np.bincount(signal, odds)[signal] + np.exp(weights.log_outside))
+
+    @cached_property
+    def _protein_coding(self) -> np.ndarray:
+        return np.flatnonzero(self.genes["coding"].to_numpy()[: self.n_listed] >= 0.5)
+
+    def _learner(self, usable: np.ndarray | bool = True) -> SetLearner:
+        assert self.evidence.sets
+        genes = self.genes.iloc[self._protein_coding]
+        # The MHC's LD spreads one signal over hundreds of genes with a function in common.
+        training = usable & ~in_mhc(genes["chrom"], genes["start"])
+        return SetLearner.of(genes, self.evidence.sets.members[self._protein_coding], training)
+
+    @cached_property
+    def _lead_learner(self) -> SetLearner:
+        on = self.genes["chrom"].iloc[self._protein_coding].isin(self.signals.leads["chrom"])
+        return self._learner(on.to_numpy())
+
+    @cached_property
+    def _peak_shares(self) -> sparse.csr_array:
+        """Signals x protein-coding genes: by place alone, for each locus's strongest signal."""
+        signal, gene = self.loci.pair_signal, self.loci.pair_gene
+        place = self.place if self._function_weights(self.weights).place == 1 else self._place_at(1)
+        shares = self._shares(place, self.weights) * self._type_odds(self.weights)[gene]
+        shares *= (self.loci.is_peak * self._real)[signal]
+        shape = len(self._real), len(self.genes)
+        return sparse.csr_array((shares, (signal, gene)), shape)[:, self._protein_coding]
+
+    @cached_property
+    def function(self) -> pd.DataFrame:
+        """By gene: what each of FunctionWeights' scores is. Zero where it is not known."""
+        scores = np.zeros((4, len(self.genes)))
+        sets, magma_sets, pops, magma = scores
+        coding, limits = (
+            self._protein_coding,
+            (self.weights.largest_pops, self.weights.largest_magma),
+        )
+        for score, name, limit in zip((pops, magma), ("pops", "magma_z"), limits, strict=True):
+            if name in self.genes:
+                score[:] = (
+                    (self.genes[name] - self.genes[name].mean()).clip(-limit, limit).fillna(0)
+                )
+        if self.evidence.sets is not None and len(self.signals.leads):
+            # Stronger signals say more: they are surer, and nearer to the trait's core.
+            strength = np.log1p(self.signals.leads["strength"].to_numpy(float) / 4)
+            loci = np.nan_to_num(strength, nan=np.log1p(HIT_Z**2 / 4)) @ self._peak_shares
+            if loci[self._lead_learner.training].any():
+                mean = loci[self._lead_learner.training].mean()
+                sets[coding] = self._lead_learner.predict(loci / mean)
+            if "magma_z" in self.genes:
+                learner = self._learner(self.genes["magma_z"].notna().to_numpy()[coding])
+                magma_sets[coding] = learner.predict(magma[coding])
+        # A gene in many telling sets is not likelier in proportion: they say much the same.
+        columns = {"sets": np.arcsinh(sets), "magma_sets": magma_sets, "pops": pops, "magma": magma}
+        return pd.DataFrame(columns)
+
+    def enrichment(self) -> pd.DataFrame:
+        assert self.evidence.sets
+        symbols = self.genes["symbol"].to_numpy(object)[self._protein_coding]
+        return self._lead_learner.enrichment(self.evidence.sets.names, self._peak_shares, symbols)
+
+    @cached_property
+    def _expression(self) -> np.ndarray:
+        """Equation G3: the joint model's log odds over their prior. Zero with no model."""
+        if "joint_pip" not in self.genes:
+            return np.zeros(len(self.genes))
+        pip, prior = (
+            self.genes[name].clip(*JOINT_PIP_RANGE) for name in ("joint_pip", "joint_prior")
+        )
+        return np.nan_to_num(logit(pip.to_numpy(float)) - logit(prior.to_numpy(float)))
+
+    def posterior(self, weights: GeneWeights) -> GenePosterior:
+        """The weights of place are those that the step was made with."""
+        own, scores = self._function_weights(weights), self.function
+        terms = pd.DataFrame(
+            {
+                "type": np.log(self._type_odds(weights)),
+                "expression": weights.expression * self._expression,
+                "gene_sets": own.sets * scores["sets"] + own.magma_sets * scores["magma_sets"],
+                "scores": own.pops * scores["pops"] + own.magma * scores["magma"],
+            }
+        )
+        loci, leads, shares = self.loci, self.signals.leads, self._shares(self.place, weights)
+        # Equations G5 and G6. The last entries are those of the padding.
+        first = np.r_[shares * np.exp(terms.to_numpy().sum(axis=1))[loci.pair_gene], 0]
+        further = np.exp(weights.log_further) / self.causal_share * shares**weights.further_place
+        further = np.r_[further, 0]
+        typed = shares * self._type_odds(weights)[loci.pair_gene]
+        outside = (1 - np.bincount(loci.pair_signal, typed, len(leads))).clip(1e-12)
+        real, independent = self._real, leads["independent"].to_numpy(bool)
+        probability, pip = np.zeros(len(first)), np.zeros(len(self.genes) + 1)
+        for alike in loci.by_size:
+            count = 1 + (alike.genes.size << alike.signals.shape[1]) // _ELEMENTS_AT_ONCE
+            for part in np.array_split(np.arange(len(alike.genes)), min(count, len(alike.genes))):
+                pairs, signals = alike.pairs[part], alike.signals[part]
+                by_signal = outside[signals], real[signals], independent[signals]
+                probability[pairs], pips = share_genes(
+                    LocusOdds(first[pairs], further[pairs], *by_signal)
+                )
+                # Where a crowded locus was cut, its parts are not two witnesses.
+                np.maximum.at(pip, alike.genes[part], pips)
+        return GenePosterior(probability[:-1], pip[:-1], terms)

@@ -1,0 +1,42 @@
+"""Give a gene to each of a trait's published signals, and write its tables and their record."""
+
+from pathlib import Path
+from typing import Any
+
+from twasflow.io.gene_inputs import load_gene_inputs
+from twasflow.io.store import write_json
+from twasflow.methods.genes.weights import shipped_weights
+from twasflow.settings import SignalTrait
+from twasflow.tables.calls import verdict_tables
+from twasflow.tables.candidates import find_candidates
+from twasflow.tables.summary import SUMMARY_COUNTS
+from twasflow.workflow.gene_results import publish, qc_table
+from twasflow.workflow.published import read_published
+from twasflow.workflow.record import remove_earlier_files, run_record
+
+
+def run(
+    *,
+    trait: SignalTrait,
+    gene_inputs: str,
+    settings: dict[str, Any],
+    sources: list[dict[str, Any]],
+    spared: list[str],
+    results: list[str],
+    tables: list[str],
+    gene_frames: str,
+    summary: str,
+    record: str,
+) -> None:
+    inputs = load_gene_inputs(gene_inputs)
+    signals, evidence, qc = read_published(
+        trait, inputs, settings["chromosomes"], settings["fine_map_mhc"]
+    )
+    found = find_candidates(signals, evidence, shipped_weights())
+    made = verdict_tables(found, signals, {}, settings["fdr"])
+    made |= {"qc": qc_table(qc), "evidence.bodies": inputs.genes}
+    remove_earlier_files(Path(record), spared)
+    # First, so that it claims whatever a killed job leaves.
+    write_json(record, run_record(settings, sources, [], results))
+    counts = {"trait": trait.name} | dict.fromkeys(SUMMARY_COUNTS)
+    publish(made, counts, tables, gene_frames, summary)
