@@ -2,6 +2,7 @@
 
 chromosomes: [21, 22]
 genes: data/genes.tsv
+coding: data/coding.tsv  # protein-altering variants, and their genes
 
 references:
   reference:

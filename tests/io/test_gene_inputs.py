@@ -10,6 +10,7 @@ import twasflow
 from gene_loci import leads_of, made_up_genes, write_genes, write_gmt
 from twasflow.data.chromosomes import AUTOSOMES
 from twasflow.errors import InputError
+from twasflow.harmonise.chromosome_ends import LENGTHS
 from twasflow.io.coding import read_coding
 from twasflow.io.gene_features import read_coding_sequence
 from twasflow.io.gene_sets import read_gene_sets
@@ -229,6 +230,7 @@ def test_coding_variants_of_another_build_go_by_rsid_or_are_refused(tmp_path):
         twasflow.find_genes(leads, annotation, coding=tmp_path / "coding.csv")
 
 
+@pytest.mark.filterwarnings("ignore:.*MHC")
 def test_a_build_that_is_not_the_annotations_is_caught(tmp_path, real_data):
     leads = pd.read_csv(real_data / "complex_traits" / "leads.tsv.gz", sep="\t", dtype=str)
     height = leads[leads["trait"] == "50"]
@@ -237,13 +239,7 @@ def test_a_build_that_is_not_the_annotations_is_caught(tmp_path, real_data):
     with pytest.raises(InputError, match="is on GRCh38, but `genes:` is on GRCh37"):
         twasflow.find_genes(height, old, build="GRCh38")
     # Signals past a chromosome's end would give the build away more easily.
-    inner = height[height["pos"].astype(int) < 45_000_000]
-    inner = pd.concat(
-        [
-            inner,
-            height[height["chrom"].astype(int).le(12) & height["pos"].astype(int).le(130_000_000)],
-        ]
-    )
+    inner = height[height["pos"].astype(int) <= height["chrom"].map(LENGTHS["GRCh38"])]
     with pytest.raises(InputError, match="seem to be on GRCh37"):
         twasflow.find_genes(inner, new)
     gtf = tmp_path / "genes.gtf.gz"

@@ -43,6 +43,8 @@ CASE_SHARES = {"cholesterol": None, "disease": 0.3}
 MIN_ACCURACY, MIN_EQTLS = 0.8, 3
 # One more gene acts on cholesterol through variants of these z-scores, and is in no panel.
 ALLELIC_SERIES = (14, 12, 10)
+# Of the other variants inside genes.
+ALTERING_SHARE = 0.05
 
 
 def write_demo(folder: Path) -> Path:
@@ -80,6 +82,7 @@ def write_demo(folder: Path) -> Path:
     )
     write_table(data / "weights.tsv", panel.weights[published])
     write_donors(data, replace(donors, measured=genes.index != hidden.name), OWN_TISSUES)
+    write_table(data / "coding.tsv", _coding_variants(founders.variants, genes, causes[0].truth))
     write_table(folder / "truth.tsv", pd.concat([cause.truth for cause in causes]).round(4))
     cholesterol, disease = genetic_values(cohort, causes)
 
@@ -108,6 +111,17 @@ def _unmodelled_gene(genes: pd.DataFrame) -> pd.Series:
     alone = genes[(reached < genes["start"]) & (genes["stop"] < following)]
     coding = alone[alone["gene_type"] == CODING]
     return genes.loc[(coding["stop"] - coding["start"]).idxmax()]
+
+
+def _coding_variants(
+    variants: pd.DataFrame, genes: pd.DataFrame, truth: pd.DataFrame
+) -> pd.DataFrame:
+    """Those of the allelic series, among others that alter a protein to no effect."""
+    pairs = variants.merge(genes[genes["gene_type"] == CODING], on="chrom")
+    inside = pairs[pairs["pos"].between(pairs["start"], pairs["stop"])]
+    altering = stream(SEED, "coding").random(len(inside)) < ALTERING_SHARE
+    altering |= inside["id"].isin(truth.loc[truth["kind"] == "coding", "variant"]).to_numpy()
+    return inside.loc[altering, ["id", "chrom", "pos", "gene_id"]]
 
 
 def _well_predicted(expression: TrueExpression, panel: SimulatedPanel) -> np.ndarray:
