@@ -145,7 +145,7 @@ def genes_by_traits(genes: pd.DataFrame, traits: list[str]) -> Figure:
     figure.boxes(2, y.to_numpy()[::2] - 8.5, figure.width - 4, 17, colour="#f6f6f6")
     for heading, at in zip(headings, x, strict=True):
         figure.add(Text(at, top - 6, heading, upright=True))
-    for name, tissue, at in zip(names, shown["common_tissue"], y, strict=True):
+    for name, tissue, at in zip(names, shown["common_tissue"].fillna(""), y, strict=True):
         figure.add(Text(left - 4, at, name, anchor="end", italic=True))
         figure.add(Text(right + 6, at, shorten(tissue, 180, 10), 10, colour=colours.MUTED))
     for row in genes[genes["gene"].isin(y.index) & genes["common_z"].notna()].itertuples():
