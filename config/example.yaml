@@ -11,7 +11,7 @@ references:
   eur:
     genotypes: reference/1000G.EUR.{chrom}  # a PLINK 1 or 2 prefix, or a VCF, BCF or BGEN file
     build: GRCh37                           # of these genotypes; a GWAS or a panel may differ
-    blocks: EUR                             # a published LDetect set, or a BED file
+    blocks: EUR                             # a published LDetect set, a BED file, or auto
     # samples: reference/europeans.txt
 
 # Prediction models: FUSION .pos files, PredictDB or FOCUS .db files, or plain tables.

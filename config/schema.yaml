@@ -56,7 +56,7 @@ properties:
           type: string
           enum: [GRCh37, GRCh38, hg19, hg38]
         blocks: &blocks
-          description: The name of a published LDetect set, or the path of a BED file.
+          description: The name of a published LDetect set, the path of a BED file, or auto.
           type: string
         samples: &samples
           description: One or more files that list the people to keep.
@@ -185,6 +185,9 @@ properties:
           description: With expression, one or more files that list donors to leave out.
           type: array
           items: {type: string}
+        reference:
+          description: The reference that is like the donors. The default is each trait's first.
+          type: string
         weights_dir:
           description: The folder of a FUSION panel's .wgt.RDat files, if it is not beside the .pos.
           type: string
@@ -261,7 +264,7 @@ properties:
       type: object
       additionalProperties: false
       properties:
-        sumstats:
+        sumstats: &sumstats
           description: A file of GWAS summary statistics.
           type: string
         signals:
@@ -276,21 +279,27 @@ properties:
           type: array
           items: {type: string}
         reference:
-          description: The reference or cohort that gives LD. It may be left out when there is one.
-          type: string
-        min_info:
+          description: >-
+            The reference or cohort that gives LD. It may be left out when there is one. For a
+            pooled meta-analysis, a list of them, or each with its share of the people.
+          type: [string, array, object]
+          minItems: 1
+          minProperties: 1
+          items: {type: string}
+          additionalProperties: {type: number, exclusiveMinimum: 0}
+        min_info: &gwas_min_info
           description: The GWAS's variants with a lower imputation quality are dropped. The default is 0.3.
           type: number
           minimum: 0
           maximum: 1
-        n:
+        n: &gwas_n
           description: The GWAS sample size, where the file has none.
           type: number
           exclusiveMinimum: 0
-        liftover:
+        liftover: &gwas_liftover
           description: A chain file to the genotypes' build, for variants that have no rsID.
           type: string
-        columns:
+        columns: &gwas_columns
           description: The columns of sumstats that its header does not make plain.
           type: object
           additionalProperties: false
@@ -322,6 +331,26 @@ properties:
             score: {type: string, description: A score statistic.}
             variance: {type: string, description: The variance of the score.}
             test: {type: string, description: "The kind of test, of which only the additive is read."}
+        studies:
+          description: The trait's separate GWAS, to be meta-analysed, in place of sumstats.
+          type: array
+          minItems: 1
+          items:
+            type: object
+            additionalProperties: false
+            required: [sumstats]
+            properties:
+              sumstats: *sumstats
+              name:
+                description: The study's name in the results. The default is its file's.
+                type: string
+              reference:
+                description: The reference of its population. The default is the trait's.
+                type: string
+              min_info: *gwas_min_info
+              n: *gwas_n
+              liftover: *gwas_liftover
+              columns: *gwas_columns
         cohort:
           description: The cohort that holds this trait, in place of sumstats.
           type: string

@@ -4,7 +4,6 @@ import re
 from pathlib import Path
 
 from twasflow.methods.protocol import LearningMethod, find_method
-from twasflow.settings import TRAIT_KINDS
 from twasflow.workflow.commands import export, files, settings, step
 from twasflow.workflow.costs import Costs
 from twasflow.workflow.inputs import inputs_within, refuse_overwriting, trait_results
@@ -51,6 +50,19 @@ def needs(*names, keys={}, **renamed):
     return unpack(lambda wildcards: paths_at(wildcards, **keys).named(*names, **renamed))
 
 
+def one_of(keys):
+    """A wildcard's constraint, which nothing meets if there are no keys."""
+    return "|".join(keys) or "none"
+
+
+# For genotypes.smk.
+
+
+def member_files(wildcards):
+    at = paths.where(genotypes=[each.key for each in plan.genotypes[wildcards.genotypes].members])
+    return at.named(manifests="manifest", tables="variants", filters="genotypes_qc")
+
+
 # For panels.smk.
 
 
@@ -95,8 +107,24 @@ def table_sources(wildcards):
 def design_sources(wildcards):
     design = plan.designs[wildcards.design]
     genes = {"genes": plan.settings.genes} if plan.settings.genes else {}
-    fits = plan.eqtl_fits(design.genotypes.key, design.fittings, paths)
-    return {"blocks": launch.nearby(design.blocks), "fits": fits, **genes}
+    found = design.of_panels(paths, *PANEL_FILES, "eqtl_fits")
+    homes = [paths.where(genotypes=home.key).variants for _, home in moved_panels(design)]
+    blocks, fits = launch.nearby(design.blocks), found.pop("eqtl_fits")
+    return {"blocks": blocks, "fits": fits, "homes": homes, **found, **genes}
+
+
+def moved_panels(design):
+    """A file of each panel that is aligned on other genotypes than the design's, and those."""
+    placed = [(plan.panels[fitting.panels[0]], home) for fitting, home in design.placed]
+    return [(file, home) for file, home in placed if home.key != design.genotypes.key]
+
+
+def transfer_settings(design):
+    moved = [
+        {"panel": file.panel, "reference": home.source.name, "min_tested": file.min_tested}
+        for file, home in moved_panels(design)
+    ]
+    return {"name": design.genotypes.source.name, "moved": moved}
 
 
 # For structure.smk.
@@ -125,6 +153,30 @@ def donor_sources(wildcards):
     return {"donors": paths.where(genotypes=[each.key for each in donors]).manifest}
 
 
+def mixture_files(wildcards):
+    is_mixture = plan.studies[wildcards.study].genotypes.members
+    return paths_at(wildcards).named("manifest") if is_mixture else {}
+
+
+def part_files(wildcards):
+    parts = [part.key for part in plan.studies[wildcards.study].parts]
+    names = {f"study_{name}": name for name in ("z", "sampling", "errors")}
+    return SUMSTATS.where(study=parts).named("study_qc", study_summary="gwas_summary", **names)
+
+
+def part_settings(wildcards):
+    study = plan.studies[wildcards.study]
+    studies = [
+        {
+            "name": own.name,
+            "reference": study.trait.references.index(own.reference),
+            "on_build": part.genotypes.source.build == study.genotypes.source.build,
+        }
+        for own, part in zip(study.trait.source.studies, study.parts)
+    ]
+    return settings(trait=study.trait.name, studies=studies)
+
+
 def checksummed(wildcards):
     return stamps.study_files(wildcards.study)
 
@@ -136,7 +188,9 @@ def loci(linearised_at):
     """The inputs that make a pack's loci."""
 
     def inputs(wildcards):
-        own = {"linearised": f"{linearised_at}_scores"} if in_sample(wildcards) else {}
+        own = {"sampling": "sampling"}
+        if in_sample(wildcards):
+            own = {"linearised": f"{linearised_at}_scores"}
         return paths_at(wildcards).named("thinning", "manifest", "variants", "tissues", "z", **own)
 
     return unpack(inputs)
@@ -185,11 +239,26 @@ def table_inputs(wildcards):
     names = ["models", "block_table", "variants", "tissues", "gene_table", "heavy", "z", "twas"]
     names += [name for name in found if name.endswith(("_results", "_priors"))]
     people = [at.people_qc] if found["in_sample"] else []
+    design, study = (analysis := plan.traits[wildcards.trait]).design, analysis.study
+    own = {each.key for each in design.genotypes.references}
+    references = [
+        design.genotypes.key,
+        *(each.key for each in design.references if each.key not in own),
+    ]
+    panels = design.of_panels(paths, "panel_qc")["panel_qc"]
+    read = at.where(study=[each.key for each in study.parts or [study]]).study_checksums
     return {
         **{name: found[name] for name in names},
-        "qc": [at.genotypes_qc, *at.panel_qc, at.design_qc, *people, at.study_qc],
+        **(at.named("pooling", "estimates") if study.parts else {}),
+        "qc": [
+            *at.where(genotypes=references).genotypes_qc,
+            *panels,
+            at.design_qc,
+            *people,
+            at.study_qc,
+        ],
         "study": [at.outcome, at.information] if found["in_sample"] else [at.gwas_summary],
-        "checksums": [at.study_checksums, at.design_checksums],
+        "checksums": [*read, at.design_checksums],
         "also_check": at.manifest,
     }
 

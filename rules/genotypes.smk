@@ -58,7 +58,7 @@ rule list_matrices:
     benchmark:
         BENCHMARKS / "list_matrices/{genotypes}.tsv"
     wildcard_constraints:
-        genotypes="|".join(k for k, own in plan.genotypes.items() if own.source.matrices) or "none",
+        genotypes=one_of(key for key, own in plan.genotypes.items() if own.source.matrices),
     resources:
         mem_mb=memory(costs.list_matrices),
         runtime=minutes(costs.list_matrices),
@@ -73,4 +73,28 @@ rule list_matrices:
         step("list_matrices")
 
 
-ruleorder: list_matrices > variants
+rule mix_references:
+    """Join the variants of the references that make up a meta-analysis."""
+    input:
+        unpack(member_files),
+    output:
+        **paths.named("manifest", "variants", qc="genotypes_qc"),
+    log:
+        LOGS / "mix_references/{genotypes}.log",
+    benchmark:
+        BENCHMARKS / "mix_references/{genotypes}.tsv"
+    wildcard_constraints:
+        genotypes=one_of(key for key, own in plan.genotypes.items() if own.members),
+    resources:
+        mem_mb=scaled(1200, 12),
+        runtime=scaled(10, 0.05),
+    params:
+        files=files,
+        settings=lambda w: settings(
+            names=[each.source.name for each in plan.genotypes[w.genotypes].members]
+        ),
+    shell:
+        step("mix_references")
+
+
+ruleorder: mix_references > list_matrices > variants

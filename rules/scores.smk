@@ -9,8 +9,10 @@ rule sumstats:
     input:
         study_sources,
         needs("variants"),
+        unpack(mixture_files),
     output:
-        **SUMSTATS.named("z", summary="gwas_summary", qc="study_qc", checksums_to="study_checksums"),
+        **SUMSTATS.named("z", "sampling", summary="gwas_summary", qc="study_qc"),
+        **SUMSTATS.named("errors", checksums_to="study_checksums"),
     log:
         LOGS / "sumstats/{study}.log",
     benchmark:
@@ -25,10 +27,39 @@ rule sumstats:
             source=plan.studies[w.study].trait.source,
             build=plan.studies[w.study].genotypes.source.build,
             chromosomes=CHROMOSOMES,
+            shares=plan.studies[w.study].trait.shares,
             checksums_of=checksummed(w),
         ),
     shell:
         step("sumstats")
+
+
+rule meta_analysis:
+    """Pool a trait's separate GWAS, allowing for their scales and for people that they share."""
+    input:
+        unpack(part_files),
+        needs("manifest", "variants"),
+    output:
+        **SUMSTATS.named("z", "sampling", summary="gwas_summary", qc="study_qc"),
+        **SUMSTATS.named("estimates", "pooling"),
+    log:
+        LOGS / "meta_analysis/{study}.log",
+    benchmark:
+        BENCHMARKS / "meta_analysis/{study}.tsv"
+    wildcard_constraints:
+        study=one_of(key for key, own in plan.studies.items() if own.parts),
+    priority: 10
+    resources:
+        mem_mb=scaled(1200, 5),
+        runtime=scaled(10, 0.01),
+    params:
+        files=files,
+        settings=part_settings,
+    shell:
+        step("meta_analysis")
+
+
+ruleorder: meta_analysis > sumstats
 
 
 rule null_model:

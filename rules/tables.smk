@@ -5,11 +5,16 @@
 REFUSED = [f"{LOGS}/refuse/never"] if plan.settings.refused_traits else []
 GENE_FRAMES = whole(paths.where(outdir=plan.outdir_key).gene_frames)
 ALL_FRAMES = [GENE_FRAMES.replace("{trait}", trait) for trait in plan.trait_names]
-TABLE_RULES = dict(zip(TRAIT_KINDS, ["trait_tables", "quantitative_tables", "binary_tables"]))
+TABLE_RULES = {
+    "sumstats": "trait_tables",
+    "studies": "meta_analysis_tables",
+    "quantitative": "quantitative_tables",
+    "binary": "binary_tables",
+}
 
 
 with launch.plain_errors():
-    KINDS = {kind: traits for kind in TRAIT_KINDS if (traits := traits_of(kind))}
+    KINDS = {kind: traits for kind in TABLE_RULES if (traits := traits_of(kind))}
 
 for kind, traits in KINDS.items():
 

@@ -23,15 +23,35 @@ rule download_blocks:
         step("download_blocks")
 
 
+rule cut_blocks:
+    """Cut the chromosomes into blocks where the least LD crosses."""
+    input:
+        **paths.named("manifest", "variants"),
+    output:
+        output=paths.cut_blocks,
+    log:
+        LOGS / "cut_blocks/{genotypes}.log",
+    benchmark:
+        BENCHMARKS / "cut_blocks/{genotypes}.tsv"
+    resources:
+        mem_mb=memory(costs.cut_blocks),
+        runtime=minutes(costs.cut_blocks),
+    params:
+        files=files,
+        settings=lambda w: settings(),
+    shell:
+        step("cut_blocks")
+
+
 rule windows:
     """Give each gene a home block and each block a window, and deal the blocks into packs."""
     input:
         lambda w: stamps.design(w.design),
-        needs("variants", "manifest", "panel_models", "panel_weights", "panel_values"),
+        needs("variants", "manifest"),
         unpack(design_sources),
     output:
         **paths.named("models", "block_table", "tissues", checksums_to="design_checksums"),
-        **paths.named("gene_table", "heavy", "design_qc"),
+        **paths.named("gene_table", "heavy", "design_qc", "transfers"),
         packs=whole(paths.packs),
     log:
         LOGS / "windows/{design}.log",
@@ -47,6 +67,7 @@ rule windows:
             chromosomes=CHROMOSOMES,
             n_packs=plan.designs[w.design].n_packs,
             checksums_of=[plan.designs[w.design].blocks],
+            **transfer_settings(plan.designs[w.design]),
         ),
     shell:
         step("windows")

@@ -106,8 +106,13 @@ def annotation(path, study, _):
     write_text(path, "".join(rows))
 
 
-def sumstats(path, study, _):
+def sumstats(path, study, entry):
     table = pd.read_csv(study.folder / "gwas.tsv", sep="\t")
+    if "name" in entry:
+        # One of a trait's studies, which must not be copies of each other.
+        noise = np.random.default_rng(list(entry["name"].encode())).normal(size=table["n"][0])
+        trait = study.genotypes[study.causal[0]] + noise
+        table["z"] = np.corrcoef(trait, study.genotypes)[0, 1:] * len(noise) ** 0.5
     write_table(path, table.assign(effect_allele_frequency=study.genotypes.mean(axis=1) / 2))
 
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 STANDARD_METHODS = ("focus", "mfabio", "joint")
 # A trait has summary statistics, or is one of a cohort's two kinds.
 TRAIT_KINDS = ("sumstats", "quantitative", "binary")
+# The `blocks` that are cut from the genotypes' own LD.
+AUTO_BLOCKS = "auto"
 PANEL_KINDS = ("weights", "eqtls", "expression")
 
 
@@ -17,7 +19,7 @@ class GenotypeSource:
     # Chromosome to path or prefix where the config has {chrom}, else one entry under "all".
     parts: dict[str, str]
     build: str
-    # The name of a published LDetect set, or the path of a BED file.
+    # The name of a published LDetect set, the path of a BED file, or AUTO_BLOCKS.
     blocks: str
     samples: list[str] = field(default_factory=list)
     exclude: list[str] = field(default_factory=list)
@@ -66,6 +68,8 @@ class PanelFile:
     id_column: str | None = None
     # For eqtls: the annotation, which says which of a genome-wide study's tests are near each gene.
     genes: str | None = None
+    # The reference that is like the donors. None leaves it to each trait.
+    reference: str | None = None
 
     @property
     def companions(self) -> list[str]:
@@ -94,6 +98,22 @@ class SumstatsSource:
     n: float | None = None
     liftover: str | None = None
     min_info: float = 0.3
+
+
+@dataclass(frozen=True)
+class SeparateStudy:
+    name: str
+    reference: str
+    source: SumstatsSource
+
+
+@dataclass(frozen=True)
+class MetaSource:
+    """A trait's separate GWAS."""
+
+    # All their paths, for messages.
+    path: str
+    studies: list[SeparateStudy]
 
 
 @dataclass(frozen=True)
@@ -144,14 +164,27 @@ class PhenotypeSource:
 @dataclass(frozen=True)
 class Trait:
     name: str
-    # The key of the reference or cohort that gives this trait's LD.
+    # The key of the reference or cohort that gives this trait's LD, or of the first of several.
     genotypes: str
     panels: list[str]
-    source: SumstatsSource | PhenotypeSource
+    source: SumstatsSource | PhenotypeSource | MetaSource
     tissue: str | None = None
     # An earlier run's priors.json, to use in place of learning them.
     priors: str | None = None
     gene_scores: list[str] = field(default_factory=list)
+    # The rest of a mixture's references; and the shares of all, if they are given.
+    other_references: list[str] = field(default_factory=list)
+    shares: list[float] | None = None
+
+    @property
+    def references(self) -> list[str]:
+        return [self.genotypes, *self.other_references]
+
+    @property
+    def parts(self) -> list["Trait"]:
+        """Each of its separate studies, as a trait on that study's reference."""
+        studies = self.source.studies if isinstance(self.source, MetaSource) else []
+        return [Trait(self.name, study.reference, [], study.source) for study in studies]
 
 
 @dataclass(frozen=True)
@@ -199,3 +232,8 @@ class Settings:
     refused_traits: list[str]
     # The config's own files, and those that it names singly. workflow/inputs.py has them all.
     inputs: list[str] = field(compare=False)
+
+    def home(self, panel: str, trait: Trait) -> str:
+        """The reference or cohort on which a panel is aligned and fine-mapped for a trait."""
+        files = self.panels[panel]
+        return (files and files[0].reference) or trait.genotypes

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+# Of the blocks that are cut from a reference. It is that of LDetect's, for Europeans.
+MEAN_BLOCK_BASES = 1_600_000
 # The extended MHC, whose LD reaches across blocks: from about HIST1H2AA to just past KIFC1.
 _MHC = {"GRCh37": (25_726_000, 33_449_000), "GRCh38": (25_726_000, 33_481_000)}
 

@@ -32,7 +32,7 @@ class LostHits:
 
 @dataclass(frozen=True)
 class GwasSummary:
-    # Medians over the variants that are kept; NaN if not given. An effective size is that of a
+    # Of a variant that was tested in everyone; NaN if not given. An effective size is that of a
     # study with as many cases as controls. With no total in the file, `n` is the trait's `n:`, or
     # else the effective size.
     n: float

@@ -38,6 +38,25 @@ class SampleLd:
         return from_sample(self.factor.astype(float))
 
 
+@dataclass(frozen=True)
+class CombinedLd:
+    """The LD of one trait's z-scores, where they are not all from the same people.
+
+    Unlike a SampleLd's, a variant's column may differ from one window to the next.
+    """
+
+    factor: np.ndarray
+    scores: np.ndarray
+
+    def diagonalised(self) -> Ld:
+        factor = self.factor.astype(float)
+        return (
+            from_sample(factor)
+            if len(factor) < len(factor.T)
+            else from_covariance(factor.T @ factor)
+        )
+
+
 def from_sample(factor: np.ndarray) -> Ld:
     eigenvalues, vectors = np.linalg.eigh(factor @ factor.T)
     kept = eigenvalues > SMALLEST_EIGENVALUE

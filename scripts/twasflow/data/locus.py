@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from twasflow.data.background import Background
 from twasflow.data.catalogue import Catalogue, Tissues
-from twasflow.data.ld import Ld, SampleLd
+from twasflow.data.ld import CombinedLd, Ld, SampleLd
 from twasflow.data.tiling import TileShares
 from twasflow.data.window import Window
 
@@ -52,13 +52,13 @@ class Locus:
     window: Window
     # One entry per variant of the window, NaN where missing.
     z: np.ndarray
-    ld: Ld | SampleLd
+    ld: Ld | SampleLd | CombinedLd
     # How many people the LD is from, and whether they are the study's own.
     n_people: int
     in_sample: bool
     # What `window.tissues` numbers.
     tissues: Tissues
-    # Turns weights on standardised genotypes into weights on the scale of z. One outside cohorts.
+    # Turns weights on standardised genotypes into weights on the scale of z, up to a factor.
     scale: np.ndarray
     # Whether a cohort's likelihood was linearised to its tolerance.
     converged: bool = True

@@ -1,6 +1,6 @@
 """Lay the models of all panels out over the blocks of one set of variants."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -19,6 +19,7 @@ from twasflow.data.window import CHROMOSOME_BASES, ModelEqtls, OtherGenes, Windo
 from twasflow.errors import InputError
 from twasflow.harmonise.genes import join_models
 from twasflow.harmonise.trained import with_trained
+from twasflow.harmonise.transfer import Transfer
 from twasflow.harmonise.windows import (
     Models,
     Variants,
@@ -58,9 +59,17 @@ def lay_out(
     blocks: list[Block],
     annotation: pd.DataFrame | None,
     build: str,
+    transfers: Mapping[str, Transfer] | None = None,
 ) -> BlockDesign:
-    """`files` are those of all the panels, and `fits` the eQTLs of those that were fine-mapped."""
-    files = with_trained(files, fits)
+    """`files` are those of all the panels, and `fits` the eQTLs of those that were fine-mapped.
+
+    `transfers` has the panels that were aligned on other variants than these.
+    """
+    transfers = transfers or {}
+    files = [
+        transfers[f.panel].panel(f) if f.panel in transfers else f
+        for f in with_trained(files, fits)
+    ]
     panels = [
         sparse.csr_array(
             (f.weight, f.variant, f.indptr.astype(np.int32)), (len(f.models), len(variants))
@@ -109,7 +118,7 @@ def lay_out(
     moved = np.argsort(table.index.to_numpy())
     table = table.drop(columns="place").reset_index(drop=True)
     fitted = [moved[of_panel[fit.panel][fit.models]] for fit in fits]
-    complete = _Completer(fits, fitted, table["gene"], joined.genes)
+    complete = _Completer(fits, fitted, table["gene"], joined.genes, transfers)
     heavy = pa.concat_tables(file.heavy for file in files).to_pandas()
     offsets = np.cumsum([0, *(len(file.models) for file in files)])[:-1]
     heavy["model"] = moved[heavy["model"] + np.repeat(offsets, [len(file.heavy) for file in files])]
@@ -135,7 +144,9 @@ class _Completer:
         fit_models: list[np.ndarray],
         model_genes: pd.Series,
         genes: pd.DataFrame,
+        transfers: Mapping[str, Transfer],
     ) -> None:
+        self._transfers = transfers
         self._fits, self._fit_models, self._fit_of = fits, fit_models, np.full(len(model_genes), -1)
         for number, models in enumerate(fit_models):
             self._fit_of[models] = number
@@ -150,7 +161,9 @@ class _Completer:
         place, eqtls = dict(zip(window.models.tolist(), range(len(window.models)), strict=True)), []
         for number in dict.fromkeys(self._fit_of[window.models].tolist()):
             if number >= 0:
-                models, found = self._fit_models[number], self._fits[number].eqtls
+                models, fit = self._fit_models[number], self._fits[number]
+                transfer = self._transfers.get(fit.panel)
+                found = transfer.eqtls(fit.eqtls) if transfer else fit.eqtls
                 own = np.array([place[model] for model in models.tolist()])
                 eqtls.append(ModelEqtls(own, found.on_variants(window.variants)))
         first, last = window.positions[window.in_block][[0, -1]]

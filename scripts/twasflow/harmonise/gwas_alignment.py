@@ -87,7 +87,7 @@ def settle_repeats(row: np.ndarray, z: np.ndarray, n_variants: int) -> Repeats:
     return Repeats(kept, n_identical, len(row) - len(kept) - n_identical)
 
 
-def _is_minor_frequency(frequency: np.ndarray) -> bool:
+def is_minor_frequency(frequency: np.ndarray) -> bool:
     given = frequency[~np.isnan(frequency)]
     return bool(len(given) >= _ENOUGH_TO_JUDGE and given.max() <= _MAX_MINOR_FREQUENCY)
 
@@ -113,7 +113,7 @@ def check_frequencies(theirs: np.ndarray, genotypes: Frequencies, label: str) ->
 
     far, share = far_from(ours)
     what, misleading = "allele frequencies", False
-    if _is_minor_frequency(theirs):
+    if is_minor_frequency(theirs):
         far_as_minor, share_as_minor = far_from(minor)
         mirrored = share - share_as_minor
         # With next to none mirrored, the effect allele simply is the minor one.
@@ -133,7 +133,8 @@ def check_frequencies(theirs: np.ndarray, genotypes: Frequencies, label: str) ->
             )
         raise FrequencyMismatch(
             f"{found} The reference may be of another ancestry: choose one like the study's, or "
-            "narrow it with `samples`. If the ancestry is right, check the effect allele and the "
+            "narrow it with `samples`. A GWAS of several ancestries needs a list of references. "
+            "If the ancestry is right, check the effect allele and the "
             "frequency, and name them under `columns:`."
         )
     note = f"{what} agree with the genotypes' at {1 - share:.1%} of {n_common:,} common variants"

@@ -9,7 +9,12 @@ from itertools import pairwise
 from pathlib import Path
 
 from twasflow.data.blocks import Block
-from twasflow.data.chromosomes import AUTOSOMES, chromosome_number, normalise_chromosome
+from twasflow.data.chromosomes import (
+    AUTOSOMES,
+    CHROMOSOMES,
+    chromosome_number,
+    normalise_chromosome,
+)
 from twasflow.errors import InputError
 from twasflow.io.text import (
     Header,
@@ -20,6 +25,7 @@ from twasflow.io.text import (
     open_text,
     ungrouped,
 )
+from twasflow.settings import AUTO_BLOCKS
 
 MAX_BLOCKS = 100_000
 _HOST = "https://raw.githubusercontent.com"
@@ -63,6 +69,7 @@ _PUBLISHED = {
         "99 106 91 94 81 87 75 70 57 67 63 61 49 42 38 40 35 37 31 29 18 19",
     ),
 }
+_AUTO_COUNTS = _PUBLISHED["EUR", "GRCh37"][1] + " 95"
 # Their centromere comes before nearly all their genes.
 _ACROCENTRIC = ("13", "14", "15", "21", "22")
 _COLUMNS = (
@@ -97,7 +104,13 @@ def published_blocks(name: str, build: str) -> PublishedBlocks | None:
 
 
 def count_blocks(blocks: str, build: str, chromosomes: Collection[str]) -> int:
-    """The number of blocks in a BED file or a published set, which need not be downloaded yet."""
+    """The number of blocks in a BED file or a published set, which need not be downloaded yet.
+
+    Of those that are yet to be cut, it is about the most.
+    """
+    if blocks == AUTO_BLOCKS:
+        usual = dict(zip(CHROMOSOMES, _AUTO_COUNTS.split(), strict=True))
+        return sum(int(usual[chrom]) for chrom in chromosomes)
     published = published_blocks(blocks, build)
     if published is None:
         return len(read_blocks(blocks, chromosomes))
@@ -105,7 +118,7 @@ def count_blocks(blocks: str, build: str, chromosomes: Collection[str]) -> int:
     if not count:
         raise InputError(
             f"The published blocks {blocks} cover chromosomes 1 to 22 only. "
-            "For X, give `blocks:` a BED file that covers it."
+            "For X, write `blocks: auto`, or give a BED file that covers it."
         )
     return count
 

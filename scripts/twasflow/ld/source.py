@@ -48,4 +48,6 @@ def open_source(manifest: str | Path, variants: str | Path) -> LdSource:
 def rank_bound(manifest: str | Path) -> int:
     """What bounds the work on many variants. Few people's genotypes do, but a matrix does not."""
     described = read_json(manifest)
+    if "references" in described:
+        return sum(rank_bound(Path(manifest).parent / own) for own, _ in described["references"])
     return 1_000_000 if "matrices" in described else described["n_people"]

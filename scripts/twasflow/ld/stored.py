@@ -84,5 +84,8 @@ class StoredLd:
             write_records(self.path(rows), [LdScores(scores)])
         return True
 
+    def sample(self, rows: np.ndarray) -> np.ndarray | None:
+        return self._source.sample(rows)
+
     def nearby(self, rows: np.ndarray) -> Nearby:
         return self._source.nearby(rows)

@@ -8,6 +8,7 @@ from twasflow.constants import CONSTANTS
 from twasflow.data.eqtls import GeneEqtls
 from twasflow.data.gwas import HIT_Z
 from twasflow.data.window import Window
+from twasflow.ld.mixture import MixtureLd
 from twasflow.ld.source import LdSource, Nearby
 from twasflow.ld.stored import StoredLd
 from twasflow.methods.posterior import credible_set
@@ -28,7 +29,9 @@ class Thinning:
     n_models: int
 
 
-def choose_variants(window: Window, source: LdSource | StoredLd, rank_bound: int) -> Thinning:
+def choose_variants(
+    window: Window, source: LdSource | StoredLd | MixtureLd, rank_bound: int
+) -> Thinning:
     kept = np.ones(len(window.variants), dtype=bool)
     n_weighted = len(np.unique(window.weighted))
     if len(kept) > most_variants(n_weighted, rank_bound):

@@ -93,22 +93,29 @@ def _used_entries(plan: Plan, stamps: Stamps) -> dict[Path, list[str]]:
     personal: dict[str, list[str]] = {}
     for analysis in plan.analyses.values():
         at, design = plan.paths.where(**analysis.keys), analysis.design
-        for each in (design.genotypes, *plan.donors_of(design)):
+        for each in (design.genotypes, *design.references, *plan.donors_of(design)):
             personal[at.where(genotypes=each.key).manifest] = stamps.parts(each)
         if structure := analysis.study.structure:
             people = stamps.parts(design.genotypes)
             personal[at.structure] = [*people, stamps.structure(structure.key)]
             personal[at.outcome] = [*people, stamps.study(analysis.study.key)]
-        for panel in design.panels:
-            if donors := plan.donors(panel, design.genotypes.key):
-                sources = [*stamps.parts(donors), stamps.panel(panel)]
-                personal[at.where(panel=panel).panel_models] = sources
+        for path in design.of_panels(plan.paths, "panel_models", "eqtl_fits").values():
+            used |= {each: [] for each in path}
+        used |= {plan.paths.where(**part.keys).z: [] for part in analysis.study.parts}
+        for fitting, home in design.placed:
+            for panel in fitting.panels:
+                if donors := plan.donors(panel, home.key):
+                    sources = [*stamps.parts(donors), stamps.panel(panel)]
+                    personal[at.where(genotypes=home.key, panel=panel).panel_models] = sources
     return {_entry_of(plan, path): own for path, own in [*used.items(), *personal.items()]}
 
 
 def _unused_ld(plan: Plan) -> Iterator[Path]:
     """LD is kept for as long as a trait, which may want it, is yet to be analysed."""
-    for genotypes in plan.genotypes.values():
+    mixed = {member.key for each in plan.genotypes.values() for member in each.members}
+    for genotypes in (each for each in plan.genotypes.values() if not each.members):
+        if genotypes.key in mixed:
+            continue
         own = [each for each in plan.analyses.values() if each.design.genotypes == genotypes]
         packs = [path for analysis in own for path in plan.paths.where(**analysis.keys).twas]
         at = plan.paths.where(**genotypes.keys)

@@ -37,6 +37,7 @@ class _Sample:
     people: int = 1
     variants: int = 0
     bytes_per_genotype: int = 1
+    references: int = 1
 
 
 def _sample(manifest: str) -> _Sample:
@@ -45,6 +46,13 @@ def _sample(manifest: str) -> _Sample:
         found = read_json(manifest)
     except (OSError, InputError):
         return _Sample()
+    if "references" in found:
+        own = [_sample(str(Path(manifest).parent / path)) for path, _ in found["references"]]
+        widths = [each.bytes_per_genotype for each in own]
+        variants = max(each.variants for each in own)
+        return _Sample(
+            sum(each.people for each in own), variants, min(widths) and max(widths), len(own)
+        )
     if "matrices" in found:
         return _Sample(rank_bound(manifest), found["n_variants"], 0)
     return _Sample(found["n_people"], found["n_variants"], 2 if found["dosages"] else 1)
@@ -134,6 +142,14 @@ class Costs:
         slow = 20 if self._plan.panels[fitting.panels[0]].kind == "expression" else 0.1
         return Cost(BASE_MB + 800 + 2 * held, 2 * _BASE_MINUTES + slow * work / fitting.n_packs)
 
+    def cut_blocks(self, wildcards: Any, input: Any) -> Cost:
+        """It reads up to two million variants twice, or every matrix."""
+        sample, held = _sample(input.manifest), 500 + 6 * megabytes(input.variants)
+        if not sample.bytes_per_genotype:
+            return Cost(BASE_MB + held + 2500, _BASE_MINUTES + sample.variants / 4000)
+        read = 2 * min(sample.variants, 2_000_000) * sample.people
+        return Cost(BASE_MB + held, 2 * _BASE_MINUTES + read / _GENOTYPES_PER_MINUTE)
+
     def windows(self, wildcards: Any, input: Any) -> Cost:
         """Also the tables of weights. Neither reads the panels' z-scores or levels."""
         size = megabytes(*input) - megabytes(*input.panel_values)
@@ -142,7 +158,9 @@ class Costs:
     def sumstats(self, wildcards: Any, input: Any) -> Cost:
         """The GWAS is streamed past the reference's variants."""
         gwas = _unpacked(self._stamps.study_files(wildcards.study))
-        return Cost(BASE_MB + 600 + 8 * megabytes(input.variants), _BASE_MINUTES + 0.005 * gwas)
+        members = self._plan.studies[wildcards.study].genotypes.members
+        held = (8 + 3 * len(members)) * megabytes(input.variants)
+        return Cost(BASE_MB + 600 + held, _BASE_MINUTES + 0.005 * gwas)
 
     def markers(self, wildcards: Any, input: Any) -> Cost:
         """A chunk of markers is held twice as bits, and a group of variants as read."""
@@ -194,14 +212,15 @@ class Costs:
     def from_ld(self, wildcards: Any, input: Any) -> Cost:
         """A job that works on the stored LD."""
         variants, _, models = _window_sizes(input.thinning)
-        rank, columns = np.minimum(variants, _sample(input.manifest).people), variants + models
+        sample, columns = _sample(input.manifest), variants + models
+        rank = np.minimum(sample.references * variants, sample.people)
         # The last terms are the Bayes factors that a search keeps.
         held = 40 * rank * columns + 32 * models * columns + 1.4e5 * models + 2e4 * variants
         cost = _streamed(held, 10 * rank * columns * (rank + models))
-        if (variants < most_variants(0, _sample(input.manifest).people) / 2).all():
+        if (variants < most_variants(0, sample.people) / 2).all():
             return cost
         # A window that was thinned may need its LD once more, with this trait's lead variants.
-        again = _from_genotypes(variants, _sample(input.manifest), passes=1)
+        again = _from_genotypes(variants, sample, passes=1)
         return Cost(max(cost.mb, again.mb), cost.minutes + again.minutes)
 
     def fit(self, wildcards: Any, input: Any) -> Cost:

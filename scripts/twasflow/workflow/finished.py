@@ -99,6 +99,8 @@ class TraitRun:
         files |= {name: self._files[name][pack] for name in ("windows", "thinning")}
         if in_sample := self._files["in_sample"]:
             files["linearised"] = self._files[f"{linearised_at}_scores"][pack]
+        else:
+            files["sampling"] = self._files["sampling"]
         reader = Pack(in_sample=in_sample, **files)
         return reader.locus(*reader[place])
 

@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import asdict, dataclass, field, is_dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from twasflow.io.patterns import pattern_files
 from twasflow.methods.eqtls.prior import EqtlSettings
 from twasflow.methods.protocol import LearningMethod, find_method
 from twasflow.settings import (
+    AUTO_BLOCKS,
     GenotypeSource,
     PanelFile,
     PhenotypeSource,
@@ -43,6 +44,13 @@ class GenotypeSet:
     files: list[str]
     # What gives frequencies to LD matrices that have none.
     gwas: SumstatsSource | None = None
+    # Of a mixture, which has no parts of its own.
+    members: list["GenotypeSet"] = field(default_factory=list)
+
+    @property
+    def references(self) -> list["GenotypeSet"]:
+        """Those that are read from the user's files."""
+        return self.members or [self]
 
     @cached_property
     def size(self) -> int:
@@ -78,6 +86,22 @@ class Design:
     n_blocks: int
     n_packs: int
     fittings: list[Fitting] = field(default_factory=list)
+    # For each of those: the genotypes on which the panel is aligned and fine-mapped.
+    homes: list[GenotypeSet] = field(default_factory=list)
+
+    @property
+    def placed(self) -> list[tuple[Fitting, GenotypeSet]]:
+        return list(zip(self.fittings, self.homes, strict=True))
+
+    @property
+    def references(self) -> list[GenotypeSet]:
+        """The trait's and the panels'."""
+        return list({each.key: each for each in [*self.genotypes.references, *self.homes]}.values())
+
+    def of_panels(self, paths: Paths, *names: str) -> dict[str, list[str]]:
+        """Each of these files, for all the panels."""
+        found = [paths.where(genotypes=home.key, **own.keys) for own, home in self.placed]
+        return {name: [path for at in found for path in getattr(at, name)] for name in names}
 
     @property
     def keys(self) -> dict[str, Any]:
@@ -112,6 +136,8 @@ class Study:
     structure: CohortStructure | None = None
     # And the files of its panels of expression, whose donors are not tested.
     trained: list[str] = field(default_factory=list)
+    # Of a meta-analysis: its separate studies.
+    parts: list["Study"] = field(default_factory=list)
 
     @property
     def is_cohort(self) -> bool:
@@ -152,8 +178,7 @@ class Plan:
         }
         # Whatever the methods, so that a change of them keeps the windows and TWAS.
         self._fittings = {name: self._add_fitting(name) for name in settings.panels}
-        used = dict.fromkeys(trait.genotypes for trait in settings.traits.values())
-        self._layouts = {name: self._add_genotypes(settings.genotypes[name]) for name in used}
+        self.reference, self._layout = cache(self._add_reference), cache(self._add_layout)
         self.traits = {name: self._add_trait(trait) for name, trait in settings.traits.items()}
         self.analyses = {analysis.key: analysis for analysis in self.traits.values()}
         # With the traits of published signals, which have no analysis.
@@ -179,7 +204,7 @@ class Plan:
         return self._genotype_set(file.donor_source(build)) if file.donors else None
 
     def donors_of(self, design: Design) -> list[GenotypeSet]:
-        found = (self.donors(each.panels[0], design.genotypes.key) for each in design.fittings)
+        found = (self.donors(each.panels[0], home.key) for each, home in design.placed)
         return [donors for donors in found if donors]
 
     def eqtl_fits(self, genotypes: str, fittings: list[Fitting], paths: Paths) -> list[str]:
@@ -194,10 +219,22 @@ class Plan:
             self.genotypes[name] = GenotypeSet(name, bare, files)
         return self.genotypes[name]
 
-    def _add_genotypes(self, source: GenotypeSource) -> Design:
-        """Returns the design that has no panels yet."""
-        settings = self.settings
-        genotypes = self._matrices(source) if source.matrices else self._genotype_set(source)
+    def _add_reference(self, name: str) -> GenotypeSet:
+        source = self.settings.genotypes[name]
+        return self._matrices(source) if source.matrices else self._genotype_set(source)
+
+    def _add_mixture(self, members: list[GenotypeSet]) -> GenotypeSet:
+        label = " + ".join(each.source.name for each in members)
+        name = key(label, [each.key for each in members])
+        source = GenotypeSource(label, {}, members[0].source.build, "")
+        files = [file for each in members for file in each.files]
+        return self.genotypes.setdefault(name, GenotypeSet(name, source, files, None, members))
+
+    def _add_layout(self, *references: str) -> Design:
+        """Returns the design that has no panels yet. A mixture has its first reference's blocks."""
+        settings, members = self.settings, list(map(self.reference, references))
+        genotypes = self._add_mixture(members) if members[1:] else members[0]
+        source = settings.genotypes[references[0]]
         n_blocks = n_packs = count_blocks(source.blocks, source.build, settings.chromosomes)
         if settings.jobs_per_step:
             worthwhile = (
@@ -208,6 +245,8 @@ class Plan:
         blocks = source.blocks
         if published_blocks(blocks, source.build):
             blocks = self.paths.where(name=blocks.upper(), build=source.build).published_blocks
+        elif blocks == AUTO_BLOCKS:
+            blocks = self.paths.where(genotypes=members[0].key).cut_blocks
         return Design("", genotypes, blocks, [], n_blocks, n_packs)
 
     def _matrices(self, source: GenotypeSource) -> GenotypeSet:
@@ -215,13 +254,16 @@ class Plan:
         found = find_matrices(source.parts["all"], chromosomes)
         gwas: Any = None
         if not has_frequencies(found) and source.frequencies in traits:
-            gwas = traits[source.frequencies].source
+            trait = traits[source.frequencies]
+            gwas = next(
+                own.source for own in trait.parts or [trait] if own.genotypes == source.name
+            )
         bare = replace(source, blocks="", frequencies=None)
         name = key(source.name, bare, chromosomes, gwas)
         return self.genotypes.setdefault(name, GenotypeSet(name, bare, matrix_paths(found), gwas))
 
     def _add_trait(self, trait: Trait) -> Analysis:
-        settings, layout = self.settings, self._layouts[trait.genotypes]
+        settings, layout = self.settings, self._layout(*trait.references)
         genotypes, source = layout.genotypes, trait.source
         panels = [file for name in sorted(trait.panels) for file in self._panel_keys[name]]
         tissues = [self.panels[file].tissue for file in panels]
@@ -230,8 +272,10 @@ class Plan:
             check_tissue(trait.tissue, list(filter(None, tissues)))
         shared = (genotypes.key, layout.n_packs)
         fittings = [self._fittings[name] for name in sorted(trait.panels)]
-        design_key = key(trait.genotypes, *shared, layout.blocks, panels, settings.genes, fittings)
-        design = replace(layout, key=design_key, panels=panels, fittings=fittings)
+        homes = [self.reference(settings.home(name, trait)) for name in sorted(trait.panels)]
+        of_panels = panels, settings.genes, fittings, [home.key for home in homes]
+        design_key = key(trait.genotypes, *shared, layout.blocks, *of_panels)
+        design = replace(layout, key=design_key, panels=panels, fittings=fittings, homes=homes)
         design = self.designs.setdefault(design_key, design)
         # Adds their genotypes to the plan.
         self.donors_of(design)
@@ -240,12 +284,18 @@ class Plan:
         if isinstance(source, PhenotypeSource):
             structure = self._add_structure(genotypes, source.structure)
             trained = [file for file in panels if self.panels[file].donors]
-        study_key = key(label, *shared, source, trained)
+        parts = list(map(self._add_part, trait.parts))
+        study_key = key(label, *shared, source, trained, trait.shares)
         study = self.studies.setdefault(
-            study_key, Study(study_key, trait, genotypes, layout.n_packs, structure, trained)
+            study_key, Study(study_key, trait, genotypes, layout.n_packs, structure, trained, parts)
         )
         analysis_key = key(trait.name, design_key, study_key, settings.fine_map_mhc)
         return Analysis(analysis_key, trait, design, study)
+
+    def _add_part(self, part: Trait) -> Study:
+        genotypes = self.reference(part.genotypes)
+        name = key(part.name, genotypes.key, part.source)
+        return self.studies.setdefault(name, Study(name, part, genotypes, 1))
 
     def _add_structure(
         self, genotypes: GenotypeSet, settings: StructureSettings
@@ -284,10 +334,11 @@ class Plan:
 
     def kind(self, analysis: Analysis) -> str:
         if not analysis.study.is_cohort:
-            return "sumstats"
+            return "studies" if analysis.study.parts else "sumstats"
         return "binary" if analysis.trait.source in self._binary else "quantitative"
 
     def methods_for(self, kind: str) -> list[str]:
+        kind = "sumstats" if kind == "studies" else kind
         return [name for name in self.settings.methods if kind in find_method(name).trait_kinds]
 
     def methods_of(self, analysis: Analysis) -> list[str]:
@@ -317,10 +368,13 @@ class Plan:
             return at.named("gene_frames")
         analysis = self.traits[trait]
         files = at.named("models", "block_table", "variants", "tissues", "manifest", "windows")
-        files |= at.named("gene_table", "heavy", "panel_values")
+        files |= at.named("gene_table", "heavy", "transfers")
+        files |= analysis.design.of_panels(paths or self.paths, "panel_values")
         files |= at.named("thinning", "z", "twas", "backgrounds", "frames", "gene_frames")
         if analysis.study.is_cohort:
             files |= at.named("null_scores", "fitted_scores")
+        else:
+            files |= at.named("sampling")
         for name in self.methods_of(analysis):
             own = at.where(**self.method_keys(name, analysis))
             files[f"{name}_fits"] = files[f"{name}_results"] = own.fits
@@ -346,7 +400,8 @@ class Plan:
         tables = ["twas", "blocks", "imputed"]
         tables += [table for each in methods for table in each.tables if table != "signals"]
         priors = [each.priors_file for each in methods if issubclass(each, LearningMethod)]
-        gwas = [] if kind == "sumstats" else ["gwas.tsv.gz"]
+        tables += ["studies"] * (kind == "studies" and "joint" in self.settings.methods)
+        gwas = [] if kind in ("sumstats", "studies") else ["gwas.tsv.gz"]
         return [*(f"{name}.tsv" for name in tables), *priors, *gwas]
 
     def gene_tables(self, of_signals: bool) -> list[str]:
@@ -389,8 +444,9 @@ class Plan:
         """By its path in the results: the genotypes, panel files and training of each table."""
         tables = {}
         for analysis in self.traits.values():
-            genotypes, on = analysis.design.genotypes, file_name(analysis.trait.genotypes)
             for panel in analysis.trait.panels:
+                home = self.settings.home(panel, analysis.trait)
+                genotypes, on = self.reference(home), file_name(home)
                 is_trained = self.settings.panels[panel][0].kind != "weights"
                 own = (
                     genotypes,

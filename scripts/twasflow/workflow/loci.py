@@ -14,8 +14,8 @@ from twasflow.data.window import Window
 from twasflow.errors import InputError
 from twasflow.io.store import read_array, read_json, read_record, read_records
 from twasflow.io.windows import read_window, read_windows
-from twasflow.ld.stored import StoredLd
 from twasflow.ld.thinning import Thinning, trait_window
+from twasflow.ld.trait import TraitLd
 from twasflow.methods.background import learn_background
 from twasflow.methods.protocol import Skipped
 
@@ -37,21 +37,22 @@ class Pack:
     variants: str
     tissues: str
     z: str
-    # A cohort's trait has `linearised` scores for each window. Summary statistics have just `z`.
+    # A cohort's trait has `linearised` scores for each window. Summary statistics have `sampling`.
     in_sample: bool
     linearised: str = ""
+    sampling: str = ""
 
     @cached_property
     def all_z(self) -> np.ndarray:
         return read_array(self.z)
 
     @cached_property
-    def _source(self) -> StoredLd:
-        return StoredLd(self.manifest, self.variants)
+    def _trait_ld(self) -> TraitLd:
+        return TraitLd(self.manifest, self.variants, self.sampling)
 
     @property
     def n_people(self) -> int:
-        return self._source.n_people
+        return self._trait_ld.source.n_people
 
     @cached_property
     def _tissues(self) -> Tissues:
@@ -75,14 +76,15 @@ class Pack:
 
     def locus(self, window: Window, scores: WindowScores) -> Locus:
         """Reading the LD is most of a small job's work, so it waits until it is asked for."""
+        z, ld, scale = self._trait_ld.at(window, scores)
         return Locus(
             window=window,
-            z=scores.z,
-            ld=scores.ld or self._source.ld(window.variants),
-            n_people=self._source.n_people,
+            z=z,
+            ld=ld,
+            n_people=self.n_people,
             in_sample=self.in_sample,
             tissues=self._tissues,
-            scale=scores.scale,
+            scale=scale,
             converged=scores.converged,
         )
 

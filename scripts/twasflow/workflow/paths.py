@@ -17,6 +17,7 @@ FILES = {
     "manifest": "genotypes/{genotypes}/manifest.json",
     "variants": "genotypes/{genotypes}/variants.parquet",
     "genotypes_qc": "genotypes/{genotypes}/qc.json",
+    "cut_blocks": "genotypes/{genotypes}/blocks.bed",
     # A cohort's relatives and ancestry.
     "markers": "genotypes/{genotypes}/markers.rec",
     "planes": "genotypes/{genotypes}/markers.npy",
@@ -37,6 +38,7 @@ FILES = {
     "tissues": "designs/{design}/tissues.json",
     "gene_table": "designs/{design}/genes.parquet",
     "heavy": "designs/{design}/heavy.parquet",
+    "transfers": "designs/{design}/transfers.rec",
     "design_qc": "designs/{design}/qc.json",
     "design_checksums": "designs/{design}/checksums.json",
     "packs": "designs/{design}/packs",
@@ -47,6 +49,11 @@ FILES = {
     "study_qc": "{studies}/{study}/qc.json",
     "study_checksums": "{studies}/{study}/checksums.json",
     "gwas_summary": "sumstats/{study}/summary.rec",
+    "sampling": "sumstats/{study}/sampling.rec",
+    "errors": "sumstats/{study}/errors.npy",
+    # A meta-analysis of other such sources.
+    "pooling": "sumstats/{study}/pooling.rec",
+    "estimates": "sumstats/{study}/estimates.npy",
     "outcome": "cohorts/{study}/outcome.rec",
     "null": "cohorts/{study}/null.rec",
     "people_qc": "cohorts/{study}/people.qc.json",

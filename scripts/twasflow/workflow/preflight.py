@@ -17,14 +17,18 @@ def unread_inputs(plan: Plan, stamps: Stamps) -> Settings:
     files: set[str] = set()
     for name, analysis in plan.traits.items():
         design, at = analysis.design, plan.paths.where(**analysis.keys)
-        parts = stamps.parts(design.genotypes)
         unread = {
             panel
-            for panel, aligned in zip(design.panels, at.panel_models, strict=True)
-            if not made_since([*parts, stamps.panel(panel)], aligned)
+            for fitting, home in design.placed
+            for panel in fitting.panels
+            if not made_since(
+                [*stamps.parts(home), stamps.panel(panel)],
+                at.where(genotypes=home.key, panel=panel).panel_models,
+            )
         }
+        studies = [stamps.study(own.key) for own in analysis.study.parts or [analysis.study]]
         new_design = bool(unread) or not made_since([stamps.design(design.key)], at.models)
-        if new_design or not made_since([*parts, stamps.study(analysis.study.key)], at.z):
+        if new_design or not made_since([*stamps.parts(design.genotypes), *studies], at.z):
             traits[name] = analysis.trait
         files, annotate = files | unread, annotate or new_design
     panels: dict[str, list] = {name: [] for name in plan.settings.panels}

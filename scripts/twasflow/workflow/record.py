@@ -36,6 +36,9 @@ def trait_settings(plan: Plan, name: str) -> dict[str, Any]:
     return {
         "trait": asdict(trait),
         "genotypes": asdict(settings.genotypes[trait.genotypes]),
+        "other_references": [
+            asdict(settings.genotypes[own.source.name]) for own in analysis.design.references[1:]
+        ],
         "panels": {panel: list(map(asdict, settings.panels[panel])) for panel in trait.panels},
         "methods": plan.methods_of(analysis),
         "focus": asdict(settings.focus),
@@ -54,8 +57,10 @@ def trait_sources(plan: Plan, stamps: Stamps, name: str) -> list[dict[str, Any]]
     if published := settings.signal_traits.get(name):
         return _by_role({"trait": [published.signals], **of_genes})
     analysis = plan.traits[name]
-    design, genotypes = analysis.design, analysis.design.genotypes
-    parts = [stamps.part_files(genotypes.key, part) for part in genotypes.source.parts]
+    design = analysis.design
+    parts = [
+        stamps.part_files(own.key, part) for own in design.references for part in own.source.parts
+    ]
     roles = {
         "trait": stamps.study_files(analysis.study.key),
         "genotypes": list(dict.fromkeys(path for part in parts for path in part)),

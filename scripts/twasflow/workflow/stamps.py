@@ -10,7 +10,7 @@ from functools import cache
 from twasflow.io.genotypes import genotype_files
 from twasflow.io.weights import panel_files
 from twasflow.methods.genes.weights import shipped_weights
-from twasflow.settings import PhenotypeSource
+from twasflow.settings import MetaSource, PhenotypeSource
 from twasflow.workflow.graph import GenotypeSet, Plan
 from twasflow.workflow.keys import FileState, digest, file_state, key
 from twasflow.workflow.launch import nearby
@@ -55,13 +55,16 @@ class Stamps:
         return file_state(self.panel_files(panel))
 
     def design_files(self, design: str) -> list[str]:
-        """Without downloaded blocks, which their checksum fixes."""
+        """Without blocks that are downloaded or cut, which are in the cache."""
         settings, blocks = self._plan.settings, self._plan.designs[design].blocks
-        downloaded = os.path.dirname(blocks) == os.path.dirname(self._plan.paths.published_blocks)
-        return given(None if downloaded else blocks, settings.genes)
+        is_own = any(blocks == source.blocks for source in settings.genotypes.values())
+        return given(blocks if is_own else None, settings.genes)
 
     def study_files(self, study: str) -> list[str]:
-        source = self._plan.studies[study].trait.source
+        own = self._plan.studies[study]
+        source = own.trait.source
+        if isinstance(source, MetaSource):
+            return list(dict.fromkeys(p for part in own.parts for p in self.study_files(part.key)))
         if isinstance(source, PhenotypeSource):
             return source.files
         return given(source.path, source.liftover)
@@ -80,7 +83,9 @@ class Stamps:
         return self._stamp(f"design.{design}", file_state(self.design_files(design)).identity)
 
     def parts(self, genotypes: GenotypeSet) -> list[str]:
-        return [self.part(genotypes.key, part) for part in genotypes.source.parts]
+        return [
+            self.part(own.key, part) for own in genotypes.references for part in own.source.parts
+        ]
 
     def genes(self) -> list[str]:
         genes = self._plan.settings.genes
@@ -129,13 +134,13 @@ class Stamps:
             return [*self.gene_inputs(), self.results(trait)]
         analysis = self._plan.traits[trait]
         design = analysis.design
-        sets = [design.genotypes, *self._plan.donors_of(design)]
+        sets = [*design.references, *self._plan.donors_of(design)]
         return [
             *(stamp for each in sets for stamp in self.parts(each)),
             *(self.genes() if design.fittings else []),
             *map(self.panel, design.panels),
             self.design(design.key),
-            self.study(analysis.study.key),
+            *(self.study(own.key) for own in analysis.study.parts or [analysis.study]),
             *([self.structure(structure.key)] if (structure := analysis.study.structure) else []),
             *self.gene_inputs(),
             self.results(trait),

@@ -68,14 +68,22 @@ HALF = np.where(ROW % 2, 0.3, 1) * PEOPLE
 )
 def test_half_the_variants_in_fewer_people_are_found_under_any_name(match, sizes):
     matched = match(gwas(HALF, **sizes))
-    assert_allclose(matched.z, np.where(ROW % 2, np.nan, Z))
-    assert "50% of the variants" in warnings(matched)
+    assert_allclose(matched.z, Z)
+    assert_allclose(matched.sampling.tested[0], HALF / PEOPLE, atol=0.03)
+    assert not warnings(matched)
 
 
 def test_the_genotypes_frequencies_imply_the_size_where_the_file_has_none(match):
-    z = match(gwas(HALF).drop(columns="AF1")).z
-    assert_allclose(z[::2], Z[::2])
-    assert np.isnan(z[1::2]).mean() > 0.9
+    tested = match(gwas(HALF).drop(columns="AF1")).sampling.tested[0]
+    assert np.mean(abs(tested - HALF / PEOPLE) < 0.08) > 0.95
+
+
+def test_only_a_twentieth_of_the_people_is_too_few_and_a_tenth_less_is_even(match):
+    n = np.array([1000.0] * (COUNT - 3) + [np.nan, 60, 40])
+    matched = match(gwas(N=n))
+    assert np.flatnonzero(np.isnan(matched.z)).tolist() == [COUNT - 1]
+    assert_allclose(matched.sampling.tested[0, -3:], [1, 0.06, 0])
+    assert not match(gwas(N=np.where(ROW % 2, 910, 1000))).sampling.tested.size
 
 
 @pytest.mark.parametrize(
@@ -100,7 +108,7 @@ def test_a_sample_size_that_the_standard_errors_deny(match):
     assert_allclose(match(table, columns={"n": "none"}).z, Z)
 
 
-def test_the_median_sample_size_is_kept(match, tmp_path):
+def test_the_full_sample_size_is_kept(match, tmp_path):
     assert np.isnan(match(gwas()).summary.n)
     assert match(gwas(), n=900).summary.n == 900
     summary = match(gwas(N=np.where(ROW % 3, 1000, 800), NEFF=700), n=5).summary

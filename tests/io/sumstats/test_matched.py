@@ -18,6 +18,8 @@ def align(gwas, reference, folder, chromosomes=("22",), **keys):
     gwas.to_csv(path, sep="\t", index=False, na_rep="NA")
     source = SumstatsSource(path, **keys)
     sumstats.run(
+        sampling=folder / "sampling.rec",
+        errors=folder / "errors.npy",
         source=source,
         variants=str(reference.path),
         build="GRCh37",
@@ -172,7 +174,7 @@ def run(study, tmp_path):
 
 def test_repeats_low_n_and_odd_frequencies_are_dropped(study, run):
     gwas = study[0].copy()
-    gwas.loc[5, "N"] = 900
+    gwas.loc[5, "N"] = 40
     gwas.loc[6, "AF1"] = 1 - gwas.AF1[6]
     gwas.loc[300:, "N"] = 5000
     z, dropped = run(pd.concat([gwas, gwas[1:3], gwas[2:4].assign(BETA=5.0)]))

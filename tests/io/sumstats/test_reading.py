@@ -14,7 +14,6 @@ from twasflow.io import batches
 from twasflow.io.associations.checks import count_sizes, refuse_if_only_significant
 from twasflow.io.sumstats import read as sumstats
 from twasflow.io.sumstats.read import iter_sumstats, read_sumstats
-from twasflow.io.sumstats.sample_sizes import low_sample_size
 from twasflow.settings import SumstatsSource
 
 N = 120
@@ -581,12 +580,6 @@ def test_batches_and_limits(tmp_path, monkeypatch):
     monkeypatch.setattr(sumstats, "MAX_FILE_BYTES", 100)
     with pytest.raises(InputError, match="limit"):
         read_sumstats(source, ["22"])
-
-
-def test_low_sample_sizes():
-    n = np.array([*[1000] * 10, 700, 600, np.nan])
-    assert np.flatnonzero(low_sample_size(n)).tolist() == [11]
-    assert not low_sample_size(np.full(3, np.nan)).any()
 
 
 def test_a_gwas_of_hits_alone_is_refused_but_a_strong_one_is_not():

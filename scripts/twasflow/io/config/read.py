@@ -19,12 +19,15 @@ from twasflow.io.patterns import is_pattern, pattern_files, tissue_files
 from twasflow.io.text import column_key, find_header, suggest
 from twasflow.methods.protocol import find_method
 from twasflow.settings import (
+    AUTO_BLOCKS,
     PANEL_KINDS,
     STANDARD_METHODS,
     FocusSettings,
     GenotypeSource,
+    MetaSource,
     PanelFile,
     PhenotypeSource,
+    SeparateStudy,
     Settings,
     SignalTrait,
     StructureSettings,
@@ -48,12 +51,13 @@ RESERVED_NAMES = (
 )
 _PANEL_KEYS = (
     dict.fromkeys(("weights_dir", "scale", "method"), ("weights",))
-    | dict.fromkeys(("columns", "n"), ("weights", "eqtls"))
+    | dict.fromkeys(("columns", "n", "reference"), ("weights", "eqtls"))
     | dict.fromkeys(("genotypes", "covariates", "build", "samples", "exclude"), ("expression",))
 )
 _MAX_NAME_BYTES = 100
 _MAX_PROBLEMS = 20
 _MAX_PCS = 50
+_MAX_REFERENCES, _MAX_STUDIES = 8, 100
 
 
 def load_settings(
@@ -274,10 +278,12 @@ class _Builder:
     def _blocks(self, blocks: str, build: str) -> str:
         if published_blocks(blocks, build):
             return blocks.upper()
+        if blocks.lower() == AUTO_BLOCKS:
+            return AUTO_BLOCKS
         if blocks.isalpha() and not os.path.exists(_absolute(blocks, self.workdir)):
             raise InputError(
                 f"`blocks`: {blocks!r} is neither a file nor a set published for {build} "
-                f"({', '.join(published_names(build))})."
+                f"({', '.join(published_names(build))}), nor auto."
             )
         return self._file(blocks, "blocks")
 
@@ -313,7 +319,8 @@ class _Builder:
         users = [
             trait
             for trait, own in traits.items()
-            if "sumstats" in own and own.get("reference", name).casefold() == name.casefold()
+            for study in own.get("studies", [own])
+            if "sumstats" in study and (own | study).get("reference", name) in (name, [name])
         ]
         frequencies = next(iter(users), None)
         if "frequencies" in entry:
@@ -368,6 +375,7 @@ class _Builder:
                 min_tested=entry["min_tested"],
                 listed_before=None if first == name or tissue else first,
                 kind=kind,
+                reference=self._references(entry)[0] if "reference" in entry else None,
                 genes=self._genes if kind == "eqtls" else None,
                 donors=donors,
                 samples=[self._file(path, "samples") for path in entry.get("samples", [])],
@@ -392,29 +400,41 @@ class _Builder:
         _check_trait_name(name)
         if "signals" in entry:
             return self._signal_trait(name, entry)
-        if ("sumstats" in entry) == ("cohort" in entry):
-            raise InputError("give either `sumstats` or `cohort`, or else `signals`.")
+        if sum(key in entry for key in ("sumstats", "studies", "cohort")) != 1:
+            raise InputError("give either `sumstats` or `cohort`, or else `studies` or `signals`.")
         if "build" in entry:
             raise InputError("`build` applies only with `signals`: a GWAS's is found. Remove it.")
         if not self.config["panels"]:
             raise InputError(
                 "`panels` is missing. Add at least one, or give the trait as `signals`."
             )
-        source: SumstatsSource | PhenotypeSource
+        source: SumstatsSource | PhenotypeSource | MetaSource
         if "sumstats" in entry:
-            genotypes, source = self._reference(entry), self._sumstats(entry)
+            references, source = self._references(entry), self._sumstats(entry)
             kind, foreign = "summary statistics", [key for key in COHORT_KEYS if key in entry]
+        elif "studies" in entry:
+            source = self._studies(entry)
+            references = list(dict.fromkeys(study.reference for study in source.studies))
+            kind, foreign = "`studies`", [key for key in (*COHORT_KEYS, "n") if key in entry]
         else:
-            genotypes = _chosen(entry["cohort"], self.config["cohorts"], "cohort")
+            references = [_chosen(entry["cohort"], self.config["cohorts"], "cohort")]
             source = self._phenotype(name, entry)
             kind, foreign = "a cohort's trait", [key for key in SUMSTATS_KEYS if key in entry]
         if foreign:
             raise InputError(f"`{foreign[0]}` does not apply to {kind}. Remove it.")
+        if len(references) > _MAX_REFERENCES:
+            raise InputError(
+                f"it has {len(references)} references. The limit is {_MAX_REFERENCES}."
+            )
+        given = entry.get("reference")
+        shares = list(given.values()) if isinstance(given, dict) else None
         panels = self.config["panels"]
         listed = {_chosen(panel, panels, "panel") for panel in entry.get("panels") or panels}
         return Trait(
             name=name,
-            genotypes=genotypes,
+            genotypes=references[0],
+            other_references=references[1:],
+            shares=shares and [share / sum(shares) for share in shares],
             panels=[panel for panel in panels if panel in listed],
             source=source,
             tissue=entry.get("tissue"),
@@ -430,16 +450,37 @@ class _Builder:
         signals, build = self._file(entry["signals"], "signals"), entry.get("build", "")
         return SignalTrait(name, signals, BUILD_NAMES.get(build), self._files(entry, "gene_scores"))
 
-    def _reference(self, entry: Entry) -> str:
+    def _studies(self, entry: Entry) -> MetaSource:
+        """What the trait says of reading a file holds for each study that does not say it."""
+        entries = [entry | own for own in entry["studies"]]
+        if len(entries) > _MAX_STUDIES:
+            raise InputError(f"it has {len(entries)} studies. The limit is {_MAX_STUDIES}.")
+        if not isinstance(entry.get("reference", ""), str):
+            raise InputError("each of `studies` has one `reference`. Give it there.")
+        sources = list(map(self._sumstats, entries))
+        if len(set(map(repr, sources))) < len(sources):
+            raise InputError("`studies` lists one file twice. Remove one.")
+        names = [own.get("name") or os.path.basename(own["sumstats"]) for own in entries]
+        # Studies may be columns of one file, or files of one name in several folders.
+        names = [
+            f"{name} ({at + 1})" if names.count(name) > 1 else name for at, name in enumerate(names)
+        ]
+        references = [self._references(own)[0] for own in entries]
+        paths = ", ".join(dict.fromkeys(source.path for source in sources))
+        return MetaSource(paths, list(map(SeparateStudy, names, references, sources)))
+
+    def _references(self, entry: Entry) -> list[str]:
         references, cohorts = self.config["references"], self.config["cohorts"]
         if "reference" in entry:
-            return _chosen(entry["reference"], references | cohorts, "reference or cohort")
+            given = entry["reference"]
+            listed = [given] if isinstance(given, str) else dict.fromkeys(given)
+            return [_chosen(name, references | cohorts, "reference or cohort") for name in listed]
         names = list(references or cohorts)
         if not names:
             raise InputError("summary statistics need LD. Add genotypes under `references`.")
         if len(names) > 1:
             raise InputError(f"`reference` is missing. Choose from: {', '.join(names)}.")
-        return names[0]
+        return names
 
     def _sumstats(self, entry: Entry) -> SumstatsSource:
         return SumstatsSource(

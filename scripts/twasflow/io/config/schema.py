@@ -55,7 +55,8 @@ def validate(
 def _coerce(value: Any, schema: dict[str, Any], place: Place, spellings: Spellings) -> Any:
     kind = schema.get("type")
     if isinstance(value, Mapping):
-        return _coerce_mapping(value, schema, place, spellings) if kind == "object" else dict(value)
+        is_expected = "object" in (kind or "")
+        return _coerce_mapping(value, schema, place, spellings) if is_expected else dict(value)
     if isinstance(value, list | tuple):
         items = schema.get("items", {})
         return [_coerce(item, items, (*place, i), spellings) for i, item in enumerate(value)]

@@ -25,6 +25,8 @@ SIGNAL_KEYS = ("signals", "build", "gene_scores")
 def read_trait_sheet(path: str | Path) -> dict[str, dict[str, Any]]:
     """The same mapping as `traits:` would hold in YAML, with every value as text."""
     schema = load_schema()["properties"]["traits"]["additionalProperties"]["properties"]
+    # A cell cannot hold those, and a column of such a name is the user's own.
+    schema = {key: own for key, own in schema.items() if key != "studies"}
     header = find_header(path, [*_NAME_COLUMNS, *schema])
     name_column = find_column(path, header.names, *_NAME_COLUMNS)
     if name_column is None:
@@ -96,7 +98,7 @@ def _trait(given: dict[tuple[str, str], str], schema: dict[str, Any]) -> dict[st
             continue
         if inner:
             trait.setdefault(key, {})[inner] = cell
-        elif schema[key]["type"] == "array":
+        elif schema[key]["type"] == "array" or (key == "reference" and "," in cell):
             items = cell.removeprefix("[").removesuffix("]").split(",")
             trait[key] = [item.strip() for item in items if item.strip()]
         else:

@@ -3,13 +3,13 @@
 import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
 
 from twasflow.data.chromosomes import CHROMOSOMES
 from twasflow.data.gwas import GwasSummary
+from twasflow.data.sampling import Sampling
 from twasflow.errors import InputError
 from twasflow.harmonise.gwas_alignment import (
     FAR_FREQUENCY,
@@ -24,19 +24,18 @@ from twasflow.harmonise.lost_hits import HitTracker, lost_hit_rows
 from twasflow.harmonise.matching import Matcher, Matches
 from twasflow.io.associations.checks import count_sizes, refuse_if_only_significant
 from twasflow.io.chain import read_chain
+from twasflow.io.sumstats.pooled import PooledReferences
 from twasflow.io.sumstats.read import FIXES, Sumstats
-from twasflow.io.sumstats.sample_sizes import find_low_sample_sizes
+from twasflow.io.sumstats.sample_sizes import LEAST_SHARE, find_sample_sizes
 from twasflow.qc import QcRow, refuse_if_gutted, refuse_small_reference, warning
 from twasflow.settings import SumstatsSource
 
-# A meta-analysis of two arrays may lose half its variants to the sample size, and still be sound.
-_LEAST_KEPT = 0.45
 _WARNED_LOSS = 0.25
 _NUMBERS = ("frequency", "se", "n", "n_effective")
 _REASONS = {
     "repeated rows": "a further copy of a variant's row",
     "conflicting rows": "different statistics for one variant",
-    "sample size": "tested in far fewer people than the chromosome's others",
+    "sample size": f"tested in far fewer people than usual: {LEAST_SHARE:.0%} of them or less",
     "frequency": f"over {FAR_FREQUENCY} from the genotypes' frequency",
 }
 _FIXES = FIXES | {
@@ -54,10 +53,9 @@ class MatchedSumstats:
     # The GWAS's frequency of the same alleles, unless its column is the minor allele's.
     frequency: np.ndarray
     frequency_is_minor: bool
-    # Each variant's own, as the file has them; NaN where it does not.
+    # As the file has them; NaN where it does not.
     se: np.ndarray
-    n: np.ndarray
-    n_effective: np.ndarray
+    sampling: Sampling
     summary: GwasSummary
     qc: list[QcRow]
     notes: list[str]
@@ -137,52 +135,72 @@ def match_sumstats(
     known: KnownVariants,
     frequencies: Frequencies,
     build: str,
+    pooled: PooledReferences | None = None,
 ) -> MatchedSumstats:
-    """`read` gives the batches of the source's file, and may be called twice."""
+    """`read` gives the batches of the source's file, and may be called twice.
+
+    `pooled` has the references of a meta-analysis of several populations.
+    """
     label = os.path.basename(source.path)
     refuse_small_reference(source.path, frequencies.n_people, fine_mapping=False)
+    known = pooled.without_disputed_frequencies(known) if pooled else known
     for trust_frequencies in (True, False):
         rows = _Rows(source, read(), known, build, trust_frequencies)
         signed = rows.numbers["z"] * rows.sign
         repeats = settle_repeats(rows.row, signed, known.count)
         distinct = repeats.kept
         refuse_if_only_significant(count_sizes(signed[distinct]), source.path)
-        low, size_rows = _low_sample_sizes(rows, distinct, known, frequencies, label)
-        sized = distinct[~low]
-        ours = frequencies.of(rows.row[sized], rows.sign[sized])
-        frequency = check_frequencies(rows.numbers["frequency"][sized], ours, source.path)
+        at, sign = rows.row[distinct], rows.sign[distinct]
+        numbers = {name: rows.numbers[name][distinct] for name in _NUMBERS}
+        edges = np.searchsorted(at, known.per_chromosome.cumsum())
+        sizes = find_sample_sizes(numbers, frequencies.of(at, sign), edges, label)
+        low, sized = sizes.too_few, distinct[~sizes.too_few]
+        at, sign, theirs = at[~low], sign[~low], numbers["frequency"][~low]
+        if pooled:
+            stated = sizes.share[~low] if sizes.told_by != "se" else None
+            mixed = pooled.fit(source.path, at, sign, theirs, stated, numbers["se"][~low])
+            frequencies = replace(frequencies, frequency=mixed.expected_frequency)
+        frequency = check_frequencies(theirs, frequencies.of(at, sign), source.path)
         if not frequency.misleading:
             break
-    kept = sized[~frequency.far]
-    z = np.full(known.count, np.nan)
-    z[rows.row[kept]] = signed[kept]
-    numbers = {name: np.full(known.count, np.nan, np.float32) for name in _NUMBERS}
-    for name, values in numbers.items():
-        values[rows.row[kept]] = rows.numbers[name][kept]
-    turned = rows.row[kept[rows.sign[kept] < 0]]
-    numbers["frequency"][turned] = 1 - numbers["frequency"][turned]
+    far = frequency.far | (mixed.strangers[at] if pooled else False)
+    kept = sized[~far]
 
-    losses = (repeats.n_identical, repeats.n_conflicting, low.sum(), frequency.far.sum())
+    def by_variant(values: np.ndarray, absent: float = np.nan) -> np.ndarray:
+        spread = np.full(known.count, absent, values.dtype)
+        spread[at[~far]] = values[~far]
+        return spread
+
+    z = by_variant(signed[sized].astype(float))
+    sampling = Sampling(tested=by_variant(sizes.share[~low], 0)[None])
+    sampling = mixed.sampling if pooled else Sampling() if sampling.is_even(z) else sampling
+
+    losses = (repeats.n_identical, repeats.n_conflicting, low.sum(), far.sum())
     filters, left = [replace(entry, input=label) for entry in rows.matches.qc], len(signed)
     for (step, reason), dropped in zip(_REASONS.items(), losses, strict=True):
         left -= int(dropped)
         filters.append(QcRow(label, step, left, int(dropped), reason, "variants"))
     findings = [
         *_judge_losses(source.path, rows, filters),
-        *size_rows,
+        *sizes.qc,
+        *(mixed.qc if pooled else []),
         *judge_direction(label, rows.file.columns.doubt, frequency),
     ]
 
     # A hit that none of the other filters took is in conflict with another row.
     steps = np.full(len(rows.faults), list(_REASONS).index("conflicting rows"), np.int8)
     steps[rows.in_file[distinct[low]]] = list(_REASONS).index("sample size")
-    steps[rows.in_file[sized[frequency.far]]] = list(_REASONS).index("frequency")
+    steps[rows.in_file[sized[far]]] = list(_REASONS).index("frequency")
     lost = rows.hits.lost(rows.matches, _hit_reasons(rows, steps), known, z)
-    effective = _median(rows.numbers["n_effective"][kept], np.nan)
-    n = _median(rows.numbers["n"][kept], source.n or effective)
+    # What the sizes would be for a variant that was tested in everyone.
+    share = sizes.share[~low][~far] if sampling.tested.size and sizes.told_by != "se" else 1
+    effective = _median(rows.numbers["n_effective"][kept] / share, np.nan)
+    n = _median(rows.numbers["n"][kept] / share, source.n or effective)
     return MatchedSumstats(
         z=z,
-        **numbers,
+        frequency=by_variant(np.where(sign > 0, theirs, 1 - theirs)),
+        se=by_variant(numbers["se"][~low]),
+        sampling=sampling,
         frequency_is_minor=frequency.is_minor,
         summary=GwasSummary(n, effective, lost),
         qc=rows.file.qc
@@ -190,7 +208,7 @@ def match_sumstats(
         + _coverage(z, known, label)
         + findings
         + lost_hit_rows(lost, label),
-        notes=[*rows.matches.notes, frequency.note],
+        notes=[*rows.matches.notes, frequency.note, *([mixed.qc[0].reason] if pooled else [])],
     )
 
 
@@ -222,7 +240,7 @@ def _judge_losses(path: str, rows: _Rows, filters: list[QcRow]) -> list[QcRow]:
     ] + [row for row in filters if row.step not in ("in_genotypes", "repeated rows")]
     losses = [replace(row, unit="variants shared with the genotypes") for row in losses]
     fixes = {row.step: _FIXES.get(row.step, _ALLELES_FIX) for row in losses}
-    refuse_if_gutted(path, losses, fixes, _LEAST_KEPT)
+    refuse_if_gutted(path, losses, fixes)
     lost, worst = sum(row.dropped for row in losses), max(losses, key=lambda row: row.dropped)
     if lost <= _WARNED_LOSS * (left + lost):
         return []
@@ -231,36 +249,6 @@ def _judge_losses(path: str, rows: _Rows, filters: list[QcRow]) -> list[QcRow]:
         f"({worst.dropped:,}: {worst.reason}). They are imputed from their neighbours."
     )
     return [warning(label, text, left, "variants")]
-
-
-def _low_sample_sizes(
-    rows: _Rows, distinct: np.ndarray, known: KnownVariants, frequencies: Frequencies, label: str
-) -> tuple[np.ndarray, list[QcRow]]:
-    """Judged within chromosomes, since X is often tested in fewer people throughout."""
-    edges = np.searchsorted(rows.row[distinct], known.per_chromosome.cumsum())
-    low, implied, denied = np.zeros(len(distinct), bool), 0, ""
-    for start, stop in pairwise(edges):
-        at = distinct[start:stop]
-        found = find_low_sample_sizes(
-            {role: rows.numbers[role][at] for role in ("n", "n_effective")},
-            rows.numbers["se"][at],
-            rows.numbers["frequency"][at],
-            frequencies.of(rows.row[at], rows.sign[at]),
-        )
-        low[start:stop] = found.low
-        implied += int(found.low.sum()) * (found.told_by == "se")
-        denied = found.told_by if found.denied else denied
-    qc = []
-    if implied:
-        text = f"with no sample size for each variant, standard errors showed {implied:,} to be low"
-        qc.append(QcRow(label, "implied sample size", implied, 0, text, "variants"))
-    if denied:
-        text = (
-            f"variants dropped for a low {denied} have standard errors as small as the others'. "
-            f"If that column is no sample size, write `columns: {{{denied}: none}}`."
-        )
-        qc.append(warning(label, text))
-    return low, qc
 
 
 def _coverage(z: np.ndarray, known: KnownVariants, label: str) -> list[QcRow]:

@@ -9,6 +9,7 @@ from twasflow.qc import refuse_small_reference
 from twasflow.settings import (
     GenotypeSource,
     PanelFile,
+    PhenotypeSource,
     Settings,
     StructureSettings,
     SumstatsSource,
@@ -20,6 +21,7 @@ from twasflow.workflow.check.design import check_coverage, check_windows
 from twasflow.workflow.check.genes import check_gene_step
 from twasflow.workflow.check.genotypes import Survey, survey_genotypes
 from twasflow.workflow.check.matrices import survey_matrices
+from twasflow.workflow.check.meta_analyses import check_meta_analysis, is_meta_analysis
 from twasflow.workflow.check.panels import (
     Tried,
     check_genes,
@@ -45,9 +47,12 @@ def check_inputs(settings: Settings, quick: bool = False) -> CheckReport:
             refuse_overwriting(plan, Stamps(plan))
         for key in ("outdir", "cachedir"):
             _check_folder(key, Path(getattr(settings, key)), report)
+    surveys = {}
     for name, source in settings.genotypes.items():
-        if traits := [trait for trait in settings.traits.values() if trait.genotypes == name]:
-            _check_traits_on(source, traits, settings, plan, report)
+        if any(name in _references_of(trait, settings) for trait in settings.traits.values()):
+            surveys[name] = _check_traits_on(source, settings, plan, report)
+    for trait in filter(is_meta_analysis, settings.traits.values()):
+        check_meta_analysis(trait, surveys, settings.chromosomes, report)
     if settings.genes:
         check_genes(settings.genes, report)
     check_gene_step(settings, report)
@@ -60,19 +65,23 @@ def _check_folder(key: str, folder: Path, report: CheckReport) -> None:
         report.problem(f"`{key}`: {nearest} is not a folder that can be written to.")
 
 
+def _references_of(trait: Trait, settings: Settings) -> list[str]:
+    return [*trait.references, *(settings.home(panel, trait) for panel in trait.panels)]
+
+
 def _check_traits_on(
-    source: GenotypeSource,
-    traits: list[Trait],
-    settings: Settings,
-    plan: Plan | None,
-    report: CheckReport,
-) -> None:
-    chromosomes = settings.chromosomes
-    panels = dict.fromkeys(panel for trait in traits for panel in trait.panels)
-    files = [file for panel in panels for file in settings.panels[panel]]
-    gwas = plan.traits[traits[0].name].design.genotypes.gwas if plan else None
+    source: GenotypeSource, settings: Settings, plan: Plan | None, report: CheckReport
+) -> Survey:
+    """With the panels that are aligned on it. A meta-analysis waits for its other references."""
+    chromosomes, name, everyone = settings.chromosomes, source.name, settings.traits.values()
+    traits = [trait for trait in everyone if trait.genotypes == name]
+    panels = (p for trait in everyone for p in trait.panels if settings.home(p, trait) == name)
+    files = [file for panel in dict.fromkeys(panels) for file in settings.panels[panel]]
+    gwas = plan.reference(name).gwas if plan else None
     survey, tried = check_genotypes_and_panels(source, files, chromosomes, report, gwas)
-    if settings.methods and any(isinstance(t.source, SumstatsSource) for t in traits):
+    if settings.methods and any(
+        not isinstance(t.source, PhenotypeSource) and not t.other_references for t in traits
+    ):
         with report.collecting():
             refuse_small_reference(source.name, survey.frequencies.n_people, fine_mapping=True)
 
@@ -81,8 +90,11 @@ def _check_traits_on(
 
     # Before a run, the files that the cache already holds are not among them.
     if plan:
-        check_together(traits, tried, settings, report)
-        for trait in {tuple(trait.panels): trait for trait in traits}.values():
+        here = [t for t in traits if all(settings.home(p, t) == name for p in t.panels)]
+        if len(here) < len(traits):
+            report.left_to_run(f"moving panels from their own references to {name}")
+        check_together(here, tried, settings, report)
+        for trait in {tuple(trait.panels): trait for trait in here}.values():
             blocks = plan.traits[trait.name].design.blocks
             check_windows(tried_for(trait), blocks, survey, settings, report)
     found: dict[str, Structure] = {}
@@ -97,10 +109,13 @@ def _check_traits_on(
 
     for trait in traits:
         donors = [(one.file.weights, one.donors) for one in tried_for(trait) if one.donors]
-        z = check_trait(trait, survey, chromosomes, report, structure, donors)
+        z = None
+        if not is_meta_analysis(trait):
+            z = check_trait(trait, survey, chromosomes, report, structure, donors)
         check_priors(trait, settings.methods, report)
         if z is not None and not report.quick:
             check_coverage(trait, z, tried_for(trait), survey, report)
+    return survey
 
 
 def check_genotypes_and_panels(

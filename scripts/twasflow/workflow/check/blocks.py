@@ -9,7 +9,7 @@ from twasflow.data.chromosomes import chromosome_number
 from twasflow.errors import InputError
 from twasflow.harmonise.chromosome_ends import Spans, build_by_ends
 from twasflow.io.blocks import count_blocks, published_blocks, published_build, read_blocks
-from twasflow.settings import GenotypeSource
+from twasflow.settings import AUTO_BLOCKS, GenotypeSource
 from twasflow.workflow.check.genotypes import Extent, Survey
 from twasflow.workflow.check.report import CheckReport
 
@@ -24,6 +24,10 @@ def check_blocks(
     apparent = None if survey.extent is Extent.FRAGMENT else build_by_ends(spans)
     evidence = "the chromosomes' ends agree" if apparent == source.build else "as configured"
     report.note(f"build: {source.build} ({evidence})")
+    if source.blocks == AUTO_BLOCKS:
+        report.left_to_run(f"cutting blocks from the LD of {source.name}")
+        _check_build(source, apparent, report)
+        return
     published = published_blocks(source.blocks, source.build)
     blocks = [] if published else read_blocks(source.blocks, chromosomes)
     count = count_blocks(source.blocks, source.build, chromosomes)
@@ -37,19 +41,23 @@ def check_blocks(
             f"are not: {how} {apparent + ' do' if apparent else source.build}. "
             "Set `build` to the genotypes' own, and use blocks of that build."
         )
+    _check_build(source, apparent, report)
+    covered = set(published.counts) if published else {block.chrom for block in blocks}
+    if bare := [chrom for chrom in positions if chrom not in covered]:
+        report.warn(
+            f"The blocks {source.blocks} do not cover chromosome {', '.join(bare)}, so no model "
+            "there is tested. `blocks: auto` covers every chromosome."
+        )
+    if blocks and survey.extent is Extent.ALL:
+        _check_extent(source, blocks, positions, report)
+
+
+def _check_build(source: GenotypeSource, apparent: str | None, report: CheckReport) -> None:
     if apparent and apparent != source.build:
         report.warn(
             f"{source.name} has `build: {source.build}`, but its chromosomes end where those of "
             f"{apparent} do. Check `build`, which places the MHC."
         )
-    covered = set(published.counts) if published else {block.chrom for block in blocks}
-    if bare := [chrom for chrom in positions if chrom not in covered]:
-        report.warn(
-            f"The blocks {source.blocks} do not cover chromosome {', '.join(bare)}, so no model "
-            "there is tested."
-        )
-    if blocks and survey.extent is Extent.ALL:
-        _check_extent(source, blocks, positions, report)
 
 
 def _positions(survey: Survey) -> dict[str, np.ndarray]:

@@ -15,6 +15,7 @@ from twasflow.settings import Settings, Trait
 from twasflow.workflow.check.genotypes import Extent, Survey
 from twasflow.workflow.check.panels import Tried, annotation
 from twasflow.workflow.check.report import CheckReport
+from twasflow.workflow.paths import FILES
 
 
 def check_windows(
@@ -22,6 +23,8 @@ def check_windows(
 ) -> None:
     """The run's own layout, where the check holds all that it needs. Else the report says so."""
     if not os.path.exists(blocks):
+        if os.path.basename(blocks) == os.path.basename(FILES["cut_blocks"]):
+            return
         report.left_to_run(
             f"downloading the blocks {os.path.basename(blocks).removesuffix('.bed')}"
         )

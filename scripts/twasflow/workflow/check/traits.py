@@ -12,7 +12,8 @@ from twasflow.cohort.trait import common_enough, judge_rarity, prepare_trait
 from twasflow.harmonise.gwas_alignment import FrequencyMismatch
 from twasflow.io.phenotypes.read import read_phenotype
 from twasflow.io.qtl.donors import trained_in
-from twasflow.io.sumstats.matched import match_sumstats
+from twasflow.io.sumstats.matched import MatchedSumstats, match_sumstats
+from twasflow.io.sumstats.pooled import PooledReferences
 from twasflow.io.sumstats.read import Sumstats, iter_sumstats, read_sumstats
 from twasflow.methods.protocol import find_method
 from twasflow.settings import PhenotypeSource, StructureSettings, SumstatsSource, Trait
@@ -40,16 +41,34 @@ def check_trait(
 
     For a cohort's trait, `donors` has each file of expression and the people of its genotypes.
     """
+    if isinstance(trait.source, SumstatsSource):
+        matched = check_gwas(trait.name, trait.source, survey, chromosomes, report)
+        return matched.z if matched else None
+    assert isinstance(trait.source, PhenotypeSource)
     whole: list[np.ndarray] = []
     report.section(f"Trait {trait.name}: {trait.source.path}")
     with report.collecting():
-        if isinstance(trait.source, SumstatsSource):
-            _check_sumstats(trait.source, survey, chromosomes, report, whole)
-        elif survey.people is None:
+        if survey.people is None:
             report.note("not checked until the cohort's people can be read")
         else:
             structure = structure or partial(listed_structure, people=survey.people, report=report)
             whole += _check_phenotype(trait.source, survey, structure, donors, report)
+    return whole[-1] if whole else None
+
+
+def check_gwas(
+    trait: str,
+    source: SumstatsSource,
+    survey: Survey,
+    chromosomes: Sequence[str],
+    report: CheckReport,
+    pooled: PooledReferences | None = None,
+) -> MatchedSumstats | None:
+    """Returns the GWAS on the surveyed variants, if it was read whole."""
+    whole: list[MatchedSumstats] = []
+    report.section(f"Trait {trait}: {source.path}")
+    with report.collecting():
+        _check_sumstats(source, survey, chromosomes, report, whole, pooled)
     return whole[-1] if whole else None
 
 
@@ -96,7 +115,8 @@ def _check_sumstats(
     survey: Survey,
     chromosomes: Sequence[str],
     report: CheckReport,
-    whole: list[np.ndarray],
+    whole: list[MatchedSumstats],
+    pooled: PooledReferences | None,
 ) -> None:
     first_rows = cache(partial(read_sumstats, source))
     start = confirmed(
@@ -123,15 +143,19 @@ def _check_sumstats(
             return iter([first_rows(surveyed, limit)]) if limit else iter_sumstats(source, surveyed)
 
         try:
-            matched = match_sumstats(source, read, known, survey.frequencies, survey.build)
+            matched = match_sumstats(source, read, known, survey.frequencies, survey.build, pooled)
         except FrequencyMismatch as error:
+            # Any sample of the variants tells a mixture.
+            if pooled and not limit:
+                report.problem(str(error))
+                return []
             if limit or measured:
                 raise
             report.warn(f"In a sample of the genotypes' variants: {error}")
             return []
         if limit is None and survey.extent is not Extent.FRAGMENT:
             report.findings(matched.qc)
-            whole.append(matched.z)
+            whole.append(matched)
         return matched.notes
 
     def match_sample() -> list[str]:

@@ -14,11 +14,13 @@ from twasflow.errors import InputError
 from twasflow.harmonise.coverage import refuse_if_untested
 from twasflow.io.results import write_frame, write_result
 from twasflow.io.store import atomic, read_array, read_json, read_qc, read_record, write_json
+from twasflow.methods.meta_analysis import Pooling
 from twasflow.methods.protocol import Fitted, LearningMethod, find_method
 from twasflow.methods.twas import TwasBlock
 from twasflow.tables import filter_tables, findings_of, method_tables
 from twasflow.tables.evidence import Context, evidence_tables
 from twasflow.tables.genes import Units
+from twasflow.tables.studies import study_table
 from twasflow.tables.summary import summary_row
 from twasflow.workflow.loci import gather, read_catalogue
 from twasflow.workflow.record import remove_earlier_files, run_record
@@ -46,6 +48,8 @@ def run(
     tables: list[str],
     frames: str,
     record: str,
+    pooling: str | None = None,
+    estimates: str = "",
     **by_method: Any,
 ) -> None:
     """`by_method` has each method's NAME_results, and NAME_priors if it learns.
@@ -78,6 +82,9 @@ def run(
     is_cohort = "phenotype" in settings["trait"]["source"]
     facts = _of_cohort(variants, *study) if is_cohort else _of_gwas(*study)
     made |= evidence_tables(findings, made, Context(*frames_read, all_z, *facts))
+    if pooling and "joint" in fitted:
+        pooled = read_array(estimates), read_record(pooling, Pooling)
+        made["studies"] = study_table(made["joint.signals"], catalogue.variants, *pooled)
     counts = summary_row(made, list(fitted), settings["focus"]["gwas_p"], findings.fdr)
 
     folder = Path(record).parent

@@ -1,17 +1,22 @@
 """Join the panels' models, find their home blocks, and deal the windows into packs."""
 
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow.parquet as pq
 
+from twasflow.data.members import PanelRows
 from twasflow.data.qtl import FittedTrait
 from twasflow.harmonise.design import VARIANT_COLUMNS, lay_out
 from twasflow.harmonise.packs import balance, window_cost
+from twasflow.harmonise.references import correspond
+from twasflow.harmonise.transfer import Transfer
 from twasflow.io.blocks import read_blocks
 from twasflow.io.genes import read_genes
 from twasflow.io.results import write_frame
-from twasflow.io.store import RecordList, write_json, write_qc
+from twasflow.io.store import RecordList, write_json, write_qc, write_records
 from twasflow.io.weights.cache import read_aligned
 from twasflow.io.windows import write_windows
 from twasflow.ld.source import rank_bound
@@ -36,8 +41,15 @@ def run(
     heavy: str,
     design_qc: str,
     packs: str,
+    transfers: str,
+    name: str,
+    homes: list[str],
+    moved: list[dict],
     genes: str | None = None,
 ) -> None:
+    """`moved` are the panels that were aligned on another reference than `name`, and `homes` has
+    the variants of each one's."""
+    moves = _transfers(variants, name, homes, moved, transfers)
     known = pd.read_parquet(variants, columns=VARIANT_COLUMNS)
     design = lay_out(
         known,
@@ -46,6 +58,7 @@ def run(
         read_blocks(blocks, chromosomes),
         read_genes(genes) if genes else None,
         build,
+        moves,
     )
     n_people, table = rank_bound(manifest), design.blocks
     costs = [window_cost(design.outline(i), name, n_people) for i, name in table["block"].items()]
@@ -61,3 +74,17 @@ def run(
     write_frame(gene_table, design.genes)
     write_frame(heavy, design.heavy)
     write_qc(design_qc, design.qc)
+
+
+def _transfers(
+    variants: str, name: str, homes: list[str], moved: list[dict], output: str
+) -> dict[str, Transfer]:
+    read, found, transfers, records = cache(pq.read_table), {}, {}, []
+    for home, own in zip(homes, moved, strict=True):
+        tables = read(home), read(variants)
+        if home not in found:
+            found[home] = correspond(*tables, own["reference"], name)
+        transfers[own["panel"]] = Transfer(found[home], *tables, name, own["min_tested"])
+        records.append(PanelRows(own["panel"], found[home].row, found[home].sign))
+    write_records(output, records)
+    return transfers

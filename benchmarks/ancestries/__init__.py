@@ -1,0 +1,1 @@
+"""Meta-analyses of three ancestries, simulated on real haplotypes."""
