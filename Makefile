@@ -15,7 +15,7 @@ NEWEST := 3.14
 QUICK_TESTS := tests/workflow/test_small_studies.py tests/ld tests/io/test_store.py tests/test_compiled.py
 
 .PHONY: install install-dev demo lint test test-slurm test-python test-latest test-lowest \
-	calibration known-genes fuzz benchmark pins
+	calibration known-genes gene-weights fuzz benchmark pins
 
 install: .venv/.installed
 	@$(COMPILE) scripts
@@ -61,6 +61,9 @@ fuzz: install-dev
 
 known-genes: install
 	$(BIN)/python -m benchmarks.known_genes $(ARGS)
+
+gene-weights: install
+	$(BIN)/python -m benchmarks.gene_weights $(ARGS)
 
 benchmark: install
 	$(BIN)/python -m benchmarks.genome $(ARGS)

@@ -123,6 +123,11 @@ def covariates(path, study, entry):
         write_table(path, pd.DataFrame(values, ["PC1", "PC2"], study.sample.ids).reset_index())
 
 
+def gene_scores(path, *_):
+    names = ("ENSGID", "PoPS_Score") if path.suffix == ".preds" else ("GENE", "ZSTAT")
+    write_table(path, pd.DataFrame(dict(zip(names, (GENES, range(len(GENES))), strict=True))))
+
+
 def table_of(make):
     return lambda path, study, _: write_table(path, make(study))
 
@@ -145,6 +150,10 @@ WRITERS = {
     "gene_map": table_of(lambda _: pd.DataFrame({"model": GENES, "gene": GENES})),
     "samples": text_of(lambda study: "\n".join(study.sample.ids[5:])),
     "exclude": text_of(lambda study: study.sample.ids[0]),
+    "gene_sets": text_of(lambda _: "\t".join(["pathway", "made up", *GENES])),
+    "coding": table_of(lambda study: weights_of(study)[["gene", "variant"]]),
+    "gene_scores": gene_scores,
+    "signals": table_of(lambda study: study.variants.iloc[study.causal][["chrom", "pos"]]),
     "liftover": text_of(
         lambda _: "chain 1 chr22 51304566 + 0 50000000 chr22 50818468 + 0 50000000 1\n50000000\n\n"
     ),

@@ -1,5 +1,7 @@
 """genes.tsv, calls.tsv and signals.tsv: the gene step's verdicts, beside what expression says."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -19,6 +21,7 @@ EXPRESSION_TABLES = (
     "joint.signals",
     "joint.genes",
     "evidence.genes",
+    "evidence.lost",
 )
 _OF_EXPRESSION = [
     "top_tissue",
@@ -39,6 +42,9 @@ _SIGNAL_COLUMNS = [
     *("gene_probability", "variant_probability", "nearest_gene", "untested", "untested_variants"),
     *("probability", "locus"),
 ]
+_LOST_BASES = 250_000
+# Of the reasons for losing a hit, the one that casts no doubt on it.
+_ABSENT = "not in the genotypes"
 _UNSEARCHED = ("no_variants", "no_gwas_variants", "mhc_not_fine_mapped")
 _TEXT = [
     "block",
@@ -71,6 +77,25 @@ def joint_signals(expression: Tables) -> TraitSignals:
     return TraitSignals(
         leads[columns].assign(weighed=True), variants[["lead", "variant", "pos", "pip"]]
     )
+
+
+def with_lost_leads(signals: TraitSignals, lost: pd.DataFrame) -> TraitSignals:
+    """Let a locus's strongest variant stand for its strongest signal, if the genotypes lack it.
+
+    Its LD is unknown, so it takes half of the signal where it is hardly stronger than the variants
+    that were kept, and all where they show little of it.
+    """
+    lost = lost[lost["leads"].astype(bool) & (lost["reason"] == _ABSENT)]
+    leads = signals.leads[["chrom", "pos", "strength"]].reset_index(names="lead")
+    near = lost.merge(leads, on="chrom", suffixes=("", "_lead"))
+    near = near[(near["pos"] - near["pos_lead"]).abs() <= _LOST_BASES]
+    near = near.sort_values("strength", ascending=False).drop_duplicates("variant")
+    near = near.sort_values("z", key=abs, ascending=False).drop_duplicates("lead")
+    near["pip"] = 1 - (near["kept_z"] / near["z"]) ** 2 / 2
+    kept = signals.variants
+    taken = kept["lead"].map(near.set_index("lead")["pip"]).fillna(0)
+    both = [kept.assign(pip=kept["pip"] * (1 - taken)), near[kept.columns]]
+    return replace(signals, variants=pd.concat(both, ignore_index=True).astype(kept.dtypes))
 
 
 def with_expression(genes: pd.DataFrame, expression: Tables) -> pd.DataFrame:

@@ -14,7 +14,7 @@ from twasflow.methods.genes import sets as set_module
 from twasflow.methods.genes.rivals import coding_probability
 from twasflow.methods.genes.sets import SetLearner
 from twasflow.methods.genes.weights import WEIGHTS_FILE, shipped_weights
-from twasflow.tables.calls import verdict_tables
+from twasflow.tables.calls import verdict_tables, with_lost_leads
 from twasflow.tables.candidates import find_candidates
 
 GENOME = made_up_genes(np.random.default_rng(0))
@@ -68,6 +68,15 @@ def test_a_credible_set_is_weighed_by_its_variants():
     first, second = (pips(rows | {"pip": own}, ROW) for own in ([0.9, 0.1], [0.1, 0.9]))
     assert first[A] > 0.6 > first[B]
     assert second[B] > 0.6 > second[A]
+
+
+def test_a_stronger_hit_that_the_genotypes_lack_shares_its_signal():
+    signals, _ = signals_of_frame(pd.DataFrame({"chrom": "1", "pos": [5_001_000, 8e6], "z": 8}))
+    lost = pd.DataFrame({"variant": ["rs1", "rs2"], "chrom": "1", "pos": [5_031_000, 8_001_000]})
+    lost = lost.assign(z=-16, kept_z=8, leads=True, reason=["not in the genotypes", "low INFO"])
+    variants = with_lost_leads(signals, lost).variants
+    expected = [[0, 5_001_000, 0.125], [1, 8_000_000, 1], [0, 5_031_000, 0.875]]
+    assert variants[["lead", "pos", "pip"]].to_numpy().tolist() == expected
 
 
 def test_a_second_signal_is_a_witness_unless_it_may_be_an_echo():

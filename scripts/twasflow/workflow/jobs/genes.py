@@ -10,7 +10,13 @@ from twasflow.io.gene_inputs import load_gene_inputs
 from twasflow.io.gene_scores import read_gene_scores
 from twasflow.io.store import read_json
 from twasflow.methods.genes.weights import shipped_weights
-from twasflow.tables.calls import EXPRESSION_TABLES, joint_signals, verdict_tables, with_expression
+from twasflow.tables.calls import (
+    EXPRESSION_TABLES,
+    joint_signals,
+    verdict_tables,
+    with_expression,
+    with_lost_leads,
+)
 from twasflow.tables.candidates import find_candidates
 from twasflow.workflow.gene_results import publish, qc_table
 
@@ -41,8 +47,8 @@ def run(
         scores = read_gene_scores(gene_scores)
         evidence, qc = gene_evidence(with_expression(genes, expression), inputs, scores)
         signals = joint_signals(expression)
-        made |= verdict_tables(
-            find_candidates(signals, evidence, weights), signals, expression, fdr
-        )
+        weighed = with_lost_leads(signals, expression["evidence.lost"])
+        found = find_candidates(weighed, evidence, weights)
+        made |= verdict_tables(found, signals, expression, fdr)
         made["qc"] = pd.concat([made["qc"], qc_table(qc)], ignore_index=True)
     publish(made, read_json(Path(frames, "counts.json")), tables, gene_frames, summary)
