@@ -170,11 +170,12 @@ def test_each_programs_signals(tmp_path, layout):
         ("rsid\tp\nrs1\t1e-9\n", "an rsID does not place it"),
         ("chrom\tpos\tpip\n1\t5\t0.5\n", "no column signal"),
         ("chrom\tpos\tsignal\tpip\n1\t5\t1\t50\n", "no probability"),
+        ("chrom\tpos\tsignal\tpip\n1\t5\t1\tNA\n", "no signal or no pip"),
         ("chrom\tpos\n1\t5.5 Mb\n", "whole base pairs"),
         ("trait\tchrom\tpos\na\t1\t5\nb\t1\t6\n", "holds 2 traits"),
         ("chrom\tpos\n" + "".join(f"1\t{1000 * n + 1}\n" for n in range(99)), "too close together"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_bad_signals_are_refused(tmp_path, text, message):
     with pytest.raises(InputError, match=message):

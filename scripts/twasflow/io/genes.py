@@ -65,7 +65,8 @@ def read_genes(path: str | Path) -> pd.DataFrame:
     by_strand = genes["start"].where(forward, genes["stop"].where(reverse))
     genes["tss"] = _positions(path, cells["tss"]).fillna(by_strand)
     genes["gene_type"] = cells["gene_type"].map(gene_type)
-    genes["entrez"] = cells["entrez"].where(cells["entrez"].str.isdecimal())
+    # A column with gaps is often saved as floating-point numbers.
+    genes["entrez"] = cells["entrez"].str.extract(r"^(\d+)(?:\.0)?$")[0]
     placed = genes["chrom"].isin(CHROMOSOMES) & genes[["start", "stop"]].notna().all(axis=1)
     if genes[["start", "stop", "tss"]].notna().any(axis=None) and not placed.any():
         raise InputError(

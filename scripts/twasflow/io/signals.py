@@ -96,6 +96,15 @@ def _signals(
     placed = rows[(rows["pos"] > 0) & (rows["chrom"] != 0)]
     qc = [QcRow(path, "position", len(placed), len(rows) - len(placed), "no position", "variants")]
     refuse_if_gutted(path, qc, "Give each signal its chrom and pos: an rsID does not place it.")
+    if "pip" in columns:
+        whole = placed.dropna(subset=["signal", "pip"])
+        reason = f"no {columns['signal']} or no {columns['pip']}"
+        qc.append(
+            QcRow(path, "credible sets", len(whole), len(placed) - len(whole), reason, "variants")
+        )
+        # Variants outside the sets may be left empty, and be most of the file.
+        refuse_if_gutted(path, qc[-1:], "Fill in both for each variant of a set.", least=1e-9)
+        placed = whole
     names = placed["chrom"].map(dict(enumerate(CHROMOSOMES, 1))).astype("str")
     chosen = placed.assign(chrom=names)[names.isin(chromosomes)].reset_index(drop=True)
     if len(placed) and (placed["chrom"] == OTHER_CONTIG).all():
@@ -133,7 +142,7 @@ def _rows(path: str, columns: dict[str, str], batch: dict[str, pa.Array]) -> pd.
         in_none = pc.match_substring_regex(
             cells["signal"], r"^-1(\.0)?$" + r"|(^|:)0(\.0)?$" * is_polyfun
         )
-        in_set = ~as_mask(in_none) & as_mask(without_missing(cells["signal"]).is_valid())
+        in_set = ~as_mask(in_none)
         if "low_purity" in cells:
             in_set &= ~as_mask(pc.match_substring_regex(cells["low_purity"], "(?i)^(1|t)"))
         cells = {role: column.filter(in_set) for role, column in cells.items()}

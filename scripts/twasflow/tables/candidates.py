@@ -35,7 +35,7 @@ CANDIDATE_COLUMNS = [
 
 @dataclass(frozen=True)
 class FoundGenes:
-    # CANDIDATE_COLUMNS, for each signal's likely genes and its nearest.
+    # CANDIDATE_COLUMNS, for each signal's likely genes, its best two and its nearest.
     candidates: pd.DataFrame
     # The leads, with locus, nearest_gene, and their likeliest gene, symbol and gene_probability.
     signals: pd.DataFrame
@@ -58,7 +58,9 @@ def find_candidates(
     pairs = _pair_table(step, posterior)
     pairs["evidence"] = _carriers(pairs)
     pairs = pairs[pairs["row"] < step.n_listed]
-    pairs = pairs[(pairs["probability"] >= LISTED_PROBABILITY) | pairs["nearest"]]
+    rank = pairs.groupby("lead")["probability"].rank(method="first", ascending=False)
+    shown = pairs["nearest"] | ((rank <= 2) & (pairs["probability"] > 0))
+    pairs = pairs[shown | (pairs["probability"] >= LISTED_PROBABILITY)]
     about = evidence.genes.reindex(
         columns=["gene", "symbol", "gene_type", "joint_pip", "pops", "magma_z"]
     )

@@ -19,7 +19,7 @@ from twasflow.methods.genes.sharing import LocusOdds, share_genes
 from twasflow.methods.genes.weights import FUNCTION_INPUTS, FunctionWeights, GeneWeights
 
 # Neighbours are regulated together, so agreeing eQTLs say only so much, however many agree.
-JOINT_PIP_RANGE = (1e-4, 0.95)
+LARGEST_BAYES_FACTOR = 1000
 _ELEMENTS_AT_ONCE = 4_000_000
 
 
@@ -143,10 +143,9 @@ class GeneStep:
         """Equation G3: the joint model's log odds over their prior. Zero with no model."""
         if "joint_pip" not in self.genes:
             return np.zeros(len(self.genes))
-        pip, prior = (
-            self.genes[name].clip(*JOINT_PIP_RANGE) for name in ("joint_pip", "joint_prior")
-        )
-        return np.nan_to_num(logit(pip.to_numpy(float)) - logit(prior.to_numpy(float)))
+        pip, prior = (self.genes[name].to_numpy(float) for name in ("joint_pip", "joint_prior"))
+        limit = np.log(LARGEST_BAYES_FACTOR)
+        return np.nan_to_num((logit(pip) - logit(prior.clip(1e-9, 1 - 1e-9))).clip(-limit, limit))
 
     def posterior(self, weights: GeneWeights) -> GenePosterior:
         """The weights of place are those that the step was made with."""
