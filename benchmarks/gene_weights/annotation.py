@@ -7,12 +7,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from twasflow.data.chromosomes import chromosome_number
 from twasflow.data.gene_evidence import GeneInputs
 from twasflow.data.genes import PROTEIN_CODING
 from twasflow.data.guides import make_guides
 from twasflow.harmonise.gene_evidence import gene_evidence
-from twasflow.harmonise.signal_builds import BUILDS, LANDMARK_BASES
+from twasflow.harmonise.signal_builds import BUILDS, LANDMARK_BASES, sites_of
 from twasflow.methods.genes.loci import REACH
 from twasflow.methods.genes.place import in_coding_sequence
 from twasflow.methods.genes.rivals import log_length, name_denies_protein
@@ -29,8 +28,8 @@ def usual_genes(genes: pd.DataFrame, leads: pd.DataFrame) -> dict[str, Any]:
     coding = genes[own_protein(genes)]
     by_chromosome = coding.groupby("chrom", sort=False)
     megabases = (by_chromosome["stop"].max() - by_chromosome["start"].min()) / 1e6
-    middles = np.sort(_sites(coding["chrom"], (coding["start"] + coding["stop"]) // 2))
-    sites = _sites(leads["chrom"], leads["pos"])
+    middles = np.sort(sites_of(coding["chrom"], (coding["start"] + coding["stop"]) // 2))
+    sites = sites_of(leads["chrom"], leads["pos"])
     around = middles.searchsorted(sites + REACH) - middles.searchsorted(sites - REACH)
     lengths = (coding["stop"] - coding["start"]).astype(float).quantile([1 / 6, 1 / 2, 5 / 6])
     return {
@@ -75,7 +74,7 @@ def build_differences(old: pd.DataFrame, new: pd.DataFrame) -> dict[str, list]:
     both[BUILDS[0]] = (both["start"] + both["stop"]).astype(int) // 2
     both[BUILDS[1]] = (both["start_new"] + both["stop_new"]).astype(int) // 2
     shift = both[BUILDS[0]] - both[BUILDS[1]]
-    sites = _sites(both["chrom"], both[BUILDS[1]]) // SHIFT_STEP * SHIFT_STEP
+    sites = sites_of(both["chrom"], both[BUILDS[1]]) // SHIFT_STEP * SHIFT_STEP
     guides = make_guides(sites, (shift / SHIFT_STEP).round().to_numpy() * SHIFT_STEP, span=21)
     # A short gene's middle is the same in every annotation.
     telling = both[
@@ -90,7 +89,3 @@ def build_differences(old: pd.DataFrame, new: pd.DataFrame) -> dict[str, list]:
         "landmarks": landmarks[["symbol", "chrom", *BUILDS]].drop_duplicates().to_numpy().tolist(),
         "shifts": np.column_stack([guides.site, guides.shift]).tolist(),
     }
-
-
-def _sites(chrom: pd.Series, pos: pd.Series) -> np.ndarray:
-    return (chrom.map(chromosome_number).to_numpy(np.int64) << 32) + pos.to_numpy(np.int64)

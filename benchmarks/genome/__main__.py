@@ -18,7 +18,6 @@ from benchmarks.genome.genome import FULL_BLOCKS, Genome, make_genome
 from benchmarks.genome.spredixcan import time_spredixcan
 from benchmarks.genome.studies import (
     REFERENCE_PEOPLE,
-    TRAITS,
     write_cohort_study,
     write_eqtl_panel,
     write_expression_panel,
@@ -30,7 +29,6 @@ from twasflow.data.window import Window
 from twasflow.io.results import read_result
 from twasflow.io.store import read_records
 from twasflow.simulate.seeds import stream
-from twasflow.simulate.tables import write_config
 
 DRY_RUN_TRAITS = 200
 COMMAND = "import sys, twasflow.cli; sys.exit(twasflow.cli.main())"
@@ -107,8 +105,6 @@ def sumstats_part(folder: Path, options: argparse.Namespace) -> None:
         seconds[f"the same, one of {options.together}"] = together.cost.cpu / options.together
     if options.interfaces:
         time_interfaces(folder, config, cores)
-    if options.release:
-        compare_with_release(folder, config, options, further)
     if options.fusion:
         compare_with_fusion(folder, genome, options.fusion.resolve(), seconds)
     if options.metaxcan:
@@ -154,20 +150,6 @@ def time_interfaces(folder: Path, config: dict[str, Any], cores: int) -> None:
     seconds["a new panel, for one trait"] = workflow("panel", changes, "tables")
     rows = [f"| {name} | {cpu:.2f} |" for name, cpu in seconds.items()]
     say("\n".join(["### Each interface\n", "| | CPU s |", "|---|---|", *rows]))
-
-
-def compare_with_release(
-    folder: Path, config: dict[str, Any], options: argparse.Namespace, further: Run
-) -> None:
-    own = config | {"outdir": "release", "cachedir": "release_cache"}
-    for traits in (["first"], TRAITS):
-        chosen = own | {"traits": {name: config["traits"][name] for name in traits}}
-        write_config(folder / "release.yaml", chosen)
-        command = [options.release, "run", "release.yaml", "tables", f"--cores={options.cores}"]
-        seconds = timed(command, folder, folder / "release.log").cpu
-        say(f"The other release's {traits[-1]} trait: {seconds:.1f} CPU s.")
-    size = sum(path.stat().st_size for path in (folder / "release_cache").rglob("*")) / 1e6
-    say(f"Ours takes {further.cost.cpu / seconds:.2f} of that. Its cache has {size:,.0f} MB.")
 
 
 def compare_with_fusion(folder: Path, genome: Genome, path: Path, ours: dict[str, float]) -> None:
@@ -251,7 +233,6 @@ def main() -> None:
     parser.add_argument(
         "--patience", type=float, default=15, help="cTWAS's time over ours, at most"
     )
-    parser.add_argument("--release", help="the twasflow command of another release")
     parser.add_argument("--eqtls", action="store_true", help="z-scores in place of weights")
     parser.add_argument("--density", type=int, default=1, help="variants, as a multiple of HapMap3")
     parser.add_argument("--together", type=int, default=0, help="also run so many traits at once")
@@ -268,8 +249,6 @@ def main() -> None:
     options = parser.parse_args()
     if options.folder and options.folder.exists():
         parser.error(f"{options.folder} exists, and results cached there would spoil the timings")
-    if options.eqtls and options.release:
-        parser.error("--release compares panels of weights, so it cannot go with --eqtls")
     if options.reference_people != REFERENCE_PEOPLE and (options.metaxcan or options.ctwas):
         parser.error(f"--metaxcan and --ctwas need a reference of {REFERENCE_PEOPLE} people")
     if options.fusion and not (options.fusion / "FUSION.assoc_test.R").is_file():

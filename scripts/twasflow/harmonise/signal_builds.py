@@ -16,6 +16,7 @@ from twasflow.data.chromosomes import chromosome_number
 from twasflow.data.guides import Guides
 from twasflow.errors import InputError
 from twasflow.harmonise.chromosome_ends import LENGTHS
+from twasflow.harmonise.known_variants import site_keys
 from twasflow.methods.genes.rivals import coding_probability
 from twasflow.methods.genes.weights import shipped_weights
 from twasflow.qc import ENOUGH_TO_JUDGE, QcRow, warning
@@ -69,7 +70,7 @@ def _gain_by_moving(leads: pd.DataFrame, genes: pd.DataFrame, from_build: str) -
     """A paired z-score. Neighbouring leads move alike, so one in each megabase counts."""
     sites, shifts = np.array(_known()["shifts"], np.int64).T
     guides = Guides(sites, shifts) if from_build == "GRCh38" else _reversed(sites, shifts)
-    given = _sites(leads["chrom"], leads["pos"])
+    given = sites_of(leads["chrom"], leads["pos"])
     given = given[np.unique(given // 1_000_000, return_index=True)[1]]
     coding = genes[coding_probability(genes, shipped_weights()) > 0.5]
     moved = given + np.nan_to_num(guides.shifts(given))
@@ -82,14 +83,14 @@ def _reversed(sites: np.ndarray, shifts: np.ndarray) -> Guides:
     return Guides((sites + shifts)[order], -shifts[order])
 
 
-def _sites(chrom: pd.Series, pos: pd.Series) -> np.ndarray:
-    numbers = chrom.map({name: chromosome_number(name) for name in set(chrom)})
-    return (numbers.to_numpy(np.int64) << 32) + pos.to_numpy(np.int64)
+def sites_of(chrom: pd.Series, pos: pd.Series) -> np.ndarray:
+    codes, names = pd.factorize(chrom)
+    return site_keys(np.array(list(map(chromosome_number, names)))[codes], pos.to_numpy(np.int64))
 
 
 def _closeness(sites: np.ndarray, genes: pd.DataFrame) -> np.ndarray:
     """GWAS hits favour the insides and the ends of protein-coding genes."""
-    starts, stops = (np.sort(_sites(genes["chrom"], genes[end])) for end in ("start", "stop"))
+    starts, stops = (np.sort(sites_of(genes["chrom"], genes[end])) for end in ("start", "stop"))
     ends = np.r_[-np.inf, np.sort(np.r_[starts, stops]), np.inf]
     after = ends.searchsorted(sites)
     to_end = np.log1p(

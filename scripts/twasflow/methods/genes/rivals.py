@@ -29,11 +29,13 @@ def name_denies_protein(genes: pd.DataFrame) -> np.ndarray:
     denies = symbols.str.match(_NO_PROTEIN_NAME).to_numpy(bool) & (
         symbols.str.startswith("ENSG").mean() < _WHOLE
     )
-    listed = set(symbols)
-    joined = ["-" in name and listed.issuperset(name.split("-")) for name in symbols]
-    stems = symbols.str.replace(r"P\d+$", "", regex=True)
-    copied = (stems != symbols) & stems.isin(listed) & genes["gene_type"].isna()
-    return denies | np.array(joined, bool) | copied.to_numpy(bool)
+    names, untyped = symbols.tolist(), genes["gene_type"].isna().to_numpy()
+    listed, joined = set(names), np.flatnonzero(symbols.str.contains("-", regex=False))
+    denies[joined] |= np.array([listed.issuperset(names[at].split("-")) for at in joined], bool)
+    if untyped.any():
+        stems = symbols.str.replace(r"P\d+$", "", regex=True)
+        denies |= untyped & ((stems != symbols) & stems.isin(symbols)).to_numpy(bool)
+    return denies
 
 
 def coding_probability(genes: pd.DataFrame, weights: GeneWeights) -> np.ndarray:
