@@ -1,25 +1,26 @@
 """Random results of any size, as the report takes them. The numbers mean nothing."""
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from twasflow.data.background import Background
-from twasflow.data.eqtls import GeneEqtls
 from twasflow.data.ld import Ld
 from twasflow.data.locus import Locus
-from twasflow.data.window import ModelEqtls, Window
+from twasflow.data.window import Window
 from twasflow.methods.fdr import minus_log10_p, p_value, q_from_pips
 from twasflow.methods.twas import TwasBlock
 from twasflow.qc import QcRow
-from twasflow.results.region import Marker, Region, RegionSignal, Shared
+from twasflow.results.expression import ExpressionResults
 from twasflow.results.regions import Chromosome, make_region
 from twasflow.results.report import write_report
-from twasflow.results.results import Learned, Results
+from twasflow.results.results import Results
+from twasflow.results.section import Section, section_of
+from twasflow.results.signals import TERMS
 from twasflow.tables.genes import RANKED_METHODS, gene_table, model_table
 
 BLOCK_BASES = 1_600_000
@@ -27,7 +28,12 @@ FDR = 0.05
 
 
 class MadeUp:
-    """Genes and variants are counted per block. A locus's first gene is its causal one."""
+    """Genes and variants are counted per block. Change `tables` before `results` is first used.
+
+    A locus has two signals. The trait follows its first gene's expression; its likeliest gene is
+    that one or, at every third locus, one with no model. `sure` is the share of loci with a call.
+    Without `genotypes` it is a trait that was given as signals.
+    """
 
     def __init__(
         self,
@@ -41,8 +47,11 @@ class MadeUp:
         n_people: int = 60,
         methods: Sequence[str] = RANKED_METHODS,
         symbol: Callable[[int], str] = "GENE{}".format,
+        sure: float = 1,
+        genotypes: bool = True,
     ) -> None:
-        self._n_genes, rng = n_genes, np.random.default_rng(1)
+        self._genotypes, self.priors = genotypes, "learned"
+        self._rng = rng = np.random.default_rng(1)
         numbers, self._per_block = np.arange(n_blocks), n_genes * tissues_per_gene
         blocks = pd.DataFrame({"chrom": (numbers * min(22, n_blocks) // n_blocks + 1).astype(str)})
         blocks["start"] = blocks.groupby("chrom").cumcount() * BLOCK_BASES + 1
@@ -93,7 +102,7 @@ class MadeUp:
                 "status": np.where(np.isnan(z), "low_coverage", "ok"),
             }
         )
-        methods = [method for method in RANKED_METHODS if method in methods]
+        self._methods = methods = [method for method in RANKED_METHODS if method in methods]
         pairs, by_gene = {}, {}
         self.summary = {"trait": "trait", "risk_regions": n_loci, "regions_with_twas_gene": n_loci}
         for method in methods:
@@ -127,55 +136,139 @@ class MadeUp:
         by_tissue = by_tissue.assign(
             expected_causal=5 * rates, enrichment=rates, p=np.exp(-3 * rates)
         )
-        self.results = Results(
-            trait="trait",
-            build="GRCh37",
-            fdr=FDR,
-            methods=methods,
-            models=models,
-            genes=table.assign(conditional_z=table["z"] / 3),
-            blocks=blocks,
-            qc=pd.DataFrame(map(asdict, qc)),
-            bodies=table,
-            untested=pd.DataFrame({"block": []}),
-            tissues=by_tissue if "joint" in methods else None,
-            learned=self._learned(table, by_tissue) if "joint" in methods else None,
-        )
+        bodies = table[["gene", "symbol", "chrom", "start", "stop"]].sort_index()
+        self.tables = {
+            "evidence.models": models,
+            "evidence.genes": table.assign(conditional_z=table["z"] / 3),
+            "evidence.bodies": bodies.assign(
+                gene_type="protein_coding", aliases="OLD" + bodies["gene"].str[-6:]
+            ),
+            "evidence.untested": pd.DataFrame({"block": []}),
+            "evidence.lost": pd.DataFrame({"chrom": pd.array([], "str"), "pos": [], "leads": []}),
+            "blocks": blocks,
+            "qc": pd.DataFrame(map(asdict, qc)),
+        }
+        if "joint" in methods:
+            shares = rates / rates.sum()
+            self.tables["tissues"] = by_tissue
+            self.tables["heritability"] = pd.DataFrame(
+                {"class": tissues, "share": shares, "low": 0, "high": 2 * shares}
+            )
+            self._add_signals(np.flatnonzero(peaks), sure)
+            self._add_genes()
+            self._add_eqtls()
+        if not genotypes:
+            kept = ("genes", "signals", "candidates", "gene_sets", "evidence.bodies", "qc")
+            self.tables = {name: self.tables[name] for name in kept}
+            self.tables["signals"]["credible_set"] = self.tables["signals"]["lead_variant"]
+            self.tables["genes"] = self.tables["genes"].dropna(subset="locus")
 
-    def _learned(self, genes: pd.DataFrame, tissues: pd.DataFrame) -> Learned:
-        """Each locus has two signals, and its first gene owns the first."""
-        signals, shared = defaultdict(list), {}
-        for gene in genes[genes["joint_pip"] > 0.95].itertuples():
-            block = gene.Index // self._per_block
-            for number, site in enumerate([self.lead, self.lead // 2], 1):
-                row, owned = block * len(self._r) + site, gene.joint_pip / number**3
-                lead = Marker(self.names[row], self.positions[block, site], self.z[block, site])
-                others = {"eqtl": 0.0, "variant": 1 - owned, "no_model": 0.0}
-                owners, members = [(gene.symbol, owned)], {lead.variant: 0.96}
-                signal = RegionSignal(
-                    gene.block, number, lead, row, members, True, owners, others, gene.symbol
-                )
-                signals[gene.chrom].append(signal)
-                shared.setdefault(gene.Index, {row: Shared(signal, 0.02, 0.97)})
-        shares = tissues["enrichment"] / tissues["enrichment"].sum()
-        heritability = pd.DataFrame(
-            {"class": tissues["tissue"], "share": shares, "low": 0, "high": 2 * shares}
+    def _add_signals(self, loci: np.ndarray, sure: float) -> None:
+        rng, blocks, count = self._rng, self.tables["blocks"], len(self._r)
+        bodies, signals, candidates, unmodelled = self.tables["evidence.bodies"], [], [], []
+        for at, number in enumerate(loci):
+            block, sites = blocks.iloc[number], [self.lead, self.lead // 2]
+            first, second = self.positions[number, sites]
+            name = f"ENSG9{number:010d}"
+            unmodelled.append((name, f"BARE{number}", block.chrom, first + 500, first + 30_000))
+            genes = bodies[bodies.index // self._per_block == number].to_numpy()[:4, :2].tolist()
+            genes.insert(0 if at % 3 == 2 else 1, unmodelled[-1][:2])
+            top = rng.uniform(0.96, 1) if at < sure * len(loci) else rng.uniform(0.25, 0.8)
+            for signal, site in enumerate(sites, 1):
+                row, pos = number * count + site, self.positions[number, site]
+                key = block.block, signal, block.chrom, pos
+                lead = self.names[row], row, self.z[number, site], f"{self.names[row]},rs0{row}"
+                signals.append((*key, *lead, f"{block.chrom}:{second}-{first}"))
+                shares = np.append(top, (1 - top) * 0.3 / np.arange(1, len(genes)) ** 2) / signal**3
+                candidates += [(*key, *g, share) for g, share in zip(genes, shares, strict=True)]
+        keys = ["block", "signal", "chrom", "pos"]
+        columns = [*keys, "lead_variant", "lead_row", "z", "credible_set", "locus"]
+        table = pd.DataFrame(signals, columns=columns).assign(probability=1.0, strength=50.0)
+        rows = pd.DataFrame(candidates, columns=[*keys, "gene", "symbol", "probability"])
+        odds = pd.DataFrame(rng.normal(0, 0.6, (len(rows), len(TERMS))), columns=list(TERMS))
+        odds["place_log_odds"] += np.log(rows["probability"].astype(float)) - odds.sum(axis=1)
+        nearest = rows["symbol"].astype(str).str.startswith("BARE") & (rows["signal"] == 1)
+        members = table.assign(variant=table["credible_set"].astype(str).str.split(",")).explode(
+            "variant"
         )
-        return Learned("learned", Background(1.04, 0.02), heritability, signals, shared)
-
-    def _eqtls(self, models: np.ndarray, first: int) -> ModelEqtls:
-        """At the places of a gene's weights, and one more."""
-        site, count = self._sites[models[0]], len(self._r)
-        places, by_tissue = np.array([site, site // 2, count - 1]), np.ones((len(models) + 1, 3))
-        faint = np.full(count, 1 / count), by_tissue[:, 0], by_tissue[:, 0] / 100
-        sizes = 0.9 * by_tissue, by_tissue * [0.4, 0.2, 0.1], by_tissue * 0.002
-        return ModelEqtls(
-            models - first,
-            GeneEqtls(np.arange(3), places, np.full(3, 20.0), *sizes, np.arange(count), *faint),
+        bare = pd.DataFrame(unmodelled, columns=bodies.columns[:5]).assign(
+            gene_type="protein_coding"
         )
+        self.tables |= {
+            "signals": table,
+            "joint.signals": table,
+            "joint.owners": rows[rows["probability"] > 0.9],
+            "variants": members.assign(pip=np.where(members.index.duplicated(), 0.2, 0.78)),
+            "candidates": rows.assign(
+                **odds, distance=np.where(nearest, 500, 40_000), nearest=nearest, coding=0.0
+            ),
+            "evidence.bodies": pd.concat([bodies, bare.set_axis(-1 - bare.index)])
+            if len(bare)
+            else bodies,
+        }
 
-    def region(self, name: str, asked: str | None = None) -> Region:
-        block, (_, n_variants) = self.results.block_rows[name], self.z.shape
+    def _add_genes(self) -> None:
+        best, rows = self.tables["evidence.genes"], self.tables["candidates"]
+        genes = self.tables["evidence.bodies"].join(best[["status", "block", "z", "joint_pip"]])
+        own = rows.merge(self.tables["signals"][["block", "signal", "locus"]]).groupby("gene")
+        supported = genes["joint_pip"] >= 0.5
+        effect = (genes["z"] / 100).where(supported)
+        genes = genes.assign(
+            status=genes["status"].fillna("no_model"),
+            pip=genes["gene"].map(own["probability"].max()).astype(float).fillna(0),
+            locus=genes["gene"].map(own["locus"].first()),
+            evidence=np.where(supported, "expression;gene_sets", "nearest"),
+            top_tissue=best["tissue"].where(supported),
+            effect=effect,
+            effect_low=effect - 0.02,
+            effect_high=effect + 0.02,
+        ).sort_values("pip", ascending=False, kind="stable")
+        genes["q"] = q_from_pips(genes["pip"].to_numpy())
+        self.tables["genes"] = genes.assign(called=(genes["q"] <= FDR) & (genes["pip"] >= 0.5))
+        found, p = np.linspace(12, 2, 30), np.geomspace(1e-9, 0.9, 30)
+        sets = pd.DataFrame(
+            {"set": [f"GO_process_{at}" for at in range(30)], "found": found, "p": p}
+        )
+        self.tables["gene_sets"] = sets.assign(expected=2.5, q=p**0.8, genes="GENE1,GENE2")
+
+    def _add_eqtls(self) -> None:
+        """Three for each gene that the trait follows, of which the last moves it too little."""
+        genes = self.tables["evidence.genes"].query("joint_pip >= 0.5")
+        first = genes.index.to_numpy() // self._per_block * len(self._r)
+        rows = (first[:, None] + [self.lead, self.lead // 2, 0]).ravel()
+        size, slope = np.tile([0.4, -0.2, 0.3], len(genes)), genes["z"].to_numpy().repeat(3) / 100
+        effect = slope * size * np.tile([1, 0.9, 0.1], len(genes))
+        table = pd.DataFrame({"model_row": genes.index.repeat(3), "eqtl": rows})
+        self.tables["evidence.eqtls"] = table.assign(
+            variant=[self.names[row] for row in rows],
+            eqtl_beta=size,
+            eqtl_se=0.04,
+            trait_beta=effect,
+            trait_se=0.004,
+            trait_unit="SD",
+            implied_z=np.where(size == 0.4, np.nan, slope * size / 0.004),
+            implied_z_sd=1.5,
+            imputed=False,
+            from_weights=False,
+        )
+        shared = genes[["block"]].assign(signal=1, model=genes.index, eqtl=first + self.lead)
+        self.tables["joint.coloc"] = shared.assign(pp3=0.02, pp4=0.97)
+        self.tables["joint.slopes"] = genes[[]].assign(slope=genes["z"], slope_variance=1.0)
+
+    @cached_property
+    def expression(self) -> ExpressionResults:
+        priors = self.priors if "joint" in self._methods else None
+        return ExpressionResults(self.tables, self._methods, priors, Background(1.04, 0.02))
+
+    @cached_property
+    def results(self) -> Results:
+        expression = self.expression if self._genotypes else None
+        return Results("trait", "GRCh37", FDR, self.tables, expression)
+
+    def section(self, name: str, asked: str | None = None) -> Section:
+        if not self._genotypes:
+            return section_of(self.results, name)
+        block, (_, n_variants) = self.expression.block_rows[name], self.z.shape
         number, count = block.Index, self._per_block
         models, variants = (
             number * count + np.arange(count),
@@ -184,9 +277,8 @@ class MadeUp:
         weights = np.zeros((n_variants, count))
         weights[self._sites[models], np.arange(count)] = 1
         weights[self._sites[models] // 2, np.arange(count)] += 0.5
-        eqtls = [self._eqtls(own, models[0]) for own in models.reshape(self._n_genes, -1)]
         window = Window.from_weights(weights, models * 0, models * 0, self.positions[number])
-        window = replace(window, block=number, models=models, variants=variants, eqtls=eqtls)
+        window = replace(window, block=number, models=models, variants=variants)
         ld = Ld(self.factor, np.zeros(0))
         locus = Locus(window, self.z[number], ld, len(self.factor), False, [], np.ones(n_variants))
         fields = dict.fromkeys(TwasBlock.__dataclass_fields__) | {
@@ -197,10 +289,11 @@ class MadeUp:
             "lead_z": self.z[number, self.lead],
             "lead_correlation": self._r,
         }
-        return make_region(self, block, locus, TwasBlock(**fields), asked)
+        region = make_region(self, block, locus, TwasBlock(**fields), asked)
+        return section_of(self.results, name, region)
 
     def chromosome(self, chrom: str) -> Chromosome:
-        rows = np.flatnonzero(self.results.blocks["chrom"] == chrom)
+        rows = np.flatnonzero(self.expression.blocks["chrom"] == chrom)
         return Chromosome(
             rows[0] * self.z.shape[1], self.positions[rows].ravel(), self.z[rows].ravel()
         )
@@ -211,7 +304,10 @@ class MadeUp:
 
     def write(self, folder: Path) -> Path:
         """Returns the page."""
-        run = {"settings": {"fdr": FDR, "tissue": self.results.models["tissue"][0]}}
-        regions, page = map(self.region, self.results.loci), folder / "report.html"
-        write_report(self.results, regions, self.summary, run, page, folder / "figures")
+        run, page = (
+            {"settings": {"fdr": FDR, "gene": self.results.genes["symbol"][0]}},
+            folder / "report.html",
+        )
+        sections = map(self.section, self.results.sections)
+        write_report(self.results, sections, self.summary, run, page, folder / "figures")
         return page

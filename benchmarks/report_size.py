@@ -25,6 +25,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--loci", type=int, default=500)
+    parser.add_argument("--signals", action="store_true", help="a trait that has no genotypes")
     options = parser.parse_args()
     tissues = [f"Tissue_{number}" for number in range(49)]
     study = MadeUp(
@@ -34,14 +35,19 @@ def main() -> None:
         tissues=tissues,
         tissues_per_gene=6,
         n_people=500,
+        sure=0.3,
+        genotypes=not options.signals,
     )
     results = study.results
     total = seconds(lambda: study.write(options.folder))
-    print(f"{len(results.models):,} models, {len(results.loci):,} loci: {total:.1f} CPU s")
+    print(f"{len(results.genes):,} genes, {len(results.sections):,} loci: {total:.1f} CPU s")
     print(f"page {(options.folder / 'report.html').stat().st_size / 1e6:.1f} MB")
     print(f"peak memory {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3:.0f} MB")
 
-    figure, path = locus_figure(results, study.region(results.loci[0])), options.folder / "peer.svg"
+    figure, path = (
+        locus_figure(results, study.section(results.sections[0])),
+        options.folder / "peer.svg",
+    )
     save_with_matplotlib(figure, path)
     theirs = seconds(lambda: save_with_matplotlib(figure, path), 5)
     ours = seconds(lambda: [to_svg(column) for column in figure], 5)

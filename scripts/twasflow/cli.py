@@ -13,6 +13,7 @@ from twasflow.locations import WORKFLOW_ROOT
 from twasflow.settings import Settings
 
 if TYPE_CHECKING:
+    from twasflow.workflow.finished import Run
     from twasflow.workflow.jobs.question import Question
 
 # More than this is for the user to ask for: the machine may be a shared login node.
@@ -26,11 +27,18 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options, others = parser.parse_known_args(
         _one_file_each(sys.argv[1:] if arguments is None else arguments)
     )
+    if options.command is _lookup:
+        # An option between two genes leaves the later ones over.
+        options.genes += [word for word in others if not word.startswith("-")]
+        others = [word for word in others if word.startswith("-")]
     if others and options.command not in (_run, _demo):
         parser.error(f"unrecognised arguments: {' '.join(others)}")
     options.others = others
     try:
         return options.command(options)
+    except BrokenPipeError:
+        # As when `head` has read enough.
+        return 141
     except (InputError, OSError) as error:
         print(f"{ERROR_MARK}{error}", file=sys.stderr)
         return 1
@@ -59,7 +67,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"twasflow {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     added = {}
-    for command in (_init, _check, _run, _explain, _plot, _clean, _demo):
+    for command in (_init, _check, _run, _explain, _plot, _lookup, _clean, _demo):
         about = command.__doc__
         added[command] = commands.add_parser(
             command.__name__.lstrip("_"), help=about, description=about, allow_abbrev=False
@@ -76,7 +84,12 @@ def _parser() -> argparse.ArgumentParser:
             "what", metavar="WHAT", help="a gene's symbol or id, an rsID, or chrom:pos"
         )
     added[_plot].add_argument("-o", "--output", type=Path, help="a .pdf, .svg or .png file")
-    for command in (_check, _explain, _plot, _clean):
+    added[_explain].add_argument("--long", action="store_true", help="also the whole locus")
+    added[_lookup].add_argument(
+        "genes", metavar="GENES", nargs="+", help="symbols or ids, or a file of them"
+    )
+    added[_lookup].add_argument("--long", action="store_true", help="all the columns of genes.tsv")
+    for command in (_check, _explain, _plot, _lookup, _clean):
         added[command].add_argument(
             "--configfile",
             action="append",
@@ -116,7 +129,7 @@ def _run(options: argparse.Namespace) -> int:
 
 def _explain(options: argparse.Namespace) -> int:
     """Say why a gene, a variant or a position got its result, from a finished run."""
-    print(*_question(options).explain(), sep="\n\n")
+    print(*_question(options).explain(options.long), sep="\n\n")
     return 0
 
 
@@ -127,13 +140,28 @@ def _plot(options: argparse.Namespace) -> int:
     return 0
 
 
+def _lookup(options: argparse.Namespace) -> int:
+    """Print a table of your own genes in every trait, called or not, from a finished run."""
+    from twasflow.io.gene_lists import read_gene_list
+    from twasflow.workflow.jobs.lookup import print_lookup
+
+    # Read first, as a file's path is from here and not from --directory.
+    genes = read_gene_list(options.genes)
+    print_lookup(_finished(options), genes, options.long)
+    return 0
+
+
 def _question(options: argparse.Namespace) -> "Question":
-    from twasflow.workflow.finished import Run
-    from twasflow.workflow.graph import Plan
     from twasflow.workflow.jobs.question import Question
 
-    run = Run(Plan(_enter_analysis(options.directory, options.configfile)))
-    return Question(run, options.trait, options.what)
+    return Question(_finished(options), options.trait, options.what)
+
+
+def _finished(options: argparse.Namespace) -> "Run":
+    from twasflow.workflow.finished import Run
+    from twasflow.workflow.graph import Plan
+
+    return Run(Plan(_enter_analysis(options.directory, options.configfile)))
 
 
 def _clean(options: argparse.Namespace) -> int:

@@ -65,3 +65,16 @@ def visit(browser):
     yield open_file
     page.close()
     assert problems == []
+
+
+@pytest.fixture(scope="session")
+def signals_run(tmp_path_factory):
+    """The run of tests/workflow/test_published_signals.py, which the two share."""
+    from workflow.test_published_signals import CONFIG, write_inputs
+    from workflow_runs import once, run_to_end
+
+    def build(folder):
+        write_inputs(folder)
+        run_to_end(folder, CONFIG)
+
+    return once(tmp_path_factory, "signals_run", build)

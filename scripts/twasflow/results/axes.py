@@ -1,12 +1,11 @@
 """Scales, axes, keys, and the placing of labels so that none overlaps."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
-from scipy.optimize import isotonic_regression
 
 from twasflow.results.colours import MUTED
 from twasflow.results.drawing import Figure, Text, shorten, text_width
@@ -40,12 +39,11 @@ class Scale:
                 if value <= self.high and abs(self(value) - self(ticks[-1])) >= spacing:
                     ticks.append(value)
             return ticks
-        locator = MaxNLocator(max(int(abs(self.stop - self.start) / spacing), 1), steps=[1, 2, 5])
-        return [
-            tick + 0
-            for tick in locator.tick_values(self.low, self.high)
-            if self.low <= tick <= self.high
-        ]
+        least = (self.high - self.low) / max(int(abs(self.stop - self.start) / spacing), 1)
+        unit = 10.0 ** math.floor(math.log10(least))
+        step = next(each * unit for each in (1, 2, 5, 10) if each * unit >= least * (1 - 1e-9))
+        numbers = range(math.ceil(self.low / step), math.floor(self.high / step) + 1)
+        return [number * step for number in numbers]
 
 
 def p_scale(highest: float, bottom: float, top: float) -> Scale:
@@ -63,10 +61,10 @@ def heading(figure: Figure, x: float, y: float, letter: str, title: str, room: f
 
 def left_axis(figure: Figure, scale: Scale, x: float, title: str) -> None:
     ticks = scale.ticks(20)
-    figure.lines(x, scale.start, x, scale.stop)
-    figure.lines(x - 4, scale(ticks), x, scale(ticks))
-    for tick in ticks:
-        figure.add(Text(x - 7, float(scale(tick)), _number(tick), 10, "end"))
+    levels = scale(ticks).tolist()
+    figure.segments([(x, scale.start, x, scale.stop), *((x - 4, y, x, y) for y in levels)])
+    for tick, y in zip(ticks, levels, strict=True):
+        figure.add(Text(x - 7, y, _number(tick), 10, "end"))
     title += " (square-root scale)" * scale.square_root
     x -= 15 + max(20, *(text_width(_number(tick), 10) for tick in ticks))
     figure.add(Text(max(x, 7), (scale.start + scale.stop) / 2, title, 10, "middle", upright=True))
@@ -74,10 +72,10 @@ def left_axis(figure: Figure, scale: Scale, x: float, title: str) -> None:
 
 def bottom_axis(figure: Figure, scale: Scale, y: float, title: str, spacing: float = 55) -> None:
     ticks = scale.ticks(spacing)
-    figure.lines(scale.start, y, scale.stop, y)
-    figure.lines(scale(ticks), y, scale(ticks), y + 4)
-    for tick in ticks:
-        figure.add(Text(float(scale(tick)), y + 13, _number(tick), 10, "middle"))
+    places = scale(ticks).tolist()
+    figure.segments([(scale.start, y, scale.stop, y), *((x, y, x, y + 4) for x in places)])
+    for tick, x in zip(ticks, places, strict=True):
+        figure.add(Text(x, y + 13, _number(tick), 10, "middle"))
     figure.add(Text((scale.start + scale.stop) / 2, y + 27, title, 10, "middle"))
 
 
@@ -94,14 +92,19 @@ def colour_key(
 def spread(wanted: np.ndarray, sizes: np.ndarray, low: float, high: float) -> np.ndarray:
     """Centres for labels along a line, in the order of `wanted` (ascending) and close to it."""
     offsets = np.cumsum(sizes) - sizes / 2
-    # Less their offsets, the centres must not fall.
-    return isotonic_regression(wanted - offsets).x.clip(low, high - sizes.sum()) + offsets
+    # Less their offsets, the centres must not fall. Halfway between pushing the labels one way and
+    # the other, the largest shift is least.
+    bare = wanted - offsets
+    middle = (np.maximum.accumulate(bare) + np.minimum.accumulate(bare[::-1])[::-1]) / 2
+    return middle.clip(low, high - sizes.sum()) + offsets
 
 
 def lanes(starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
     """A lane for each interval, such that those in one lane are apart."""
-    chosen, ends = np.zeros(len(starts), dtype=int), np.full(len(starts), -np.inf)
-    for number in np.argsort(starts, kind="stable"):
-        chosen[number] = np.argmax(ends < starts[number])
-        ends[chosen[number]] = stops[number]
+    chosen, ends = np.zeros(len(starts), dtype=int), [-math.inf] * len(starts)
+    for start, number, stop in sorted(
+        zip(starts.tolist(), range(len(starts)), stops.tolist(), strict=True)
+    ):
+        chosen[number] = lane = next(at for at, end in enumerate(ends) if end < start)
+        ends[lane] = stop
     return chosen

@@ -4,27 +4,41 @@ A genome-wide report draws hundreds of loci, and matplotlib takes over ten times
 """
 
 from dataclasses import dataclass, field
-from functools import cache
-from pathlib import Path
+from functools import lru_cache
 from typing import Literal
 
-import matplotlib
 import numpy as np
-from matplotlib.ft2font import FT2Font
 from numpy.typing import ArrayLike
 
 from twasflow.results.colours import INK
 
 Anchor = Literal["start", "middle", "end"]
 # Some capitals are wider in Helvetica.
-_MARGIN = 1.05
+_MARGIN, _BOLD = 1.05, 1.12
+# In units of the font's size, for DejaVu Sans, which is wide: a reader's machine chooses its own.
+_LETTER_WIDTHS = {
+    letter: width
+    for width, letters in {
+        0.3: "'IJijl",
+        0.35: " ,-./:;\\f|",
+        0.4: "!()[]rt",
+        0.55: '"*_`?Lcsz',
+        0.6: "FPTYakovxy",
+        0.64: "$0123456789EKSbdeghnpqu{}",
+        0.7: "ABCRVXZ",
+        0.75: "HNU",
+        0.8: "&DGOQ",
+        0.85: "#+<=>M^w~\N{MINUS SIGN}",
+    }.items()
+    for letter in letters
+}
 Outline = tuple[tuple[float, float], ...]
 DIAMOND: Outline = ((0, 1), (1, 0), (0, -1), (-1, 0))
 UP: Outline = ((-1, 0.85), (1, 0.85), (0, -0.85))
 DOWN: Outline = ((-1, -0.85), (1, -0.85), (0, 0.85))
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Text:
     x: float
     y: float
@@ -78,7 +92,10 @@ Mark = Text | Lines | Dots | Boxes | Shape
 
 
 def _rows(*columns: ArrayLike) -> np.ndarray:
-    return np.column_stack(np.broadcast_arrays(*map(np.atleast_1d, columns))).astype(float)
+    rows = np.empty((np.broadcast(*columns).size, len(columns)))
+    for at, column in enumerate(columns):
+        rows[:, at] = column
+    return rows
 
 
 @dataclass
@@ -96,35 +113,27 @@ class Figure:
     ) -> None:
         self.add(Lines(_rows(*ends), colour, width, dashed))
 
+    def segments(self, rows: list[tuple[float, ...]]) -> None:
+        self.add(Lines(np.array(rows), INK, 0.8, False))
+
     def dots(self, x: ArrayLike, y: ArrayLike, colour: str, diameter: float) -> None:
         """Of dots that all but cover each other one is kept, which bounds a figure's size."""
         centres = _rows(x, y)
+        if not len(centres):
+            return
         cells = np.round(centres / (diameter / 3)) @ np.array([1e5, 1])
         self.add(Dots(centres[np.unique(cells, return_index=True)[1]], colour, diameter))
 
     def boxes(self, *sides: ArrayLike, colour: str) -> None:
         self.add(Boxes(_rows(*sides), colour))
 
-
-@cache
-def _font(bold: bool) -> FT2Font:
-    name = "DejaVuSans-Bold.ttf" if bold else "DejaVuSans.ttf"
-    font = FT2Font(str(Path(matplotlib.get_data_path(), "fonts", "ttf", name)))
-    font.set_size(1, 72)
-    return font
+    def rectangles(self, rows: list[tuple[float, ...]], colour: str) -> None:
+        self.add(Boxes(np.array(rows), colour))
 
 
-@cache
-def _letter_width(letter: str, bold: bool) -> float:
-    font = _font(bold)
-    if not font.get_char_index(ord(letter)):
-        return 1.0
-    return font.load_char(ord(letter)).linearHoriAdvance / 2**16
-
-
+@lru_cache(maxsize=1 << 16)
 def text_width(text: str, size: float, bold: bool = False) -> float:
-    """Measured in matplotlib's font, which is wide: a reader's machine chooses its own."""
-    return _MARGIN * size * sum(_letter_width(letter, bold) for letter in text)
+    return _MARGIN * _BOLD**bold * size * sum(_LETTER_WIDTHS.get(letter, 1) for letter in text)
 
 
 def shorten(text: str, room: float, size: float, bold: bool = False) -> str:

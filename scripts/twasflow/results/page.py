@@ -13,20 +13,28 @@ import jinja2
 import pandas as pd
 
 from twasflow import __version__
+from twasflow.data.panel import NO_EQTL
 from twasflow.methods.fdr import inflation
 from twasflow.qc import WARNING
 from twasflow.results import genome_figures, wording
 from twasflow.results.cautions import MEANINGS, Caution, gene_cautions, locus_cautions
-from twasflow.results.explanation import about_gene, about_locus
-from twasflow.results.region import Region, Row
-from twasflow.results.results import METHOD_NAMES, Results
+from twasflow.results.expression import METHOD_NAMES, ExpressionResults
+from twasflow.results.gene_text import about_gene
+from twasflow.results.locus_text import LEAST_NAMED, about_locus
+from twasflow.results.region import Region, TwasSource
+from twasflow.results.results import Results, tier
+from twasflow.results.rows import Row, grouped, known, rows_of
+from twasflow.results.search import search_index
+from twasflow.results.section import Section, genes_in
+from twasflow.results.signals import Marker
 from twasflow.results.svg import to_svg
 
 # Figures that would take the page past this size are links to their files.
 MOST_BYTES = 24_000_000
-_MOST_CANDIDATES = 2000
+# What the words that stand for such a figure may add.
+_LINK_BYTES = 50
 _MOST_PAIRS = 12
-_STRONGEST = 5
+_MOST_SETS = 200
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("twasflow.results"),
@@ -37,12 +45,18 @@ _TEMPLATES = jinja2.Environment(
 )
 
 
-def locus_name(block: str) -> str:
+def locus_name(section: str) -> str:
     """For its file and its place in the page."""
-    return "chr" + block.replace(":", "_")
+    return "chr" + section.replace(":", "_")
+
+
+def gene_anchor(gene: Row) -> str:
+    """By its row of genes.tsv, as a gene's id may be any text."""
+    return f"gene-{gene.Index}"
 
 
 _TEMPLATES.globals |= {"version": __version__, "names": METHOD_NAMES, "limits": genome_figures}
+_TEMPLATES.tests["known"] = known
 _TEMPLATES.filters |= {
     "pip": wording.pip_text,
     "q": wording.q_text,
@@ -53,6 +67,11 @@ _TEMPLATES.filters |= {
     "plain": wording.plain,
     "status": wording.status_text,
     "locus_name": locus_name,
+    "anchor": gene_anchor,
+    "tier": tier,
+    "place": wording.place_text,
+    "p": wording.p_text,
+    "p_of_z": wording.p_of_z,
     "file_name": lambda path: PurePath(path).name,
     "method_name": METHOD_NAMES.get,
     "thousands": "{:,.0f}".format,
@@ -61,12 +80,13 @@ _TEMPLATES.filters |= {
 
 @dataclass(frozen=True)
 class LocusEntry:
+    name: str
+    # Its row of blocks.tsv, if it is a block.
     block: Row
+    lead: Marker | None
+    # The rows of genes.tsv that its heading names.
     genes: list[Row]
-    # What a search finds it by, besides its heading.
-    words: list[str]
-    about_locus: list[str]
-    about_genes: list[str]
+    paragraphs: list[str]
     cautions: list[Caution]
     # drawn, failed, not_drawn or, once the page is full, linked.
     figure: str
@@ -79,91 +99,116 @@ class Page:
 
     def __init__(self, results: Results) -> None:
         self.results = results
-        self.figures: dict[str, str] = {}
+        # None for one that failed.
+        self.figures: dict[str, str | None] = {}
         self._loci: dict[str, LocusEntry] = {}
-        self._cautions: dict[str, list[Caution]] = {}
+        self._sources: dict[str, TwasSource] = {}
 
-    def add_locus(self, region: Region, figure: str, svgs: list[str]) -> None:
+    def add(self, section: Section, figure: str, svgs: list[str]) -> None:
         """The browser unpacks a figure when it is opened, so that the page itself opens at once."""
-        results = self.results
-        explained = [gene for gene in region.genes if gene.gene in region.evidence]
-        self._cautions |= {gene.gene: gene_cautions(results, region, gene) for gene in explained}
-        self._loci[region.block.block] = LocusEntry(
-            block=region.block,
-            genes=[gene for gene in region.genes if gene.candidate],
-            words=[*(g.symbol for g in region.genes), *(s.lead.variant for s in region.signals)],
-            about_locus=about_locus(results, region),
-            about_genes=[about_gene(results, region, gene) for gene in explained],
-            cautions=locus_cautions(results, region),
+        results, region = self.results, section.region
+        genes = genes_in(results, section, LEAST_NAMED)
+        leads = [signal.lead for signal in section.signals]
+        lead = max(leads, key=lambda lead: max(0, abs(lead.z)), default=None)
+        if region:
+            self._sources |= region.sources
+            lead = region.lead
+        content = f'<figure class="columns">{"".join(svgs)}</figure>'
+        if svgs and region and results.expression:
+            content += self._models(results.expression, region)
+        self._loci[section.name] = LocusEntry(
+            name=section.name,
+            block=region and region.block,
+            lead=lead,
+            genes=genes,
+            paragraphs=about_locus(results, section),
+            cautions=locus_cautions(results, section),
             figure=figure,
-            packed=_packed(self._figure_and_table(region, svgs)) if svgs else "",
+            packed=_packed(content) if svgs else "",
         )
 
-    def _figure_and_table(self, region: Region, svgs: list[str]) -> str:
-        results = self.results
-        rows = [row for gene in region.shown for row in results.models_of[gene.gene]]
-        rows.sort(key=lambda row: -abs(results.model_z[row]))
-        if results.methods:
-            rows.sort(key=lambda row: -max(0, round(results.model_pip[row], 2)))
+    def _models(self, expression: ExpressionResults, region: Region) -> str:
+        rows = [row for gene in region.shown for row in expression.models_of[gene.gene]]
+        rows.sort(key=lambda row: -abs(expression.model_z[row]))
+        if expression.methods:
+            rows.sort(key=lambda row: -max(0, round(expression.model_pip[row], 2)))
         pairs = [
             {name: cells[row] for name, cells in self._columns.items()}
             for row in rows[:_MOST_PAIRS]
         ]
-        return _TEMPLATES.get_template("locus.html").render(svgs=svgs, pairs=pairs, results=results)
+        template = _TEMPLATES.get_template("models.html")
+        return template.render(pairs=pairs, methods=expression.methods, fdr=self.results.fdr)
 
     @cached_property
     def _columns(self) -> dict[str, Any]:
-        return {name: cells.to_numpy() for name, cells in self.results.models.items()}
+        models = self.results.tables["evidence.models"]
+        return {name: cells.to_numpy() for name, cells in models.items()}
+
+    def _explained(self) -> list[Row]:
+        """The genes that get a paragraph, in the order of genes.tsv."""
+        results = self.results
+        named = [gene for locus in self._loci.values() for gene in locus.genes]
+        named += [gene for row in results.shortlist for gene in (row.gene, row.runner_up) if gene]
+        ids = {*(gene.gene for gene in named), *self._sources}
+        if results.expression:
+            ids.update(hit.gene for hit in results.expression.untested_hits)
+        rows = (gene for gene in results.gene_rows.values() if gene.gene in ids)
+        return [gene for gene in rows if results.home_of(gene.gene) in self._loci]
 
     def render(self, summary: dict[str, Any], run: dict[str, Any]) -> str:
-        results = self.results
-        loci = [self._loci[block] for block in results.loci if block in self._loci]
-        candidates = results.candidates.head(_MOST_CANDIDATES)
-        strongest = results.tested.head(0 if results.genes["candidate"].any() else _STRONGEST)
-        in_tables = [*results.calls.index, *candidates.index, *strongest.index]
-        cautions = [*self._cautions.values(), *(locus.cautions for locus in loci)]
-        used = {caution.name for some in cautions for caution in some}
-        qc = results.qc.fillna({"unit": ""}).to_dict("records")
+        results, explained = self.results, self._explained()
+        loci = [self._loci[name] for name in results.sections if name in self._loci]
+        paragraphs, cautions = {}, {}
+        for gene in explained:
+            paragraphs[gene.gene] = about_gene(results, gene, self._sources.get(gene.gene))
+            at_locus = self._loci[results.home_of(gene.gene) or ""].cautions
+            cautions[gene.gene] = gene_cautions(results, at_locus, gene)
+        every = [*cautions.values(), *(locus.cautions for locus in loci)]
+        used = {caution.name for some in every for caution in some}
+        qc, sets = results.tables["qc"].fillna({"unit": ""}).to_dict("records"), results.gene_sets
+        index = search_index(results, [locus.name for locus in loci], set(paragraphs))
         fill = partial(
             _TEMPLATES.get_template("report.html").render,
             results=results,
+            expression=results.expression,
             summary=summary,
             figures=self.figures,
-            calls=list(results.calls.itertuples()),
-            candidates=list(candidates.itertuples()),
-            strongest=list(strongest.itertuples()),
-            others=_packed(json.dumps(self._other_genes(results.genes.drop(in_tables)))),
-            explained=self._loci,
-            cautions=self._cautions,
+            index=_packed(json.dumps(index, separators=(",", ":"))),
+            sets=[] if sets is None else rows_of(sets[sets["q"] <= results.fdr].head(_MOST_SETS)),
+            explained=grouped(explained, lambda gene: results.home_of(gene.gene)),
+            paragraphs=paragraphs,
+            cautions=cautions,
             meanings={name: meaning for name, meaning in MEANINGS.items() if name in used},
-            n_tested=results.models["z"].count(),
-            n_tissues=results.models["context"].nunique(),
-            not_tested=results.models["status"].value_counts().drop("ok").to_dict(),
-            inflation=inflation(results.model_z),
+            counts=results.expression and _counts(results.expression),
             qc=[row for row in qc if row["step"] != WARNING],
             warnings=[row for row in qc if row["step"] == WARNING],
             run={name: list(_flattened(part)) for name, part in run.items()},
         )
-        room = MOST_BYTES - len(fill(loci=list(_within(loci, 0))).encode())
+        page = fill(loci=loci)
+        if (excess := len(page.encode()) - MOST_BYTES) <= 0:
+            return page
+        room = sum(len(locus.packed) for locus in loci) - excess - _LINK_BYTES * len(loci)
         return fill(loci=list(_within(loci, room)))
 
-    def _other_genes(self, genes: pd.DataFrame) -> list[list[str]]:
-        """The cells of the table that only a search shows."""
-        return [
-            [
-                *(gene.symbol, gene.gene, gene.block if isinstance(gene.block, str) else ""),
-                *(wording.pip_text(getattr(gene, f"{m}_pip")) for m in self.results.methods),
-                gene.context
-                if gene.status == "ok"
-                else f"Not tested: {wording.status_text(gene.status)}",
-                *(wording.z_text(gene.z), wording.log_p_text(gene.log10_p)),
-            ]
-            for gene in genes.itertuples()
-        ]
+
+def _counts(expression: ExpressionResults) -> dict[str, Any]:
+    """A gene with no eQTL has nothing to test, so it is not counted as lost."""
+    models = expression.models[expression.models["status"] != NO_EQTL]
+    statuses = expression.genes["status"]
+    return {
+        "models": len(models),
+        "tested": models["z"].count(),
+        "no_eqtl": len(expression.models) - len(models),
+        "not_tested": models["status"].value_counts().drop("ok").to_dict(),
+        "genes": (statuses == "ok").sum(),
+        "untested_genes": (~statuses.isin(["ok", NO_EQTL])).sum(),
+        "tissues": models["context"].nunique(),
+        "inflation": inflation(expression.model_z),
+    }
 
 
 def _packed(text: str) -> str:
-    return base64.b64encode(gzip.compress(text.encode(), compresslevel=6, mtime=0)).decode()
+    return base64.b64encode(gzip.compress(text.encode(), compresslevel=4, mtime=0)).decode()
 
 
 def _within(loci: list[LocusEntry], room: int) -> Iterator[LocusEntry]:
@@ -178,7 +223,12 @@ def index_page(summaries: list[dict[str, Any]], fdr: float, genes: pd.DataFrame)
     svg = to_svg(genome_figures.genes_by_traits(genes, traits)) if len(genes) else ""
     methods = [m for m in METHOD_NAMES if any(row[f"{m}_calls"] is not None for row in summaries)]
     return _TEMPLATES.get_template("index.html").render(
-        rows=summaries, methods=methods, fdr=fdr, n_genes=genes["gene"].nunique(), svg=svg
+        calls=genes.groupby("trait")["called"].sum().to_dict(),
+        rows=summaries,
+        methods=methods,
+        fdr=fdr,
+        n_genes=genes["gene"].nunique(),
+        svg=svg,
     )
 
 

@@ -1,57 +1,69 @@
 """Write one trait's page, and its figures as files."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from twasflow.results import genome_figures
+from twasflow.results.drawing import Figure
 from twasflow.results.figure_files import remove_figures, write_figure, write_text
-from twasflow.results.genome_figures import manhattan, qq, tissue_enrichment
 from twasflow.results.locus_figure import locus_figure
 from twasflow.results.page import Page, locus_name
-from twasflow.results.region import Region
 from twasflow.results.results import Results
+from twasflow.results.section import Section
+from twasflow.results.signals import LEAST_LISTED
 from twasflow.results.svg import side_by_side, to_svg
 
-# Weaker loci get their sentences alone, unless they have a call.
+# Later sections get their sentences alone, unless they have a call.
 MOST_FIGURES = 500
 
 
 def write_report(
     results: Results,
-    regions: Iterable[Region],
+    sections: Iterable[Section],
     summary: dict[str, Any],
     run: dict[str, Any],
     report: Path,
     figures: Path,
 ) -> None:
-    """`regions` are those of `results.loci`, in any order."""
+    """`sections` are those of `results.sections`, in any order."""
     page = Page(results)
     remove_figures(figures)
     figures.mkdir(parents=True, exist_ok=True)
-    overviews = {"manhattan": partial(manhattan, results), "qq": partial(qq, results)}
-    if results.tissues is not None:
-        overviews["tissues"] = partial(tissue_enrichment, results.trait, results.tissues)
-    for name, draw in overviews.items():
+    for name, draw in _overviews(results).items():
+        page.figures[name] = None
         with _skipped_on_failure(name):
-            page.figures[name] = to_svg(draw())
-            write_figure(figures / f"{name}.svg", page.figures[name])
-    to_draw = {*results.loci[:MOST_FIGURES], *results.calls["block"]}
-    for region in regions:
-        name, outcome, svgs = region.block.block, "not_drawn", []
-        if name in to_draw:
+            page.figures[name] = svg = to_svg(draw())
+            write_figure(figures / f"{name}.svg", svg)
+    to_draw = {*results.sections[:MOST_FIGURES], *map(results.home_of, results.calls["gene"])}
+    for section in sections:
+        outcome, svgs = "not_drawn", []
+        if section.name in to_draw:
             outcome = "failed"
-            with _skipped_on_failure(name):
-                columns = locus_figure(results, region)
+            with _skipped_on_failure(section.name):
+                columns = locus_figure(results, section)
                 outcome, svgs = "drawn", [to_svg(column) for column in columns]
-                write_figure(
-                    figures / "loci" / f"{locus_name(name)}.svg",
-                    side_by_side(columns, svgs),
-                )
-        page.add_locus(region, outcome, svgs)
+                path = figures / "loci" / f"{locus_name(section.name)}.svg"
+                write_figure(path, side_by_side(columns, svgs))
+        page.add(section, outcome, svgs)
     write_text(report, page.render(summary, run))
+
+
+def _overviews(results: Results) -> dict[str, Callable[[], Figure]]:
+    trait, overviews = results.trait, {}
+    if results.has_pips and (results.genes["pip"] >= LEAST_LISTED).any():
+        overviews["genes"] = partial(genome_figures.gene_probabilities, results)
+    if (sets := results.gene_sets) is not None:
+        overviews["gene_sets"] = partial(genome_figures.gene_set_figure, trait, sets, results.fdr)
+    if expression := results.expression:
+        overviews["manhattan"] = partial(genome_figures.manhattan, trait, expression)
+        overviews["qq"] = partial(genome_figures.qq, trait, expression)
+    if (tissues := results.tables.get("tissues")) is not None:
+        overviews["tissues"] = partial(genome_figures.tissue_enrichment, trait, tissues)
+    return dict(overviews)
 
 
 @contextmanager

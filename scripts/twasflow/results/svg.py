@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from html import escape
 
 import numpy as np
@@ -37,6 +38,7 @@ def _framed(title: str, width: float, height: float, content: str) -> str:
     )
 
 
+@lru_cache(maxsize=1 << 16)
 def _text(text: str) -> str:
     return escape(_NOT_IN_XML.sub(" ", text))
 

@@ -3,7 +3,10 @@
 import math
 import re
 
+import numpy as np
+
 from twasflow.data.panel import REASONS
+from twasflow.methods.fdr import minus_log10_p
 
 MISSING = "\N{EN DASH}"
 _MOST_NAMES = 8
@@ -12,6 +15,7 @@ _STATUSES = REASONS | {
     "low_coverage": "the GWAS and the genotypes cover under half of its prediction",
     "constant_prediction": "its prediction does not vary in the genotypes",
     "no_variants_in_block": "the genotypes have no variant in its block",
+    "no_model": "no panel has a model of it",
     "outside_blocks": "it lies outside the LD blocks",
 }
 
@@ -36,9 +40,28 @@ def z_text(z: float) -> str:
     return MISSING if math.isnan(z) else f"{round(z, 1) + 0.0:+.1f}"
 
 
-def listed(names: list[str]) -> str:
-    more = len(names) - _MOST_NAMES
-    return ", ".join(names[:_MOST_NAMES]) + (f" and {more} more" if more > 0 else "")
+def listed(names: list[str], most: int = _MOST_NAMES) -> str:
+    more = len(names) - most
+    return ", ".join(names[:most]) + (f" and {more} more" if more > 0 else "")
+
+
+def in_words(names: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def place_text(name: str) -> str:
+    """Of a chrom:start-stop, which may be one position."""
+    return re.sub(r":(\d+)-\1$", r":\1", name)
+
+
+def kilobases(bases: float) -> str:
+    return "under 1 kb" if bases < 1000 else f"{bases / 1000:,.0f} kb"
+
+
+def factor_text(log_odds: float) -> str:
+    """To two digits."""
+    factor = float(f"{math.exp(min(log_odds, 700)):.2g}")
+    return f"{factor:,.0f}" if 10 <= factor < 1e6 else f"{factor:.2g}"
 
 
 def counted(number: float, noun: str, plural: str | None = None) -> str:
@@ -58,6 +81,10 @@ def q_text(q: float) -> str:
 
 def p_text(p: float) -> str:
     return "<1e-300" if p < 1e-300 else log_p_text(math.log10(p))
+
+
+def p_of_z(z: float) -> str:
+    return log_p_text(-float(minus_log10_p(np.array(z))))
 
 
 def log_p_text(log10_p: float) -> str:

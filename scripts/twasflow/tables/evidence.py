@@ -8,6 +8,7 @@ import pandas as pd
 from twasflow.data.chromosomes import CHROMOSOMES
 from twasflow.data.gwas import LostHits
 from twasflow.methods.protocol import Findings, Tables
+from twasflow.tables.exports import per_allele
 from twasflow.tables.genes import Units, gene_tables
 from twasflow.tables.heritability import heritability_table
 from twasflow.tables.untested import SIGNAL_COLUMNS, at_signals, weighed_hits, with_neighbours
@@ -34,6 +35,7 @@ def evidence_tables(findings: Findings, tables: Tables, context: Context) -> Tab
     hits = at_signals(hits, signals, findings.catalogue.blocks)
     if "signals" in tables:
         made["signals"] = with_neighbours(signals, hits, context.genes)
+        made["evidence.eqtls"] = per_allele(tables["joint.eqtls"], context.units)
         made["heritability"] = heritability_table(
             tables, findings.background, _n_variants(findings), context.units.n_people
         )

@@ -30,6 +30,6 @@ def per_allele(eqtls: pd.DataFrame, units: Units) -> pd.DataFrame:
     )[[*_PUBLISHED, "model_row", "eqtl"]]
 
 
-def eqtl_effects_table(eqtls: pd.DataFrame, candidates: pd.Series) -> pd.DataFrame:
-    """The rows of evidence.eqtls for the genes in `candidates`."""
-    return eqtls.loc[eqtls["gene"].isin(candidates), _PUBLISHED].reset_index(drop=True)
+def eqtl_effects_table(eqtls: pd.DataFrame, candidates: pd.DataFrame) -> pd.DataFrame:
+    """The rows of evidence.eqtls for the genes of candidates.tsv."""
+    return eqtls.loc[eqtls["gene"].isin(candidates["gene"]), _PUBLISHED].reset_index(drop=True)

@@ -1,6 +1,5 @@
 """A finished run, read from its cache."""
 
-import difflib
 import os
 import re
 from collections.abc import Iterable
@@ -16,12 +15,13 @@ import pandas as pd
 from twasflow.data.background import Background
 from twasflow.data.catalogue import Catalogue
 from twasflow.data.chromosomes import normalise_chromosome
-from twasflow.data.genes import unversioned
 from twasflow.data.locus import Locus, Origin
 from twasflow.errors import InputError
-from twasflow.io.store import naming_damage, read_array, read_json, read_record, read_records
+from twasflow.io.frames import StoredFrames, trait_frames
+from twasflow.io.store import read_array, read_json, read_record, read_records
 from twasflow.methods.protocol import LearningMethod, Skipped, find_method
 from twasflow.methods.twas import TwasBlock
+from twasflow.results.names import NameIndex
 from twasflow.tables.traits import across_traits
 from twasflow.workflow.graph import Plan
 from twasflow.workflow.launch import read_config
@@ -29,6 +29,14 @@ from twasflow.workflow.loci import Pack, read_background, read_catalogue
 from twasflow.workflow.stamps import Stamps, made_since
 
 _POSITION = re.compile(r"(\w+):(\d[\d,]*)")
+
+
+def parse_position(text: str) -> tuple[str, int] | None:
+    """Of a chrom:pos."""
+    match = _POSITION.fullmatch(text)
+    if not match:
+        return None
+    return normalise_chromosome(match[1]) or match[1], int(match[2].replace(",", ""))
 
 
 @dataclass(frozen=True)
@@ -63,13 +71,18 @@ class TraitRun:
     def background(self) -> Background:
         return read_background(self._files["backgrounds"])
 
-    def table(self, name: str, columns: list[str] | None = None) -> pd.DataFrame:
+    def frames(self) -> StoredFrames:
+        """The trait's tables by name, each read once."""
+        return trait_frames(self._files)
+
+    def table(self, name: str) -> pd.DataFrame:
         """As NAME.tsv, in full precision. Tables of models and genes are indexed by model."""
-        folders = (self._files[key] for key in ("gene_frames", "frames") if key in self._files)
-        paths = [Path(folder, f"{name}.parquet") for folder in folders]
-        path = next(filter(Path.exists, paths), paths[-1])
-        with naming_damage(path):
-            return pd.read_parquet(path, columns=columns)
+        frames = self.frames()
+        if name not in frames:
+            raise InputError(
+                f"The trait has no table {name!r}. It has {', '.join(sorted(frames))}."
+            )
+        return frames[name]
 
     def priors(self, method: str) -> dict[str, Any]:
         return read_json(self._files[f"{method}_priors"])
@@ -114,7 +127,8 @@ class TraitRun:
         """The home block of a gene, or the block that holds a variant or a chrom:pos."""
         if place := self.find_place(what):
             return self.block_at(place)
-        home = self.find_gene(what.strip())["home"]
+        models = self.catalogue.models
+        home = models["home"][models["gene"] == NameIndex(models).one(what.strip())].iloc[0]
         if home < 0:
             raise InputError(f"{what} lies in none of the blocks.")
         return int(home)
@@ -123,11 +137,10 @@ class TraitRun:
         """Of a variant of the genotypes, or of a chrom:pos."""
         what, variants = what.strip(), self.catalogue.variants
         found = variants[variants["id"].isin([what, what.lower()])]
-        if found.empty and (match := _POSITION.fullmatch(what)):
-            chrom, position = normalise_chromosome(match[1]), int(match[2].replace(",", ""))
-            found = variants[(variants["pos"] == position) & (variants["chrom"] == chrom)]
+        if found.empty and (place := parse_position(what)):
+            found = variants[(variants["pos"] == place[1]) & (variants["chrom"] == place[0])]
             if found.empty:
-                return Place(what, chrom or match[1], position, -1)
+                return Place(what, *place, -1)
         if found.empty:
             return None
         first = found.iloc[0]
@@ -140,26 +153,6 @@ class TraitRun:
         if not inside.any():
             raise InputError(f"{place.name} lies in none of the blocks.")
         return int(inside.idxmax())
-
-    def find_gene(self, name: str) -> pd.Series:
-        """A model of the gene that an id, a symbol or a model's id names, in that order."""
-        models = self.catalogue.models
-        spellings = [name, unversioned(name)]
-        for exact in (True, False):
-            for column in ("gene", "symbol", "model"):
-                names = models[column] if exact else models[column].str.lower()
-                matches = models[names.isin(spellings if exact else map(str.lower, spellings))]
-                genes = matches["gene"].unique().tolist()
-                if len(genes) == 1:
-                    return matches.iloc[0]
-                if genes:
-                    raise InputError(f"{name} names several genes. Give one of {', '.join(genes)}.")
-        symbols = {symbol.upper(): symbol for symbol in models["symbol"].unique()}
-        close = [symbols[match] for match in difflib.get_close_matches(name.upper(), symbols)]
-        raise InputError(
-            f"The run has no gene or variant {name!r}: it is not on the chosen chromosomes, or is "
-            "known by another name." + (f" Similar names: {', '.join(close)}." if close else "")
-        )
 
 
 class Run:
@@ -203,7 +196,7 @@ class Run:
         origin = Origin(
             catalogue=results.catalogue,
             z=results.z,
-            model_p=results.table("twas", ["p"])["p"],
+            model_p=results.table("twas")["p"],
             fdr=self.plan.settings.fdr,
             options={name: self.plan.options(name, analysis) for name in methods},
             priors={name: results.priors(name) for name in learners},

@@ -413,8 +413,9 @@ class Plan:
                 "signals",
                 "candidates",
                 *["gene_sets"] * bool(self.settings.gene_sets),
+                *["eqtl_effects"] * (not of_signals),
             ]
-        return [f"{name}.tsv" for name in tables]
+        return [*(f"{name}.tsv" for name in tables), "methods.md"]
 
     def tables_of(self, trait: str) -> list[str]:
         if trait in self.settings.signal_traits:

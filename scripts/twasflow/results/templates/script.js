@@ -1,26 +1,6 @@
-"use strict";
+// Unpacks, filters and finds its way about the page.
 
-const MOST_OTHER_GENES = 100;
-const collator = new Intl.Collator("en", { numeric: true });
 const all = (selector) => [...document.querySelectorAll(selector)];
-
-// Missing numbers come last in either direction.
-function sortBy(heading) {
-  const body = heading.closest("table").tBodies[0];
-  const numeric = heading.classList.contains("n");
-  const sign = heading.ariaSort === "ascending" ? -1 : 1;
-  for (const other of heading.parentElement.children) other.ariaSort = null;
-  heading.ariaSort = sign > 0 ? "ascending" : "descending";
-  const keyed = [...body.rows].map((row) => {
-    const cell = row.cells[heading.cellIndex];
-    return { row, key: numeric ? parseFloat(cell.dataset.value) : cell.textContent };
-  });
-  keyed.sort(({ key: a }, { key: b }) =>
-    numeric ? isNaN(a) - isNaN(b) || sign * (a - b) || 0 : sign * collator.compare(a, b),
-  );
-  body.replaceChildren(...keyed.map(({ row }) => row));
-}
-
 const unpacked = new WeakMap();
 
 function unpack(element, use) {
@@ -34,74 +14,77 @@ function unpack(element, use) {
 
 function fillLocus(locus) {
   if (!locus.open || !locus.dataset.packed) return;
-  return unpack(locus, (html) => (locus.querySelector(".unpacked").innerHTML = html));
+  return unpack(locus, (html) => {
+    const place = locus.querySelector(".unpacked");
+    place.innerHTML = html;
+    offerSaving(place);
+  });
 }
 
-// A word is part of the text, a chromosome as in chr22, or a position as in 22:39,480,000.
-function matches(text, word) {
-  const place = /^(chr)?(\d+|x)(?::([\d,]+))?$/.exec(word);
-  if (!place || !(place[1] || place[3])) return text.includes(word.replace(/^chr(?=(\d+|x):)/, ""));
-  const [, chrom, start, stop] = /(?:^|\s)(\d+|x):(\d+)-(\d+)/.exec(text) ?? [];
-  if (!chrom) return text.includes(word);
-  const digits = place[3]?.replaceAll(",", "") ?? "";
-  return chrom === place[2] && (start.startsWith(digits) || (+start <= +digits && +digits < +stop));
-}
-
-function textOf(item) {
-  const parts = [...(item.cells ?? [item.querySelector("summary")])];
-  return [...parts.map((part) => part.textContent), item.dataset.words ?? ""].join(" ");
-}
-
-// These rows are too many for the page, so only those that match are made.
-async function listOthers(table, wanted, searching) {
-  const rows = searching ? await unpack(table, JSON.parse) : [];
-  const found = rows.filter((cells) => wanted(cells.join(" ")));
-  const headings = table.tHead.rows[0].cells;
-  table.tBodies[0].replaceChildren();
-  for (const cells of found.slice(0, MOST_OTHER_GENES)) {
-    const row = table.tBodies[0].insertRow();
-    cells.forEach((text, column) => {
-      Object.assign(row.insertCell(), { textContent: text, className: headings[column].className });
+// The genes are too many for the page, so only those that match get a row.
+function listOthers(table, index, genes) {
+  const headings = [...table.tHead.rows[0].cells];
+  const body = document.createElement("tbody");
+  for (const at of genes) {
+    const { names, place, cells, explained } = index.genes[at];
+    const row = body.appendChild(document.createElement("tr"));
+    const values = [names[0], names[1], place ? `${place[0]}:${place[1]}-${place[2]}` : "", ...cells];
+    headings.forEach((heading, column) => {
+      const [text, value] = [values[column] ?? ""].flat();
+      const cell = Object.assign(row.insertCell(), { textContent: text, className: heading.className });
+      cell.dataset.value = value ?? "";
     });
-    const locus = `chr${cells[2].replace(":", "_")}`;
-    if (document.getElementById(locus)) {
-      const link = { href: `#${locus}`, id: `gene-${cells[1]}`, textContent: cells[0] };
+    if (explained) {
+      const link = { href: `#gene-${at}`, id: `other-${at}`, textContent: names[0] };
       row.cells[0].replaceChildren(Object.assign(document.createElement("a"), link));
     }
   }
-  return [found.length, rows.length];
+  for (const heading of headings) heading.ariaSort = null;
+  table.tBodies[0].replaceWith(body);
+}
+
+// Returns how many are left.
+function show(items, wanted) {
+  items.forEach((item, at) => (item.hidden = !wanted(item, at)));
+  return items.filter((item) => !item.hidden).length;
 }
 
 async function filter(input) {
   const query = input.value;
-  const words = query.toLowerCase().split(/\s+/).filter(Boolean);
-  const wanted = (text) => words.every((word) => matches(text.toLowerCase(), word));
-  const targets = input.dataset.filters.split(" ").map((id) => document.getElementById(id));
-  let [shown, total] = [0, 0];
-  for (const target of targets.filter(Boolean)) {
-    let counts;
-    if (target.dataset.packed) {
-      if (words.length) await unpack(target, JSON.parse);
-      if (input.value !== query) return;
-      counts = await listOthers(target, wanted, words.length);
-    } else {
-      const items = [...(target.tBodies?.[0] ?? target).children];
-      for (const item of items) item.hidden = !wanted(textOf(item));
-      counts = [items.filter((item) => !item.hidden).length, items.length];
-    }
-    target.closest(".searched")?.toggleAttribute("hidden", !counts[0]);
-    [shown, total] = [shown + counts[0], total + counts[1]];
+  const [searching, main] = [Boolean(query.trim()), document.querySelector("main")];
+  const say = (text) => (input.nextElementSibling.value = searching ? text : "");
+  if (input.dataset.filters === "traits") {
+    const [rows, words] = [all("#traits tbody tr"), wordsOf(query)];
+    const named = (row) => words.some((word) => row.cells[0].textContent.toLowerCase().includes(word));
+    return say(`${show(rows, (row) => !searching || named(row))} of ${rows.length}`);
   }
-  input.nextElementSibling.value = words.length ? `${shown} of ${total}` : "";
+  const index = searching && (await unpack(main, (text) => prepare(JSON.parse(text))));
+  if (input.value !== query) return;
+  const found = index && search(index, query);
+  let note = found?.part ? `, by the start of their names` : "";
+  if (found?.unknown?.length) note = `. Not found: ${found.unknown.join(", ").toUpperCase()}`;
+  if (input.dataset.filters === "locus-list") {
+    const loci = all(".locus");
+    return say(`${show(loci, (_, at) => !found || found.sections.has(at))} of ${loci.length}${note}`);
+  }
+  const [rows, others] = [all("#shortlist tbody tr"), document.getElementById("others")];
+  const left = show(rows, (row) => !found || found.genes.has(+row.dataset.gene));
+  const listed = new Set(rows.map((row) => +row.dataset.gene));
+  const rest = found ? [...found.genes].filter((at) => !listed.has(at)).sort((a, b) => a - b) : [];
+  listOthers(others, index, rest);
+  rows[0]?.closest(".searched").toggleAttribute("hidden", !left);
+  others.closest(".searched").toggleAttribute("hidden", !rest.length);
+  say(found && `${found.genes.size} of ${index.genes.length} genes${note}`);
 }
 
 async function arrive() {
   const target = document.getElementById(location.hash.slice(1));
   if (!target) return;
-  if (target.classList.contains("locus")) {
-    if (target.hidden) await filter(Object.assign(all("#loci input")[0], { value: "" }));
-    target.open = true;
-    await fillLocus(target);
+  const locus = target.closest(".locus");
+  if (locus) {
+    if (locus.hidden) await filter(Object.assign(all("#loci input")[0], { value: "" }));
+    locus.open = true;
+    await fillLocus(locus);
   }
   const title = target.querySelector(":scope > summary") ?? Object.assign(target, { tabIndex: -1 });
   title.focus({ preventScroll: true });
@@ -126,9 +109,10 @@ async function restore() {
   if (link && !link.closest("nav")) scrollBy(0, link.getBoundingClientRect().top - state.top);
 }
 
+offerSaving(document);
 all("a").forEach((link, number) => (link.id ||= `link-${number}`));
 document.addEventListener("click", (event) => {
-  const heading = event.target.closest(".sortable th");
+  const heading = event.target.closest("thead th");
   if (heading) sortBy(heading);
   const link = event.target.closest("a");
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;

@@ -17,7 +17,8 @@ from twasflow.tables.calls import (
     with_expression,
     with_lost_leads,
 )
-from twasflow.tables.candidates import find_candidates
+from twasflow.tables.candidates import find_candidates, listed
+from twasflow.tables.exports import eqtl_effects_table
 from twasflow.workflow.gene_results import publish, qc_table
 
 
@@ -50,5 +51,7 @@ def run(
         weighed = with_lost_leads(signals, expression["evidence.lost"])
         found = find_candidates(weighed, evidence, weights)
         made |= verdict_tables(found, signals, expression, fdr)
+        candidates = listed(found.candidates)
+        made["eqtl_effects"] = eqtl_effects_table(frame("evidence.eqtls"), candidates)
         made["qc"] = pd.concat([made["qc"], qc_table(qc)], ignore_index=True)
-    publish(made, read_json(Path(frames, "counts.json")), tables, gene_frames, summary)
+    publish(made, read_json(Path(frames, "counts.json")), tables, gene_frames, summary, frames)

@@ -1,19 +1,59 @@
 """`twasflow explain` and `twasflow plot`: one gene, variant or position of a finished run."""
 
+import math
 from pathlib import Path
 
-import numpy as np
+import pandas as pd
 
-from twasflow.data.genes import unversioned
 from twasflow.errors import InputError
-from twasflow.results import explanation
-from twasflow.results.cautions import MEANINGS, gene_cautions, locus_cautions
+from twasflow.results import answers
 from twasflow.results.export import SUFFIXES, save
-from twasflow.results.locus_figure import locus_figure
-from twasflow.results.region import Marker, Region, Row
-from twasflow.workflow.finished import Place, Run
+from twasflow.results.locus_figure import Asked, locus_figure
+from twasflow.results.locus_text import about_lost, about_place, about_signal, about_untested_hit
+from twasflow.results.names import gene_names
+from twasflow.results.results import Results
+from twasflow.results.rows import Row, known, rows_of
+from twasflow.results.section import Section
+from twasflow.results.signals import Marker
+from twasflow.workflow.finished import Run, parse_position
 from twasflow.workflow.jobs.reading import Reader
+from twasflow.workflow.jobs.region_reading import RegionReader
 from twasflow.workflow.keys import file_name
+
+# Without blocks, a place goes with the locus of a signal this near.
+_NEAR_BASES = 1_000_000
+# A variant or a chrom:pos: its chromosome, its marker, and the paragraphs on it.
+_Found = tuple[str, Marker, list[str]]
+
+
+def _in_gwas(regions: RegionReader, what: str) -> _Found | None:
+    results, expression, name = regions.results, regions.expression, what.lower()
+    lost = results.tables["evidence.lost"]
+    for hit in rows_of(lost[lost["variant"].str.lower() == name]):
+        return hit.chrom, Marker(hit.variant, hit.pos, hit.z), [about_lost(hit)]
+    if place := regions.run.find_place(what):
+        z = regions.run.z[place.row] if place.row >= 0 else math.nan
+        marker = Marker(place.name, int(place.pos), float(z))
+        return place.chrom, marker, about_place(results, place.chrom, marker)
+    # Where the GWAS gives no positions, only a panel places a variant that the genotypes lack.
+    for hit in (hit for hit in expression.untested_hits if hit.variant.lower() == name):
+        return hit.chrom, Marker(hit.variant, hit.pos, hit.z), [about_untested_hit(expression, hit)]
+    return None
+
+
+def _among_signals(results: Results, what: str) -> _Found | None:
+    name, position = what.lower(), parse_position(what)
+    for signal in results.signals.values():
+        chrom, lead = signal.chrom, signal.lead
+        if lead.variant.lower() == name or position == (chrom, lead.pos):
+            return chrom, lead, about_place(results, chrom, lead)
+        if name in map(str.lower, signal.credible_set):
+            text = f"{what} is in the credible set of the signal at {lead.variant}."
+            return chrom, lead, [text, about_signal(signal)]
+    if not position:
+        return None
+    marker = Marker(what, position[1], math.nan)
+    return position[0], marker, about_place(results, position[0], marker)
 
 
 class Question:
@@ -21,85 +61,72 @@ class Question:
         trait, what = run.trait_name(trait), what.strip()
         # Refuses a run that is not finished.
         run.trait(trait)
-        reader = Reader(run.plan.trait_files(trait), **run.plan.report_settings(trait))
-        cache = reader.run
-        self._results, self._folder = reader.results, Path(run.plan.settings.outdir, trait)
-        self._gene: Row = None
-        self._marker: Marker | None = None
-        # What the results do not say of it.
-        self._note = ""
-        lost = cache.table("evidence.lost")
-        if hit := next(lost[lost["variant"].str.lower() == what.lower()].itertuples(), None):
-            self._name, self._marker = hit.variant, Marker(hit.variant, hit.pos, hit.z)
-            self._note = explanation.about_lost(self._marker, hit.reason)
-            block = cache.block_at(Place(hit.variant, hit.chrom, hit.pos, -1))
-        elif place := cache.find_place(what) or self._lacking(what):
-            z = cache.z[place.row] if place.row >= 0 else np.nan
-            self._name, block = place.name, cache.block_at(place)
-            self._marker = Marker(place.name, int(place.pos), float(z))
+        self._reader = Reader(run.plan.trait_files(trait), **run.plan.report_settings(trait))
+        self._results, self._folder = self._reader.results, Path(run.plan.settings.outdir, trait)
+        # What is said of a place that was asked for.
+        self._of_place: list[str] = []
+        regions = self._reader.regions
+        if found := _in_gwas(regions, what) if regions else _among_signals(self._results, what):
+            chrom, place, self._of_place = found
+            self._asked, self._name = Asked(place=place), place.variant
+            self._section = self._section_at(chrom, place.pos)
+            if self._section is None:
+                raise InputError(f"{what} lies in none of the blocks.")
         else:
-            model, genes = cache.find_gene(what), self._results.genes
-            self._gene = next(genes[genes["gene"] == model["gene"]].itertuples())
-            self._name, block = model["symbol"], model["home"]
-            hits = self._results.untested
-            if block < 0 and len(named := hits.loc[hits["gene"] == model["gene"], "block"]):
-                # Nothing places the gene but the hit that it weighs.
-                block = self._results.block_rows[named.iloc[0]].Index
-        self._region: Region | None = None
-        if block >= 0 and cache.catalogue.blocks.loc[block, "has_window"]:
-            name = self._results.blocks.loc[block, "block"]
-            self._region = reader.region(name, self._gene and self._gene.gene)
+            gene = self._find_gene(what)
+            self._asked, self._name = Asked(gene=gene), gene.symbol
+            self._section = self._section_of(gene)
 
-    def _lacking(self, what: str) -> Place | None:
-        """A gene that no panel has."""
-        bodies, genes = self._results.bodies, self._results.genes
-        names = [what.casefold(), unversioned(what).casefold()]
-        own, known = (
-            table[
-                table["gene"].str.casefold().isin(names)
-                | table["symbol"].str.casefold().isin(names)
-            ]
-            for table in (genes, bodies)
+    def _find_gene(self, what: str) -> Row:
+        """Its row of genes.tsv, or else its body."""
+        gene = gene_names(self._results.tables).one(what)
+        bodies: pd.DataFrame = self._results.tables["evidence.bodies"]
+        return self._results.gene_rows.get(gene) or rows_of(bodies[bodies["gene"] == gene])[0]
+
+    def _section_of(self, gene: Row) -> Section | None:
+        """A tested gene's own block has its expression. Any other gene goes by its signal."""
+        results, expression = self._results, self._results.expression
+        best = expression and expression.best.get(gene.gene)
+        name = best.block if best and best.status == "ok" else results.home_of(gene.gene)
+        if not name and expression:
+            # Nothing may place the gene but a hit that it weighs.
+            name = next(
+                (hit.block for hit in expression.untested_hits if hit.gene == gene.gene), None
+            )
+        if name:
+            return self._reader.section(name, gene.gene)
+        return (
+            self._section_at(gene.chrom, int(gene.start + gene.stop) // 2)
+            if known(gene.start)
+            else None
         )
-        if len(own) or known.empty:
-            return None
-        gene = known.iloc[0]
-        self._note = f"{gene['symbol']} could not be tested: no panel has a model of it."
-        return Place(gene["symbol"], gene["chrom"], (gene["start"] + gene["stop"]) // 2, -1)
 
-    def explain(self) -> list[str]:
-        """Paragraphs: on what was asked, then on its locus and the other genes there."""
-        results, region, gene = self._results, self._region, self._gene
-        if region is None:
-            return [self._nowhere()]
-        if self._marker:
-            first = self._note or explanation.about_place(region, self._marker)
-        else:
-            first = explanation.about_gene(results, region, gene)
-        others = [g for g in region.genes if g.gene in region.evidence and not g.asked]
-        cautions = locus_cautions(results, region)
-        cautions += gene_cautions(results, region, gene) if gene else []
-        return [
-            first,
-            *explanation.about_locus(results, region),
-            *(explanation.about_gene(results, region, other) for other in others),
-            *dict.fromkeys(f"Caution: {MEANINGS[caution.name]}" for caution in cautions),
-        ]
+    def _section_at(self, chrom: str, position: int) -> Section | None:
+        if expression := self._results.expression:
+            blocks = expression.block_rows.values()
+            inside = (b.block for b in blocks if b.chrom == chrom and b.start <= position < b.stop)
+            return next(map(self._reader.section, inside), None)
+        signals = self._results.signals_on.get(chrom, [])
+        nearest = min(signals, key=lambda signal: abs(signal.lead.pos - position), default=None)
+        if nearest and abs(nearest.lead.pos - position) <= _NEAR_BASES:
+            return self._reader.section(nearest.locus)
+        return Section(f"{chrom}:{position}-{position}", [], None)
+
+    def explain(self, long: bool = False) -> list[str]:
+        """Paragraphs. The long answer goes on to the locus and the other genes there."""
+        if gene := self._asked.gene:
+            return answers.of_gene(self._results, gene, self._section, long)
+        assert self._section
+        return answers.of_place(self._results, self._of_place, self._section, long)
 
     def plot(self, output: Path | None) -> Path:
-        """The default output lies outside figures/, which the workflow replaces as a whole."""
         if output and output.suffix.lower() not in SUFFIXES:
             raise InputError(
                 f"{output}: the figure's name must end in one of {', '.join(SUFFIXES)}."
             )
-        if self._region is None:
-            raise InputError(f"There is no locus to draw. {self._nowhere()}")
+        if self._section is None:
+            raise InputError(f"There is no locus to draw: {self._name} lies in none of the blocks.")
         name = file_name(self._name.replace("-", "_").replace(":", "_"))
         output = output or self._folder / "plots" / f"{name}.svg"
-        save(locus_figure(self._results, self._region, self._marker), output)
+        save(locus_figure(self._results, self._section, self._asked), output)
         return output
-
-    def _nowhere(self) -> str:
-        if self._gene:
-            return explanation.untested(self._gene)
-        return f"{self._name} lies in a block where the genotypes have no variant."

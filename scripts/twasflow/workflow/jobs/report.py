@@ -20,6 +20,6 @@ def run(
 ) -> None:
     """`cache` has the files that the tables were made from."""
     reader = Reader(cache | {"gene_frames": gene_frames}, **settings)
-    regions = map(reader.region, reader.results.loci)
+    sections = map(reader.section, reader.results.sections)
     facts = read_json(summary), read_json(record)
-    write_report(reader.results, regions, *facts, Path(report), Path(figures))
+    write_report(reader.results, sections, *facts, Path(report), Path(figures))

@@ -1,0 +1,53 @@
+"""What is exported gives our own results by the plain formulas."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import logsumexp, softmax
+
+
+def read(folder, name):
+    return pd.read_csv(folder / f"{name}.tsv", sep="\t")
+
+
+@pytest.fixture(scope="module")
+def height(height_run):
+    return height_run / "results" / "height"
+
+
+def test_the_bayes_factors_give_the_five_hypotheses(height):
+    """By a sum over every pair of variants. benchmarks/coloc_peer.py asks coloc itself."""
+    signals = read(height, "signal_bayes_factors").groupby(["block", "signal"])
+    eqtls = read(height, "eqtl_bayes_factors").groupby("comparison")
+    rows = read(height, "coloc").query("status == 'ok'")
+    assert len(signals) == len(read(height, "signals"))
+    assert rows["pp4"].max() > 0.8
+    assert rows["pp3"].max() > 0.8
+    for row in rows.itertuples():
+        own = signals.get_group((row.block, row.signal)), eqtls.get_group(row.comparison)
+        sides = [side.set_index("variant")["log_bayes"] for side in own]
+        variants = sides[0].index.union(sides[1].index)
+        both = np.array([side.reindex(variants, fill_value=0) for side in sides])
+        trait, eqtl = both[:, ~np.isnan(both[1])] + np.log(1e-4)
+        pairs, same = trait[:, None] + eqtl, np.eye(len(trait), dtype=bool)
+        together = logsumexp(pairs[same]) + np.log(5e-6 / 1e-8)
+        apart = logsumexp(np.where(same, -np.inf, pairs))
+        expected = softmax([0, logsumexp(trait), logsumexp(eqtl), apart, together])
+        assert [row.pp0, row.pp1, row.pp2, row.pp3, row.pp4] == pytest.approx(expected, abs=1e-6)
+
+
+def test_a_lone_eqtl_has_the_effect_that_the_gwas_gives_it(height, real_data):
+    """Where nothing is taken out: the sign and the unit, against the GWAS's own file."""
+    gwas = pd.read_csv(real_data / "gwas" / "ukb_height_chr22.fastGWA.gz", sep="\t")
+    rows = read(height, "eqtl_effects").merge(gwas, left_on="variant", right_on="SNP")
+    rows["BETA"] *= np.where(rows["A1"] == rows["effect_allele"], 1, -1)
+    same = rows[
+        (rows["trait_beta"] / rows["trait_se"]).abs().sub((rows["BETA"] / rows["SE"]).abs()).abs()
+        < 0.3
+    ]
+    same = same[(same["BETA"] / same["SE"]).abs() > 3]
+    assert len(same) >= 5
+    ratio = same["trait_beta"] / same["BETA"]
+    # The file's unit is its own, so the ratio is one positive number.
+    assert (ratio > 0).all()
+    assert ratio.std() < 0.15 * ratio.mean()
