@@ -18,13 +18,14 @@ from twasflow.methods.outliers import any_suspect, contradictions
 
 # A variant that has this share of the information is left as it is.
 _WHOLE = 0.99
-_MOST_NEIGHBOURS = 12
+# Variants are completed in runs, from the run's variants and a flank on each side.
+_RUN, _FLANK, _MOST_NEIGHBOURS = 160, 80, 12
 # The best of some hundred unlinked neighbours has this chi-square in the reference.
 _BY_CHANCE = 12
 _LEAST_GAIN = 0.002
 # What variants that are twins in a reference differ by in a GWAS.
 _TWIN_VARIANCE = 0.01
-# A weaker z-score leads no signal, so it can do harm only by being passed on to its neighbours.
+# Among weaker z-scores, a wrong one does no harm by being passed on.
 _WORTH_CHECKING = 4.0
 
 
@@ -66,15 +67,18 @@ def complete_pool(pool: Pool, wanted: np.ndarray) -> Completion:
     own = np.ones(count, np.float32)
     chosen = np.zeros((count, _MOST_NEIGHBOURS), np.int32)
     borrowed = np.zeros(chosen.shape, np.float32)
-    for start in range(0, count, CONSTANTS.tile_variants):
-        core = slice(start, start + CONSTANTS.tile_variants)
-        if not (partial[core].any() or (np.abs(pool.z[core]) > _WORTH_CHECKING).any()):
+    for start in range(0, count, _RUN):
+        core, near = (
+            slice(start, start + _RUN),
+            slice(max(start - _FLANK, 0), start + _RUN + _FLANK),
+        )
+        is_strong = (np.abs(pool.z[near]) > _WORTH_CHECKING).any()
+        if not (is_strong or partial[core].any()):
             continue
-        near = slice(max(start - CONSTANTS.flank_variants, 0), core.stop + CONSTANTS.flank_variants)
         stretch = _Stretch(pool, tested, near)
         inside = np.zeros(len(stretch.z), bool)
         inside[start - near.start : core.stop - near.start] = True
-        contradicting = stretch.outliers()
+        contradicting = stretch.outliers() if is_strong else np.zeros_like(inside)
         outliers[core] = contradicting[inside]
         if len(targets := np.flatnonzero(inside & partial[near] & ~contradicting)):
             rows = targets + near.start

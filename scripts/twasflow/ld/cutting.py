@@ -4,7 +4,7 @@ import numpy as np
 from scipy.ndimage import minimum_filter1d
 
 from twasflow.data.blocks import MEAN_BLOCK_BASES
-from twasflow.ld.source import LdSource
+from twasflow.ld.source import NEARBY_PEOPLE, LdSource
 
 # Borders are chosen among common variants, one for each step at most.
 _COMMON, _STEP_BASES = 0.05, 1000
@@ -24,11 +24,11 @@ def markers_of(positions: np.ndarray, frequencies: np.ndarray) -> np.ndarray:
 
 def ld_across(source: LdSource, rows: np.ndarray) -> np.ndarray:
     """For each variant: the sum of r squared between those before it and those from it on."""
-    changes = np.zeros(len(rows) + 1)
+    changes, chance = np.zeros(len(rows) + 1), _BY_CHANCE / min(source.n_people, NEARBY_PEOPLE)
     for start in range(0, len(rows), _REACH):
         own = rows[start : start + 2 * _REACH]
         squares = source.nearby(own)(slice(_REACH), slice(None)) ** 2
-        squares = np.tril(np.triu(np.maximum(squares - _BY_CHANCE / source.n_people, 0), 1), _REACH)
+        squares = np.tril(np.triu(np.maximum(squares - chance, 0), 1), _REACH)
         # A pair crosses every border after its first variant, up to its second.
         changes[start + 1 :][: len(squares)] += squares.sum(axis=1)
         changes[start + 1 :][: len(own)] -= squares.sum(axis=0)

@@ -13,9 +13,8 @@ import numpy as np
 from twasflow.data.ld import Ld, from_covariance
 from twasflow.io.genotypes import Genotypes
 from twasflow.ld.factor import compact, cross_products, filled, from_genotypes, suits_kernels
-from twasflow.ld.source import Nearby
+from twasflow.ld.source import NEARBY_PEOPLE, Nearby
 
-_NEARBY_PEOPLE = 2000
 # Neighbouring genes share their variants, which are read and held in runs of this many.
 _RUN, _RUNS_HELD = 128, 256
 _GENOTYPES_PER_READ = 20_000_000
@@ -172,7 +171,7 @@ class GenotypeLd:
 
     def _sample(self, rows: np.ndarray) -> np.ndarray:
         """Variants by some of the people, centred and of unit length."""
-        people = slice(None, None, -(-self.n_people // _NEARBY_PEOPLE))
+        people = slice(None, None, -(-self.n_people // NEARBY_PEOPLE))
         sample = np.vstack(
             [
                 filled(self._genotypes.read(rows[group])[:, people], self._means[rows[group]])

@@ -9,7 +9,8 @@ import numpy as np
 from twasflow.data.ld import Ld
 from twasflow.io.store import read_json
 
-# The correlations of two ranges of some variants.
+# The correlations of two ranges of some variants, from this many people at most.
+NEARBY_PEOPLE = 2000
 Nearby = Callable[[slice, slice], np.ndarray]
 
 

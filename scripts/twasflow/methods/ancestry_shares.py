@@ -19,6 +19,8 @@ _CAP = 20
 _ROUNDING = 0.003
 # The error in a share, when a variant's N is that of some ancestries exactly.
 _SHARE_ERROR = 0.015
+# What a reference's sampling, and imputation, leave a variant's information off by.
+_INFORMATION_ERROR = 0.06
 _ROUNDS = 20
 
 
@@ -45,13 +47,9 @@ def fit_mixture(
     given: np.ndarray | None = None,
 ) -> Mixture | None:
     """None if too few frequencies are known. Both arrays are the GWAS's, by variant."""
-    known = ~np.isnan(frequency) & (members.rows >= 0).all(axis=0)
-    known &= np.abs(members.frequencies.mean(axis=0) - 0.5) < 0.5 - _COMMON
-    if np.count_nonzero(known) < _ENOUGH or np.ptp(frequency[known]) == 0:
+    rows = _with_everyone(frequency, tested, members)
+    if not len(rows) or np.ptp(frequency[rows]) == 0:
         return None
-    # A variant with fewer people may lack an ancestry.
-    rows = np.flatnonzero(known & (tested >= 0.98 * np.quantile(tested[known], 0.95)))
-    rows = rows[:: len(rows) // _SAMPLE + 1]
     theirs, ours, variances = (
         frequency[rows],
         members.frequencies[:, rows],
@@ -83,6 +81,32 @@ def fit_mixture(
     return min(map(fitted, (False, True)), key=lambda each: each.misfit)
 
 
+def information_shares(se: np.ndarray, tested: np.ndarray, members: Members) -> np.ndarray | None:
+    """The shares that make up 1 / se² from the references' variances, if any do."""
+    if not len(rows := _with_everyone(se, tested, members)):
+        return None
+    design = (members.variances[:, rows] * se[rows] ** 2).T
+    design /= np.median(design)
+    fit = least_squares(
+        lambda sizes: np.log(design @ sizes),
+        np.full(len(members.names), 1 / len(members.names)),
+        bounds=(_LEAST_SHARE, np.inf),
+        loss="cauchy",
+        f_scale=_INFORMATION_ERROR,
+    )
+    return fit.x / fit.x.sum() if np.median(np.abs(fit.fun)) < _INFORMATION_ERROR else None
+
+
+def _with_everyone(values: np.ndarray, tested: np.ndarray, members: Members) -> np.ndarray:
+    """A sample of the common variants that have a value, and no ancestry missing. Or none."""
+    known = ~np.isnan(values) & (members.rows >= 0).all(axis=0)
+    known &= np.abs(members.frequencies.mean(axis=0) - 0.5) < 0.5 - _COMMON
+    if np.count_nonzero(known) < _ENOUGH:
+        return np.empty(0, int)
+    rows = np.flatnonzero(known & (tested >= 0.98 * np.quantile(tested[known], 0.95)))
+    return rows[:: len(rows) // _SAMPLE + 1]
+
+
 def _sampling_variance(
     parts: np.ndarray, variances: np.ndarray, n_people: np.ndarray
 ) -> np.ndarray:
@@ -107,21 +131,22 @@ def find_attendance(
     members: Members,
     n_people: np.ndarray,
     mixture: Mixture,
-    of_information: bool = False,
+    shares: np.ndarray,
+    of_information: bool,
 ) -> Attendance:
     """Which ancestries each variant was tested in: the posterior mean over all their subsets.
 
     It has either all the people of a subset, or an even part of them. How often each of those
     happens is learned from the variants themselves. `tested` is a share of the people, or else
-    `of_information`, as a standard error gives it.
+    `of_information`, as a standard error gives it. `shares` are the references' of the same.
     """
     subsets = np.array(list(product([1.0, 0.0], repeat=len(n_people)))[:-1])
 
     def sizes_of(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray | float]:
         """What `tested` would be for each subset, and its error."""
         if not of_information:
-            return (subsets @ mixture.shares)[:, None], _SHARE_ERROR
-        parts = mixture.shares[:, None] * (members.variances[:, rows] + 1e-6)
+            return (subsets @ shares)[:, None], _SHARE_ERROR
+        parts = shares[:, None] * (members.variances[:, rows] + 1e-6)
         copies = (n_people[:, None] * members.variances[:, rows] + 1) / (parts / parts.sum(0)) ** 2
         return subsets @ parts / parts.sum(axis=0), 3 * _SHARE_ERROR + (1 / copies).sum(0) ** 0.5
 

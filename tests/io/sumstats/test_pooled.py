@@ -69,6 +69,14 @@ def test_frequencies_may_be_averaged_as_metal_does(match, studies):
     assert_allclose(matched.sampling.shares, SHARES, atol=0.025)
 
 
+@pytest.mark.parametrize("dropped", [[], ["n"]])
+def test_an_ancestry_with_few_cases_counts_by_its_information(match, studies, dropped):
+    table = pooled([studies[0].assign(se=2 * studies[0]["se"]), *studies[1:]]).drop(columns=dropped)
+    information = SHARES * [0.25, 1, 1] / (SHARES @ [0.25, 1, 1])
+    assert_allclose(match(table).sampling.shares, information, atol=0.05)
+    assert_allclose(match(table, shares=list(information)).sampling.shares, information)
+
+
 def test_without_frequencies_the_shares_must_be_given(match, studies):
     bare = pooled(studies).drop(columns="eaf")
     with pytest.raises(InputError, match="Give each its share"):

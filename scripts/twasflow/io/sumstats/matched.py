@@ -157,8 +157,8 @@ def match_sumstats(
         low, sized = sizes.too_few, distinct[~sizes.too_few]
         at, sign, theirs = at[~low], sign[~low], numbers["frequency"][~low]
         if pooled:
-            stated = sizes.share[~low] if sizes.told_by != "se" else None
-            mixed = pooled.fit(source.path, at, sign, theirs, stated, numbers["se"][~low])
+            told = numbers["se"][~low], sizes.share[~low], sizes.told_by
+            mixed = pooled.fit(source.path, at, sign, theirs, *told)
             frequencies = replace(frequencies, frequency=mixed.expected_frequency)
         frequency = check_frequencies(theirs, frequencies.of(at, sign), source.path)
         if not frequency.misleading:
