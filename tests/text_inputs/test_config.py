@@ -271,3 +271,38 @@ def test_the_manual_has_every_key_and_default_of_the_schema():
         if key != "chromosomes":
             default = documented[key] and yaml.safe_load(documented[key])
             assert default == (None if schema.get("default") in ([], {}) else schema.get("default"))
+
+
+TWO = "{eur: &own {genotypes: ref.vcf, build: GRCh37, blocks: Auto}, afr: *own}"
+
+
+def test_references_may_be_listed_given_shares_or_left_to_studies(load):
+    traits = load(
+        references=TWO,
+        traits="{a: {sumstats: gwas.tsv, reference: {afr: 1e5, eur: 300000}}, "
+        "b: {reference: afr, min_info: 0.8, "
+        "studies: [{sumstats: a.txt, reference: eur, n: 9}, {sumstats: b.txt}]}}",
+    ).traits
+    assert (traits["a"].references, traits["a"].shares) == (["afr", "eur"], [0.25, 0.75])
+    studies = [
+        (s.name, s.reference, s.source.n, s.source.min_info) for s in traits["b"].source.studies
+    ]
+    assert studies == [("a.txt", "eur", 9, 0.8), ("b.txt", "afr", None, 0.8)]
+
+
+@pytest.mark.parametrize(
+    ("trait", "message"),
+    [
+        ("{sumstats: gwas.tsv, reference: [eur, eas]}", "no reference or cohort named 'eas'"),
+        ("{sumstats: gwas.tsv, reference: {eur: 1, afr: 0}}", "reference.afr` must be above 0"),
+        ("{sumstats: gwas.tsv, studies: [{sumstats: a.txt}]}", "give either"),
+        ("{studies: [{sumstats: a.txt}]}", "`reference` is missing"),
+        ("{studies: [{sumstats: a.txt, reference: [eur, afr]}]}", "one piece of text"),
+        ("{studies: [{sumstats: a.txt}, {sumstats: a.txt}], reference: eur}", "one file twice"),
+        ("{studies: [{sumstats: a.txt}], reference: eur, n: 5}", "`n` does not apply"),
+        ("{studies: [a.txt], reference: eur}", "a mapping"),
+    ],
+)
+def test_a_wrong_meta_analysis_is_named(load, trait, message):
+    with pytest.raises(InputError, match=message):
+        load(references=TWO, traits=f"{{t: {trait}}}")

@@ -14,10 +14,13 @@ from twasflow.harmonise.gwas_alignment import MIN_OVERLAP
 from twasflow.harmonise.known_variants import KNOWN_COLUMNS, KnownVariants, site_keys
 from twasflow.harmonise.matching import match_variants
 from twasflow.harmonise.variant_ids import chromosome_numbers
-from twasflow.qc import QcRow
+from twasflow.qc import QcRow, warning
 
 # The fates of a variant that is absent, and of one whose site holds only other alleles.
 _DISTINCT = (0, 1)
+# Of the alleles with a frequency of 20% in some of 1000 Genomes' populations, another has up to a
+# quarter at under 5%. A reference that lacks this share of them was typed at fewer sites.
+_VERY_COMMON_VARIANCE, _SPARSER = 0.32, 0.4
 
 
 @dataclass(frozen=True)
@@ -74,7 +77,7 @@ def unite(references: Mapping[str, pa.Table]) -> tuple[pa.Table, Members, list[Q
         union, places = union.take(order), np.append(np.argsort(order), -1)
         placed = [(places[rows], signs) for rows, signs in placed]
     members = _members(names, tables, placed, len(union))
-    usable = members.variances.max(axis=0) > 0
+    usable, warnings = _typed_in_all(members, sites_of(union) >> 32)
     members = members.on(usable)
     counts = sum(
         np.nan_to_num(members.gather(number, table["minor_count"].to_numpy()))
@@ -94,7 +97,25 @@ def unite(references: Mapping[str, pa.Table]) -> tuple[pa.Table, Members, list[Q
         QcRow(name, "mixture", int(has.sum()), int((~has).sum()), reason, "variants")
         for name, has in zip(names, members.rows >= 0, strict=True)
     ]
-    return union, members, qc
+    return union, members, qc + warnings
+
+
+def _typed_in_all(members: Members, chromosomes: np.ndarray) -> tuple[np.ndarray, list[QcRow]]:
+    """What a reference of fewer sites lacks may well vary in its people, and so has no known LD."""
+    has = members.rows >= 0
+    usable, warnings = has.max(axis=0), []
+    common = np.where(has, members.variances, np.inf).min(axis=0) > _VERY_COMMON_VARIANCE
+    for name, own in zip(members.names, has, strict=True):
+        covered = np.isin(chromosomes, np.unique(chromosomes[own])) & has.max(axis=0)
+        if (share := (~own[common & covered]).sum() / max((common & covered).sum(), 1)) > _SPARSER:
+            usable &= own | ~covered
+            text = (
+                f"it lacks {share:.0%} of the variants that are common in the trait's other "
+                "references, so only the variants that it has are used. References from one set "
+                "of calls would keep more."
+            )
+            warnings.append(warning(name, text, int(own.sum()), "variants"))
+    return usable, warnings
 
 
 def sites_of(table: pa.Table) -> np.ndarray:

@@ -111,3 +111,13 @@ def test_references_are_joined_across_builds_and_alleles():
     assert (turned.signs[2] == np.where(PRIVATE, 1, -1)).all()
     assert_allclose(turned.frequencies[:, ~PRIVATE], members.frequencies[:, ~PRIVATE], atol=1e-6)
     assert (members.rows[0] < 0).tolist() == PRIVATE.tolist()
+
+
+def test_beside_a_reference_of_fewer_sites_only_its_variants_are_used():
+    tables = {name: table_of(name) for name in NAMES}
+    tables["eas"] = tables["eas"].take(np.arange(0, 700, 2))
+    union, _, qc = unite(tables)
+    on_22 = union.filter(pa.compute.equal(union["chrom"], "22"))
+    assert on_22["id"].to_pylist() == tables["eas"]["id"].to_pylist()
+    assert len(union) - len(on_22) == 400
+    assert qc[-1].input == "eas"

@@ -11,6 +11,7 @@ from twasflow.harmonise.references import sites_of, unite
 from twasflow.io.genotypes.index import SCHEMA
 from twasflow.io.sumstats.pooled import PooledReferences
 from twasflow.methods.meta_analysis import plan_pooling, study_on
+from twasflow.qc import WARNING
 from twasflow.settings import MetaSource, SumstatsSource, Trait
 from twasflow.workflow.check.genotypes import Extent, Survey
 from twasflow.workflow.check.report import CheckReport
@@ -58,9 +59,11 @@ def _check_pooled(
         check_gwas(trait.name, source, unknown, chromosomes, report)
         report.left_to_run(f"finding the mixture of {trait.name}")
         return
-    union, members, _ = unite({name: _table(survey) for name, survey in surveys.items()})
+    union, members, qc = unite({name: _table(survey) for name, survey in surveys.items()})
     extent = Extent.ALL
-    if not all(map(_is_whole, surveys.values())):
+    if all(map(_is_whole, surveys.values())):
+        report.findings(row for row in qc if row.step == WARNING)
+    else:
         # A variant that was not measured would pass for one that does not vary.
         shared, extent = members.rows.min(axis=0) >= 0, Extent.SOME_CHROMOSOMES
         union, members = union.filter(shared), members.on(shared)
@@ -88,7 +91,7 @@ def _check_studies(
         report.left_to_run(f"comparing the scales and the people of the studies of {trait.name}")
         return
     report.section(f"Trait {trait.name}: its studies together")
-    union, members, _ = unite({name: _table(survey) for name, survey in surveys.items()})
+    union, members, joined = unite({name: _table(survey) for name, survey in surveys.items()})
     scores = [
         study_on(
             members,
@@ -104,4 +107,4 @@ def _check_studies(
     ]
     qc = plan_pooling(scores, members.variances, sites_of(union), trait.name)[1]
     report.note(*(row.reason for row in qc if row.step == "study"))
-    report.findings(qc)
+    report.findings(row for row in [*joined, *qc] if row.step == WARNING)
