@@ -50,7 +50,12 @@ def test_ld_between_two_eqtls_does_not_mislead(second, agrees, sign):
 
 def test_a_neighbouring_signal_is_taken_out_and_a_shared_one_is_not():
     assert abs(deviation(fitted({10: 15, 21: -14}))) < 2
-    assert fitted({10: 15, 21: -14}, signals=[10, 21]).effect == pytest.approx([15, 0], abs=0.01)
+    found = fitted({10: 15, 21: -14}, signals=[10, 21])
+    assert found.effect == pytest.approx([15, 0], abs=0.01)
+    # Put back, it gives what a regression on the eQTLs alone does.
+    alone = fitted({10: 15, 21: -14}).effect
+    assert found.effect + found.gains[:, 1] == pytest.approx(alone, abs=0.01)
+    assert not found.gains[:, 0].any()
 
 
 def test_an_eqtl_that_the_gwas_lacks_is_imputed():

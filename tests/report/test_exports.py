@@ -36,6 +36,28 @@ def test_the_bayes_factors_give_the_five_hypotheses(height):
         assert [row.pp0, row.pp1, row.pp2, row.pp3, row.pp4] == pytest.approx(expected, abs=1e-6)
 
 
+def slopes(folder):
+    """The genes that have an effect, each with the weighted regression of its tissue's rows."""
+    genes = read(folder, "genes").dropna(subset="effect").rename(columns={"top_tissue": "tissue"})
+    rows = read(folder, "eqtl_effects").merge(genes[["gene", "tissue", "modality"]])
+    fitted = {
+        gene: np.linalg.lstsq(
+            own[["eqtl_beta"]].div(own["trait_se"], axis=0), own["trait_beta"] / own["trait_se"]
+        )[0][0]
+        for gene, own in rows.groupby("gene")
+    }
+    return genes.assign(slope=genes["gene"].map(fitted)).dropna(subset="slope")
+
+
+def test_a_weighted_regression_gives_each_effect_within_its_interval(demo_run, height):
+    folders = [height, *(path.parent for path in demo_run.glob("results/*/eqtl_effects.tsv"))]
+    genes = pd.concat(map(slopes, folders))
+    assert len(genes) >= 10
+    assert genes["effect_unit"].nunique() > 1
+    outside = genes[~genes["slope"].between(genes["effect_low"], genes["effect_high"])]
+    assert outside[["symbol", "slope", "effect_low", "effect_high"]].to_numpy().tolist() == []
+
+
 def test_a_lone_eqtl_has_the_effect_that_the_gwas_gives_it(height, real_data):
     """Where nothing is taken out: the sign and the unit, against the GWAS's own file."""
     gwas = pd.read_csv(real_data / "gwas" / "ukb_height_chr22.fastGWA.gz", sep="\t")

@@ -1,7 +1,7 @@
 """Each clear eQTL's effect on its gene and on the trait, and whether a gene's eQTLs agree."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -40,6 +40,10 @@ class EqtlEffects:
     inflation: np.ndarray
     genotype_sd: np.ndarray
     from_weights: np.ndarray
+    # The rows of the signals' leads, and entries by leads: what `effect` gains if that signal is
+    # the gene's own, and so is not taken out.
+    leads: np.ndarray
+    gains: np.ndarray
 
 
 def eqtl_effects(
@@ -64,6 +68,7 @@ def eqtl_effects(
             if pair.hypotheses[4] > pair.hypotheses[3]:
                 shared.setdefault((int(pair.models[0]), pair.eqtl), []).append(lead)
     rows: list[tuple] = []
+    gains = []
     for fit in window.eqtls:
         if not window.home[fit.models[0]]:
             continue
@@ -71,22 +76,22 @@ def eqtl_effects(
         if not entries:
             continue
         eqtls, models = fit.eqtls, window.models[fit.models].tolist()
-        places = [*eqtls.variant[entries].tolist(), *(at for at in leads if at not in taken)]
-        for at, effect, error in _jointly(z[places], columns[places], len(entries)):
+        places = [*eqtls.variant[entries].tolist(), *leads]
+        usable = [True] * len(entries) + [at not in taken for at in leads]
+        for at, effect, error, gain in _jointly(z[places], columns[places], usable, len(entries)):
             place, entry = places[at], entries[at]
             of_trait = effect / scale[place], error / scale[place], inflation[place]
             names = window.variants[place], named[at]
             rest = *of_trait, window.sds[place], eqtls.from_weights
             sizes = eqtls.mean[:, entry].tolist(), np.sqrt(eqtls.variance[:, entry]).tolist()
-            rows += [
-                (model, *names, min(pip, 1), size, size_error, *rest)
-                for model, pip, size, size_error in zip(models, pips[at], *sizes, strict=False)
-                if pip >= CLEAR
-            ]
-    table = np.array(rows, float).reshape(-1, len(fields(EqtlEffects))).T
-    return EqtlEffects(
-        *[*table[:3].astype(np.int32), *table[3:-1].astype(np.float32), table[-1] > 0]
-    )
+            for model, pip, size, size_error in zip(models, pips[at], *sizes, strict=False):
+                if pip >= CLEAR:
+                    rows.append((model, *names, min(pip, 1), size, size_error, *rest))
+                    gains.append(gain / scale[place])
+    table = np.array(rows, float).reshape(-1, 11).T
+    by_entry = [*table[:3].astype(np.int32), *table[3:-1].astype(np.float32), table[-1] > 0]
+    by_lead = np.array(gains, np.float32).reshape(len(rows), len(leads))
+    return EqtlEffects(*[*by_entry, window.variants[list(leads)], by_lead])
 
 
 def _placed(
@@ -106,22 +111,27 @@ def _placed(
     return chosen, rows, pips, taken
 
 
-def _jointly(z: np.ndarray, columns: np.ndarray, count: int) -> list[tuple[int, float, float]]:
-    """Regress on the variants that the GWAS knows and can tell from those before them.
+def _jointly(
+    z: np.ndarray, columns: np.ndarray, usable: list[bool], count: int
+) -> list[tuple[int, float, float, np.ndarray]]:
+    """Regress on the usable variants that the GWAS knows and can tell from those before them.
 
-    Returns the number, effect and standard error of those among the first `count`.
+    For those among the first `count`, returns the number, effect and standard error, and what the
+    effect gains if each later variant's is put back into z.
     """
     ld = (columns @ columns.T).astype(float)
     variances = ld.diagonal()
     alike = (ld**2 > _SAME_R2 * np.outer(variances, variances)).tolist()
     kept: list[int] = []
     for at in np.flatnonzero(variances >= _LEAST_IMPUTED).tolist():
-        if not any(alike[at][other] for other in kept):
+        if usable[at] and not any(alike[at][other] for other in kept):
             kept.append(at)
     # Several variants together may still stand for another. The ridge then gives a large error.
-    inverse = np.linalg.inv(ld[kept][:, kept] + 1e-4 * np.eye(len(kept)))
-    fitted = zip(kept, inverse @ z[kept], np.sqrt(inverse.diagonal()), strict=True)
-    return [entry for entry in fitted if entry[0] < count]
+    ridged = ld[kept][:, kept] + 1e-4 * np.eye(len(kept))
+    inverse, own = np.linalg.inv(ridged), sum(at < count for at in kept)
+    effects, gains = inverse @ z[kept], np.zeros((own, len(z)))
+    gains[:, kept[own:]] = np.linalg.solve(ridged[:own, :own], ridged[:own, own:] * effects[own:])
+    return list(zip(kept, effects, np.sqrt(inverse.diagonal()), gains[:, count:], strict=False))
 
 
 def implied_z(effects: EqtlEffects, misfit: float) -> tuple[np.ndarray, np.ndarray]:

@@ -1,7 +1,7 @@
 """The tables that set eQTLs against the trait: colocalisation, its inputs, and their effects."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,9 @@ HYPOTHESES = [f"pp{number}" for number in range(5)]
 VARIANT_COLUMNS = ["chrom", "pos", "effect_allele", "other_allele"]
 # A signal farther than this from a gene is not the source of its TWAS z.
 _NEAR_BASES = 1_000_000
+# A signal is a gene's own if that gene's expression is its likeliest, with this probability: half
+# of the least that a gene has whose effect is reported.
+_OWN_SIGNAL = 0.25
 
 
 def eqtl_tables(
@@ -24,7 +27,7 @@ def eqtl_tables(
     misfit: float,
     findings: Findings,
 ) -> Tables:
-    """`signals` has the block, signal, chrom and pos of each of `colocalised`.
+    """`signals` is the joint model's table of them, with a row for each of `colocalised`.
 
     `effects` is by the row of each block that was fitted. Besides the published tables, joint.coloc
     has a row for each of a model's eQTLs, and joint.eqtls their effects on the scale of z.
@@ -48,7 +51,7 @@ def eqtl_tables(
         eqtl=best["eqtl"].map(catalogue.variants["id"]),
         **best[["eqtl_pip", *HYPOTHESES, "from_weights", "comparison"]],
     )
-    eqtls = _effect_table(list(filter(None, effects.values())), misfit, findings)
+    eqtls = _effect_table(list(filter(None, effects.values())), signals, misfit, findings)
     others = _not_compared(findings, published["gene"], signals, effects, eqtls["gene"])
     coloc = pd.concat([published, others], ignore_index=True)
     used = np.unique(best["comparison"])
@@ -83,18 +86,33 @@ def _factor_table(
     )
 
 
-def _effect_table(blocks: list[EqtlEffects], misfit: float, findings: Findings) -> pd.DataFrame:
+def _effect_table(
+    blocks: list[EqtlEffects], signals: pd.DataFrame, misfit: float, findings: Findings
+) -> pd.DataFrame:
+    ids, genes = (
+        findings.catalogue.variants["id"].array,
+        findings.catalogue.models["gene"].to_numpy(),
+    )
+    owned = signals[signals["gene_probability"] >= _OWN_SIGNAL]
+    owner = dict(zip(owned["lead_variant"], owned["gene"], strict=True))
+
+    def with_own_signals(block: EqtlEffects) -> EqtlEffects:
+        owners = np.array([owner.get(ids[row]) for row in block.leads.tolist()], object)
+        own = genes[block.model, None] == owners
+        return replace(block, effect=block.effect + (block.gains * own).sum(axis=1))
+
+    blocks = list(map(with_own_signals, blocks))
     kinds: dict[str, type] = {"model": int, "variant": int, "eqtl": int, "from_weights": bool}
-    names = [field.name for field in fields(EqtlEffects)]
-    effects = EqtlEffects(*(joined(blocks, name, kinds.get(name, float)) for name in names))
+    names = [field.name for field in fields(EqtlEffects) if field.name not in ("leads", "gains")]
+    columns = {name: joined(blocks, name, kinds.get(name, float)) for name in names}
+    effects = EqtlEffects(**columns, leads=np.zeros(0), gains=np.zeros(0))
     expected, spread = implied_z(effects, misfit)
-    table = pd.DataFrame(vars(effects)).rename(columns={"model": "model_row", "variant": "row"})
+    table = pd.DataFrame(columns).rename(columns={"model": "model_row", "variant": "row"})
     models = findings.catalogue.models.loc[effects.model, MODEL_COLUMNS[1:]]
     return table.assign(
         **models.reset_index(drop=True),
         **_variants(effects.variant, findings),
         imputed=np.isnan(findings.z[effects.variant]),
-        trait_z=effects.effect / effects.effect_error,
         implied_z=expected,
         implied_z_sd=spread,
     )
