@@ -265,7 +265,7 @@ class MadeUp:
         expression = self.expression if self._genotypes else None
         return Results("trait", "GRCh37", FDR, self.tables, expression)
 
-    def section(self, name: str, asked: str | None = None) -> Section:
+    def section(self, name: str, asked: str | None = None, thorough: bool = True) -> Section:
         if not self._genotypes:
             return section_of(self.results, name)
         block, (_, n_variants) = self.expression.block_rows[name], self.z.shape
@@ -283,13 +283,14 @@ class MadeUp:
         locus = Locus(window, self.z[number], ld, len(self.factor), False, [], np.ones(n_variants))
         fields = dict.fromkeys(TwasBlock.__dataclass_fields__) | {
             "models": models,
+            "variants": variants,
             "correlation": np.atleast_2d(np.corrcoef((self.factor @ weights).T)),
             "dropped": np.arange(10, 10 + number % 2),
             "lead": variants[self.lead],
             "lead_z": self.z[number, self.lead],
             "lead_correlation": self._r,
         }
-        region = make_region(self, block, locus, TwasBlock(**fields), asked)
+        region = make_region(self, block, TwasBlock(**fields), lambda: locus, asked, thorough)
         return section_of(self.results, name, region)
 
     def chromosome(self, chrom: str) -> Chromosome:
@@ -308,6 +309,5 @@ class MadeUp:
             {"settings": {"fdr": FDR, "gene": self.results.genes["symbol"][0]}},
             folder / "report.html",
         )
-        sections = map(self.section, self.results.sections)
-        write_report(self.results, sections, self.summary, run, page, folder / "figures")
+        write_report(self.results, self.section, self.summary, run, page, folder / "figures")
         return page

@@ -104,6 +104,18 @@ def test_weaker_loci_get_sentences_but_no_figure(made_up, monkeypatch, tmp_path)
     assert text_of(tmp_path).count("To draw it") == 3
 
 
+def test_later_blocks_read_the_ld_only_to_follow_a_genes_expression(made_up):
+    study = made_up()
+    first, second = study.results.sections[:2]
+    study.tables["genes"].loc[lambda genes: genes["block"] == second, "top_tissue"] = None
+    del study.results, study.expression
+    for name, read in ((first, True), (second, False)):
+        brief, full = (study.section(name, thorough=way).region for way in (False, True))
+        assert brief.sources.keys() == full.sources.keys() != set()
+        assert all(full.sources.values())
+        assert all(brief.sources.values()) == bool(brief.tracks) == read
+
+
 def test_warnings_stand_before_the_calls(made_up, tmp_path):
     study, qc = made_up(), made_up().tables["qc"]
     warning = qc[:1].assign(step=WARNING, dropped=0, reason="The directions are unconfirmed.")

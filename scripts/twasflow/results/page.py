@@ -102,7 +102,7 @@ class Page:
         # None for one that failed.
         self.figures: dict[str, str | None] = {}
         self._loci: dict[str, LocusEntry] = {}
-        self._sources: dict[str, TwasSource] = {}
+        self._sources: dict[str, TwasSource | None] = {}
 
     def add(self, section: Section, figure: str, svgs: list[str]) -> None:
         """The browser unpacks a figure when it is opened, so that the page itself opens at once."""
@@ -114,7 +114,7 @@ class Page:
             self._sources |= region.sources
             lead = region.lead
         content = f'<figure class="columns">{"".join(svgs)}</figure>'
-        if svgs and region and results.expression:
+        if svgs and region and region.featured and results.expression:
             content += self._models(results.expression, region)
         self._loci[section.name] = LocusEntry(
             name=section.name,

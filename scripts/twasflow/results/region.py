@@ -52,8 +52,8 @@ class Region:
     # The genes whose expression the figure follows, with their eQTLs.
     featured: list[Row]
     tracks: dict[str, EqtlTrack]
-    # By gene, for those whose TWAS is worth a sentence.
-    sources: dict[str, TwasSource]
+    # By gene, for those whose TWAS is worth a sentence. None where the LD was not read.
+    sources: dict[str, TwasSource | None]
     # The tested genes that the figure lists, by position, and the correlation of their best models.
     shown: list[Row]
     correlation: np.ndarray

@@ -1,6 +1,7 @@
 """Work out a block's `Region` from its locus and the trait's tables."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -45,22 +46,53 @@ class RunView(Protocol):
 
 
 def make_region(
-    genome: RunView, block: Row, locus: Locus, tested: TwasBlock, asked: str | None = None
+    genome: RunView,
+    block: Row,
+    tested: TwasBlock,
+    read_locus: Callable[[], Locus],
+    asked: str | None = None,
+    thorough: bool = True,
 ) -> Region:
-    """The gene `asked` is explained and shown, whatever its evidence."""
-    expression, chromosome, window = genome.expression, genome.chromosome(block.chrom), locus.window
+    """The gene `asked` is explained and shown, whatever its evidence.
+
+    Reading the LD takes half of the time. Unless `thorough`, that is done only where the figure
+    follows a gene's expression, and nothing is said of where other z-scores come from.
+    """
+    expression, chromosome = genome.expression, genome.chromosome(block.chrom)
     chosen = choose_genes(expression, block.block, asked)
-    signals = genome.results.signals_on.get(block.chrom, [])
-    nearby = [signal for signal in signals if _holds(window.variants, signal.row)]
     reach = block.start - _MARGIN_BASES, block.stop + _MARGIN_BASES
     near = np.arange(*np.searchsorted(chromosome.positions, reach))
     rows = near + chromosome.first_row
 
-    def along(values: np.ndarray, at: np.ndarray = window.variants) -> np.ndarray:
+    def along(values: np.ndarray, at: np.ndarray = tested.variants) -> np.ndarray:
         """From the variants `at` to the figure's."""
         places = np.searchsorted(at, rows).clip(max=len(at) - 1)
         return np.where(at[places] == rows, values[places], np.nan)
 
+    outlier, lead = np.isin(rows, tested.variants[tested.dropped]), None
+    if tested.lead >= 0:
+        position = chromosome.positions[tested.lead - chromosome.first_row]
+        lead = Marker(block.lead_variant, int(position), tested.lead_z)
+    r2, z = along(tested.lead_correlation.astype(float) ** 2), chromosome.z[near]
+    shown = np.searchsorted(tested.models, [gene.Index for gene in chosen.shown])
+    region = Region(
+        block=block,
+        gwas=Gwas(chromosome.positions[near], z, r2, outlier, conditional_z=z),
+        lead=lead,
+        lead_left=np.nan,
+        genes=chosen.genes,
+        featured=chosen.featured,
+        tracks={},
+        sources={gene.gene: None for gene in chosen.explained},
+        shown=chosen.shown,
+        correlation=tested.correlation[np.ix_(shown, shown)],
+    )
+    if not (thorough or chosen.featured):
+        return region
+
+    locus = read_locus()
+    signals = genome.results.signals_on.get(block.chrom, [])
+    leads = _Leads(locus, [signal for signal in signals if _holds(tested.variants, signal.row)])
     # The model whose eQTLs are shown.
     shown_by = {gene.gene: expression.clear_eqtls(gene).model for gene in chosen.featured}
     models = _Models(locus, {*shown_by.values(), *(gene.Index for gene in chosen.explained)})
@@ -73,33 +105,17 @@ def make_region(
             return EqtlTrack(context, along(measured[1], measured[0]), "measured")
         return EqtlTrack(context, along(models.weights[model]), "weights")
 
-    outlier = np.isin(rows, window.variants[tested.dropped])
-    gwas = Gwas(
-        positions=chromosome.positions[near],
-        z=chromosome.z[near],
-        r2=along(tested.lead_correlation.astype(float) ** 2),
-        outlier=outlier,
-        conditional_z=np.where(outlier, np.nan, along(models.gwas_given(chosen.featured))),
-    )
-    shown = np.searchsorted(tested.models, [gene.Index for gene in chosen.shown])
-    leads, lead, lead_left = _Leads(locus, nearby), None, np.nan
-    if tested.lead >= 0:
-        position = chromosome.positions[tested.lead - chromosome.first_row]
-        lead = Marker(block.lead_variant, int(position), tested.lead_z)
-        if nearby and _holds(window.variants, tested.lead):
-            column = locus.ld.factor[:, np.searchsorted(window.variants, tested.lead)]
-            lead_left = leads.given(lead.z, column, np.ones(len(nearby), bool))
-    return Region(
-        block=block,
-        gwas=gwas,
-        lead=lead,
+    lead_left = np.nan
+    if lead and leads.signals and _holds(tested.variants, tested.lead):
+        column = locus.ld.factor[:, np.searchsorted(tested.variants, tested.lead)]
+        lead_left = leads.given(lead.z, column, np.ones(len(leads.signals), bool))
+    left = np.where(outlier, np.nan, along(models.gwas_given(chosen.featured)))
+    return replace(
+        region,
+        gwas=replace(region.gwas, conditional_z=left),
         lead_left=lead_left,
-        genes=chosen.genes,
-        featured=chosen.featured,
         tracks={gene: track(model) for gene, model in shown_by.items()},
         sources={gene.gene: models.source(gene, leads) for gene in chosen.explained},
-        shown=chosen.shown,
-        correlation=tested.correlation[np.ix_(shown, shown)],
     )
 
 

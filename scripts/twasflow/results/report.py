@@ -1,7 +1,7 @@
 """Write one trait's page, and its figures as files."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -19,17 +19,19 @@ from twasflow.results.svg import side_by_side, to_svg
 
 # Later sections get their sentences alone, unless they have a call.
 MOST_FIGURES = 500
+# Later ones leave it to `explain` to say where a rejected gene's TWAS z comes from.
+MOST_THOROUGH = 200
 
 
 def write_report(
     results: Results,
-    sections: Iterable[Section],
+    read_section: Callable[..., Section],
     summary: dict[str, Any],
     run: dict[str, Any],
     report: Path,
     figures: Path,
 ) -> None:
-    """`sections` are those of `results.sections`, in any order."""
+    """`read_section` takes a name of `results.sections`, and the keyword `thorough`."""
     page = Page(results)
     remove_figures(figures)
     figures.mkdir(parents=True, exist_ok=True)
@@ -39,7 +41,8 @@ def write_report(
             page.figures[name] = svg = to_svg(draw())
             write_figure(figures / f"{name}.svg", svg)
     to_draw = {*results.sections[:MOST_FIGURES], *map(results.home_of, results.calls["gene"])}
-    for section in sections:
+    for rank, name in enumerate(results.sections):
+        section = read_section(name, thorough=rank < MOST_THOROUGH)
         outcome, svgs = "not_drawn", []
         if section.name in to_draw:
             outcome = "failed"

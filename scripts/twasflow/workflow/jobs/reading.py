@@ -26,7 +26,7 @@ class Reader:
         self.regions = region_reading.RegionReader(files, tables, trait, build, fdr, methods)
         self.results = self.regions.results
 
-    def section(self, name: str, asked: str | None = None) -> Section:
-        """The gene `asked` is explained and shown, whatever its evidence."""
-        region = self.regions.region(name, asked) if self.regions else None
+    def section(self, name: str, asked: str | None = None, thorough: bool = True) -> Section:
+        """The options are those of `make_region`."""
+        region = self.regions.region(name, asked, thorough) if self.regions else None
         return section_of(self.results, name, region)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from twasflow.data.locus import Locus
 from twasflow.data.members import PanelRows
 from twasflow.io.store import read_array, read_records
 from twasflow.methods.background import with_background
@@ -62,11 +63,15 @@ class RegionReader:
     def _stored(self) -> np.ndarray:
         return self.run.catalogue.models[["file", "first", "stop_at"]].to_numpy().T
 
-    def region(self, name: str, asked: str | None = None) -> Region | None:
+    def region(self, name: str, asked: str | None, thorough: bool) -> Region | None:
         """None where the genotypes have no variant in the block."""
         block = self.expression.block_rows[name]
         if block.status == "no_variants":
             return None
-        locus, tested = self.run.locus(block.Index), self.run.tested(block.Index)
-        locus = with_background(locus, self.run.background, tested.background)
-        return make_region(self, block, locus, tested, asked)
+        tested = self.run.tested(block.Index)
+
+        def read_locus() -> Locus:
+            locus = self.run.locus(block.Index)
+            return with_background(locus, self.run.background, tested.background)
+
+        return make_region(self, block, tested, read_locus, asked, thorough)

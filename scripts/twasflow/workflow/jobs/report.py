@@ -20,6 +20,5 @@ def run(
 ) -> None:
     """`cache` has the files that the tables were made from."""
     reader = Reader(cache | {"gene_frames": gene_frames}, **settings)
-    sections = map(reader.section, reader.results.sections)
     facts = read_json(summary), read_json(record)
-    write_report(reader.results, sections, *facts, Path(report), Path(figures))
+    write_report(reader.results, reader.section, *facts, Path(report), Path(figures))
