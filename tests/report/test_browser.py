@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 from twasflow.io.results import read_result
 from twasflow.results.page import locus_name
+from workflow_runs import once, run_to_end
 
 # Labels that overlap or leave their figure, as the browser lays them out. A text's box is
 # higher than its letters, so a fifth is taken off each side.
@@ -32,6 +33,10 @@ _UNCOVERED = """(element) => {
   const { left, top } = element.getClientRects()[0];
   return element.contains(document.elementFromPoint(left + 3, top + 3));
 }"""
+# Links to genes whose target says something of another.
+_ASTRAY = """(links) => links.map((link) => [link.textContent, document.querySelector(link.hash)])
+  .filter(([name, target]) => !target?.textContent.startsWith(`${name} is `))
+  .map(([name]) => name)"""
 GENE_SEARCH = "#found input"
 
 
@@ -64,7 +69,8 @@ def find(page, query, genes, total):
 def check_shortlist(page, genes):
     """Against the rows of genes.tsv, by the rule that the manual states."""
     placed = genes[genes["locus"].notna() & (genes["locus"] != "NA")]
-    assert placed.index.tolist() == list(range(len(placed))) or placed["pip"].min() < 0.02
+    assert genes["pip"].dropna().round(8).is_monotonic_decreasing
+    assert genes.drop(placed.index)["pip"].fillna(0).lt(0.1).all(), "a likely gene has no locus"
     own_row = ~placed["locus"].duplicated() | (placed["pip"] >= 0.5)
     top, rest = placed[own_row], placed[~own_row].drop_duplicates("locus").set_index("locus")
     assert shown_genes(page) == top["symbol"].tolist() != []
@@ -172,11 +178,37 @@ def test_a_genes_link_leads_to_what_is_said_of_it(large, visit):
     expect(page.locator("[data-filters=locus-list]")).to_have_value("")
     page.locator(GENE_SEARCH).fill("open")
     expect(page.locator("#others a").first).to_be_visible()
-    wrong = page.locator("#shortlist a, #others a").evaluate_all(
-        """all => all.filter(link => !document.querySelector(link.hash)
-          ?.textContent.startsWith(`${link.textContent} is `)).map(link => link.textContent)"""
-    )
-    assert wrong == []
+    assert page.locator("#shortlist a, #others a").evaluate_all(_ASTRAY) == []
+
+
+def test_a_real_whole_genome_of_published_leads(real_data, tmp_path_factory, visit):
+    def build(folder):
+        leads = pd.read_csv(real_data / "complex_traits" / "leads.tsv.gz", sep="\t")
+        leads.query("trait == 50").drop(columns="trait").to_csv(folder / "height.csv", index=False)
+        config = {
+            "genes": str(real_data / "genes.GRCh37.tsv.gz"),
+            "gene_sets": str(real_data / "gene_sets" / "reactome.gmt"),
+            "traits": {"height": {"signals": "height.csv", "build": "GRCh37"}},
+        }
+        run_to_end(folder, config)
+
+    folder = once(tmp_path_factory, "leads_run", build) / "results" / "height"
+    page, genes = visit(folder / "report.html"), read_result(folder / "genes.tsv")
+    table = check_shortlist(page, genes)
+    assert len(table) > 300
+    assert page.locator("#shortlist a").evaluate_all(_ASTRAY) == []
+    page.locator("#shortlist th", has_text="Probability").first.click()
+    assert shown_genes(page)[-1] == genes["symbol"][0]
+    some = genes.drop_duplicates("symbol", keep=False)[::60]["symbol"]
+    find(page, "\n".join(some), some, len(genes))
+    near = genes.query("chrom == '15' and stop >= 84_000_000 and start <= 90_000_000")["symbol"]
+    assert "ACAN" in set(near)
+    find(page, "15:84,000,000-90,000,000", near, len(genes))
+    page.get_by_role("link", name="ACAN", exact=True).click()
+    expect(page.locator("li:focus")).to_have_text(re.compile("^ACAN is "))
+    page.locator(".locus").evaluate_all("all => all.forEach(locus => locus.open = true)")
+    expect(page.locator(".locus figure")).to_have_count(page.locator(".locus").count())
+    assert page.evaluate(_BADLY_PLACED) == []
 
 
 @pytest.mark.parametrize("which", [0, 9], ids=["unpacked", "packed"])
@@ -220,7 +252,7 @@ def test_a_search_finds_genes_by_any_name_place_variant_or_tissue(large, visit):
     some = genes.iloc[[0, 30, 100, -1]]
     for between in ("\n", ", ", ";", "\t"):
         check(between.join([*some["symbol"].str.lower(), "NOSUCH1"]), some)
-    expect(page.locator("#found output")).to_contain_text("Not found: NOSUCH1")
+    expect(page.locator("#found output")).to_contain_text("Not among them: NOSUCH1")
     check(f"{some['gene'].iloc[1]}.7 {some['aliases'].iloc[2]}", some[1:3])
     check("GENE1", genes[genes["symbol"] == "GENE1"])
     check("BARE", genes[genes["symbol"].str.startswith("BARE")])

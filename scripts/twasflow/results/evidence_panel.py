@@ -13,7 +13,7 @@ from twasflow.results.wording import counted, factor_text, pip_text
 
 _MOST_SIGNALS, _MOST_GENES = 5, 5
 _ROW, _LEFT, _BAR, _RIGHT = 15, 84, 32, WIDTH - 76
-_WIDEST_CELL = 64
+_WIDEST_CELL = 76
 # Factors from which a cell is filled, and gets each deeper shade.
 _STEPS = [math.log(factor) for factor in (1.1, 2, 8)]
 

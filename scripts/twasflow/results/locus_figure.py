@@ -22,7 +22,7 @@ from twasflow.results.rows import Row, known
 from twasflow.results.section import Section, genes_in
 from twasflow.results.signals import ListedSignal, Marker
 
-_LEFT, _RIGHT = 50, WIDTH - 14
+_LEFT, _RIGHT = 50, WIDTH - 18
 _GENOME_WIDE = -np.log10(GENOME_WIDE_P)
 _TRACKS = {"measured": "eQTLs", "fitted": "Fitted eQTLs", "weights": "Weights"}
 _MARGIN_BASES = 250_000
@@ -50,7 +50,7 @@ def locus_figure(results: Results, section: Section, asked: Asked | None = None)
     places = [*(m.pos for m in markers), *(end for g in genes for end in (g.start, g.stop))]
     places = list(filter(known, places)) or list(section.span)
     ends = max(min(places) - _MARGIN_BASES, 0) / 1e6, (max(places) + _MARGIN_BASES) / 1e6
-    across = Scale(*ends, _LEFT + 4 if region else 14, _RIGHT)
+    across = Scale(*ends, _LEFT + 4 if region else 18, _RIGHT)
 
     left = Column(Figure(f"{results.trait} at {section.name}", WIDTH), letters)
     labels = _labels(section.signals, [region and region.lead, asked.place])

@@ -131,7 +131,9 @@ def about_locus(results: Results, section: Section) -> list[str]:
     if not (expression and region):
         return list(map(about_signal, section.signals))
     hits = expression.untested_hits_of.get(section.name, [])
-    by_signal = grouped(hits, lambda hit: hit.signal)
+    # A hit near several signals is told once, at the first.
+    once = {(hit.gene, hit.variant): hit for hit in sorted(hits, key=lambda hit: -hit.signal)}
+    by_signal = grouped(once.values(), lambda hit: hit.signal)
     paragraphs = [_about_block(results, section, region)]
     paragraphs += map(about_lost, expression.lost_leads_of.get(section.name, []))
     for signal in section.signals:

@@ -62,7 +62,7 @@ async function filter(input) {
   if (input.value !== query) return;
   const found = index && search(index, query);
   let note = found?.part ? `, by the start of their names` : "";
-  if (found?.unknown?.length) note = `. Not found: ${found.unknown.join(", ").toUpperCase()}`;
+  if (found?.unknown?.length) note = `. Not among them: ${found.unknown.join(", ").toUpperCase()}`;
   if (input.dataset.filters === "locus-list") {
     const loci = all(".locus");
     return say(`${show(loci, (_, at) => !found || found.sections.has(at))} of ${loci.length}${note}`);

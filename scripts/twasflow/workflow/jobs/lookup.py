@@ -15,7 +15,7 @@ def print_lookup(run: Run, genes: list[str], long: bool) -> None:
     with TemporaryDirectory() as folder:
         path = Path(folder, "lookup.tsv")
         write_result(path, table if long else table.reindex(columns=BRIEF))
-        sys.stdout.write(path.read_text(encoding="utf-8"))
+        sys.stdout.buffer.write(path.read_bytes())
     found = set(table["query"][table["status"] != UNKNOWN])
     if unknown := [name for name in genes if name not in found]:
         print(f"No trait knows {listed(unknown)}.", file=sys.stderr)
