@@ -111,6 +111,8 @@ def run_multisusie(source: Path, inputs: Path, scenario: str) -> pd.DataFrame:
             s_list=[study["se"].fillna(1).to_numpy() for study in studies],
             varY_list=[1.0] * len(studies),
             maf_list=[(0.5 - abs(study["eaf"] - 0.5)).fillna(0).to_numpy() for study in studies],
+            # Its default, which it takes only as a matrix.
+            rho=0.75 + 0.25 * np.eye(len(studies)),
             min_abs_corr=0.5,
         )
         for effect in np.flatnonzero(fit.sets[3]):

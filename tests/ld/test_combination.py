@@ -126,3 +126,30 @@ def test_a_wrong_z_is_left_for_the_check_and_is_not_passed_on():
     z = cohorts.combined(scores, information)[0].z
     assert z[wrong] == pytest.approx(-right[wrong], abs=1e-4)
     assert np.nanmax(np.delete(abs(z - right), wrong)) < 0.1 * abs(right[wrong])
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_any_gaps_and_sizes_give_unit_columns_and_the_other_allele_the_other_sign(seed):
+    rng, whole = np.random.default_rng(seed), CASES["apart"].references
+    rows = np.sort(rng.choice(COUNT, [1, 3, 40, COUNT][seed % 4], replace=False))
+    variances = whole.variances[:, rows] * (whole.variances[:, rows] > 1e-9)
+    columns = [own[rows] for own in whole.columns]
+    z = np.array(
+        [own @ (rng.normal(size=len(own.T)) + rng.normal(0, 40) * own[-1]) for own in columns]
+    )
+    z[(rng.random(z.shape) < rng.choice([0, 0.3, 1], (3, 1))) | (variances == 0)] = np.nan
+    tested = np.where(rng.random(z.shape) < 0.5, 1, rng.uniform(0.05, 1, z.shape)) * ~np.isnan(z)
+    pooled = np.where(tested.any(axis=0), np.nansum(z, axis=0) / np.sqrt(3), np.nan)
+
+    def combined(signs):
+        turned = [own * signs[:, None].astype("f4") for own in columns]
+        references = ReferenceColumns(turned, variances, variances > 0.01, whole.n_people)
+        sampling = Sampling(CASES["apart"].shares, tested, *[z * signs] * (seed < 8))
+        found = combine(pooled * signs, sampling, references)
+        assert_allclose(np.linalg.norm(found.ld(references).factor, axis=0), 1, atol=1e-3)
+        assert (np.isfinite(found.z) == np.isfinite(pooled)).all()
+        return found.z * signs, found.scale
+
+    assert_allclose(
+        combined(rng.choice([-1, 1], len(rows))), combined(np.ones(len(rows))), 1e-3, 1e-3
+    )

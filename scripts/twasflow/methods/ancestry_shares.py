@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
-from scipy.optimize import least_squares
 
 from twasflow.data.members import Members
 from twasflow.data.sampling import EVEN_SHARE
@@ -47,6 +46,9 @@ def fit_mixture(
     given: np.ndarray | None = None,
 ) -> Mixture | None:
     """None if too few frequencies are known. Both arrays are the GWAS's, by variant."""
+    # Here, as reading any GWAS imports this module.
+    from scipy.optimize import least_squares
+
     rows = _with_everyone(frequency, tested, members)
     if not len(rows) or np.ptp(frequency[rows]) == 0:
         return None
@@ -83,6 +85,8 @@ def fit_mixture(
 
 def information_shares(se: np.ndarray, tested: np.ndarray, members: Members) -> np.ndarray | None:
     """The shares that make up 1 / se² from the references' variances, if any do."""
+    from scipy.optimize import least_squares
+
     if not len(rows := _with_everyone(se, tested, members)):
         return None
     design = (members.variances[:, rows] * se[rows] ** 2).T

@@ -10,7 +10,6 @@ from twasflow.io.store import write_array, write_qc, write_records
 from twasflow.io.sumstats.matched import match_sumstats
 from twasflow.io.sumstats.pooled import PooledReferences
 from twasflow.io.sumstats.read import iter_sumstats
-from twasflow.ld.mixture import MixtureLd
 from twasflow.settings import SumstatsSource
 
 
@@ -34,8 +33,12 @@ def run(
         counts = file.read(["frequency", "minor_count"], use_threads=False)
     frequencies = Frequencies(*(column.to_numpy().astype("float32") for column in counts.columns))
     del counts
-    mixture = MixtureLd(manifest) if manifest else None
-    pooled = PooledReferences(mixture.members, mixture.sizes, shares) if mixture else None
+    pooled = None
+    if manifest:
+        from twasflow.ld.mixture import MixtureLd
+
+        mixture = MixtureLd(manifest)
+        pooled = PooledReferences(mixture.members, mixture.sizes, shares)
     matched = match_sumstats(
         source, lambda: iter_sumstats(source, chromosomes), known, frequencies, build, pooled
     )
