@@ -21,7 +21,7 @@ from twasflow.workflow.graph import Plan
 )
 def test_the_last_lines_count_what_their_heading_says(tmp_path, counts, expected):
     write_json(tmp_path / "ldl" / "summary.json", {"twas_genes": 0, "twas_fdr_genes": 1} | counts)
-    text = closing.summary(SimpleNamespace(outdir=str(tmp_path), traits={"ldl": None}, fdr=0.05))
+    text = closing.summary(SimpleNamespace(outdir=str(tmp_path), trait_names=["ldl"], fdr=0.05))
     assert " ".join(text.split()).startswith(
         f"Genes at a false discovery rate of 0.05: ldl {expected}"
     )

@@ -16,7 +16,7 @@ from twasflow.workflow.graph import Plan
 from twasflow.workflow.record import remove_earlier_files
 from workflow_runs import read_result, run_to_end
 
-TABLES = {"trait_tables": 1, "summary": 1}
+TABLES = {"trait_tables": 1, "trait_genes": 1, "summary": 1}
 ONE_GWAS = {"sumstats": 1, "twas": 1, "focus": 1, "joint": 1, "joint_priors": 1, **TABLES}
 
 

@@ -58,6 +58,8 @@ def run(
     `copies` are files of the cache to publish, by name. `spared` are inputs in the trait's
     folder, and `results` all that this run writes there.
     """
+    # Before anything can fail, or the last run's calls would stay beside no other table.
+    remove_earlier_files(Path(record), spared)
     catalogue, all_z = read_catalogue(models, block_table, variants, tissues), read_array(z)
     findings = findings_of(catalogue, all_z, gather(twas, TwasBlock, catalogue), settings["fdr"])
     if findings.twas["z"].isna().all():
@@ -88,7 +90,6 @@ def run(
     counts = summary_row(made, list(fitted), settings["focus"]["gwas_p"], findings.fdr)
 
     folder = Path(record).parent
-    remove_earlier_files(Path(record), spared)
     # First, so that it claims whatever a killed job leaves.
     write_json(record, run_record(settings, sources, checksums, results))
     for name, table in made.items():
