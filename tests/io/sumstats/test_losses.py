@@ -78,6 +78,13 @@ def test_the_genotypes_frequencies_imply_the_size_where_the_file_has_none(match)
     assert np.mean(abs(tested - HALF / PEOPLE) < 0.08) > 0.95
 
 
+def test_a_step_in_the_standard_errors_is_lost_people_but_a_smooth_tail_is_not(match):
+    step = np.where(ROW % 2, 0.7, 1)
+    assert_allclose(match(gwas(step * PEOPLE, N=PEOPLE)).sampling.tested[0], step, atol=0.01)
+    tail = np.exp(-np.random.default_rng(0).exponential(0.17, COUNT))
+    assert not match(gwas(tail * PEOPLE, N=PEOPLE)).sampling.tested.size
+
+
 def test_only_a_twentieth_of_the_people_is_too_few_and_a_tenth_less_is_even(match):
     n = np.array([1000.0] * (COUNT - 3) + [np.nan, 60, 40])
     matched = match(gwas(N=n))

@@ -12,9 +12,9 @@ from twasflow.qc import QcRow, warning
 
 # With less than this share of its chromosome's usual size, a variant's z is more harm than help.
 LEAST_SHARE, _USUAL_PERCENTILE = 0.05, 90
-# A size that is only implied also moves with imputation quality and with large effects. So it must
-# be under the first share for many variants, or under the second in a file that states no size.
-_LOW_IMPLIED, _MANY, _VERY_LOW_IMPLIED = 0.8, 0.1, 0.5
+# A size that is only implied also falls with imputation quality, and where covariates explain a
+# variant. Those give a smooth tail. Lost cohorts leave many variants far down, or set apart.
+_LOW_IMPLIED, _VERY_LOW_IMPLIED, _MANY, _FEW_BETWEEN = 0.8, 0.5, 0.1, 0.2
 _COMMON, _ENOUGH_COMMON, _ENOUGH_LOW = 0.1, 50, 20
 # The variants tested in everyone imply one size: these percentiles are within this factor.
 _PLATEAU, _PLATEAU_WIDTH = (85, 95), 1.15
@@ -83,9 +83,11 @@ def _implied_share(implied: np.ndarray, is_stated: bool) -> np.ndarray | float:
     lower, usual, upper = np.nanpercentile(least, [_PLATEAU[0], _USUAL_PERCENTILE, _PLATEAU[1]])
     if upper >= _PLATEAU_WIDTH * lower:
         return 1.0
-    low = most < _LOW_IMPLIED * usual
-    if low.mean() < _MANY:
-        low = (most < _VERY_LOW_IMPLIED * usual) & (not is_stated)
+    low, very_low = most < _LOW_IMPLIED * usual, most < _VERY_LOW_IMPLIED * usual
+    between = ~low & (most < EVEN_SHARE * usual)
+    is_apart = low.mean() >= _MANY and between.sum() < _FEW_BETWEEN * low.sum()
+    if not (is_apart or very_low.mean() >= _MANY):
+        low = very_low & (not is_stated)
     return np.where(low, likeliest / usual, 1)
 
 
