@@ -5,7 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
@@ -20,6 +20,15 @@ CURRENT, RELEASE = "current", "release"
 REAL_DATA = Path(os.environ.get("TWASFLOW_REAL_DATA", WORKFLOW_ROOT.parent / "shared" / "data"))
 
 log = logging.getLogger(__name__)
+
+
+def run_main(main: Callable[[], int]) -> None:
+    """As a command: with its progress shown, and bad input as one line."""
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s", datefmt="%X")
+    try:
+        sys.exit(main())
+    except InputError as error:
+        sys.exit(f"Error: {error}")
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,6 @@ on molecular loci. docs/genes.md describes the data.
 import argparse
 import json
 import logging
-import sys
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -22,8 +21,7 @@ from benchmarks.gene_weights.folds import ALL, Folds, fit_folds
 from benchmarks.known_genes.loci import read_truth, run_loci, workflow_config
 from benchmarks.known_genes.scoring import measure, read_genes
 from benchmarks.markdown import markdown_table
-from benchmarks.programs import REAL_DATA
-from twasflow.errors import InputError
+from benchmarks.programs import REAL_DATA, run_main
 from twasflow.harmonise.gene_evidence import gene_evidence
 from twasflow.harmonise.signal_builds import BUILDS_FILE
 from twasflow.io.gene_inputs import read_gene_inputs
@@ -167,8 +165,4 @@ def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
 
 
 if __name__ == "__main__":
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s", datefmt="%X")
-    try:
-        sys.exit(main())
-    except InputError as error:
-        sys.exit(f"Error: {error}")
+    run_main(main)

@@ -97,7 +97,7 @@ def function_scores(
             of_trait = GeneEvidence(evidence.genes, sets)
         step = GeneStep(signals, of_trait, weights)
         scores.loc[own.index, SCORES] = step.function.loc[own["row"], SCORES].to_numpy()
-        scores.loc[own.index, "significant"] = (step.enrichment()["q"] <= 0.05).sum()
+        scores.loc[own.index, "significant"] = (step.sets.enrichment()["q"] <= 0.05).sum()
     return scores
 
 

@@ -4,8 +4,6 @@ docs/genes.md describes the folder of loci. Running again reuses finished result
 """
 
 import argparse
-import logging
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -14,9 +12,8 @@ import pandas as pd
 from benchmarks.known_genes.loci import read_truth, run_loci, with_geuvadis, workflow_config
 from benchmarks.known_genes.scoring import METHODS, likely_false, measure, read_genes
 from benchmarks.markdown import markdown_table
-from benchmarks.programs import REAL_DATA
+from benchmarks.programs import REAL_DATA, run_main
 from benchmarks.training.geuvadis import Files
-from twasflow.errors import InputError
 from twasflow.simulate.tables import write_table
 
 
@@ -52,8 +49,4 @@ def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
 
 
 if __name__ == "__main__":
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s", datefmt="%X")
-    try:
-        sys.exit(main())
-    except InputError as error:
-        sys.exit(f"Error: {error}")
+    run_main(main)

@@ -5,6 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+LEAD_COLUMNS = [
+    *("block", "signal", "lead_variant", "chrom", "pos", "z"),
+    *("strength", "probability", "independent", "weighed"),
+]
+
 
 @dataclass(frozen=True)
 class TraitSignals:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from twasflow.data.chromosomes import chromosome_number
-from twasflow.data.signals import TraitSignals, is_masked
+from twasflow.data.signals import LEAD_COLUMNS, TraitSignals, is_masked
 from twasflow.errors import InputError
 from twasflow.methods.fdr import p_value
 from twasflow.qc import QcRow
@@ -100,5 +100,4 @@ def _named(leads: pd.DataFrame) -> pd.DataFrame:
         leads["chrom"] + ":" + leads["pos"].astype("str") + "-" + (leads["pos"] + 1).astype("str")
     )
     leads = leads.assign(block=block, signal=1, lead_variant=leads["variant"], weighed=True)
-    columns = "block signal lead_variant chrom pos z strength probability independent weighed"
-    return leads[columns.split()]
+    return leads[LEAD_COLUMNS]

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from twasflow.data.signals import TraitSignals, is_masked
+from twasflow.data.signals import LEAD_COLUMNS, TraitSignals, is_masked
 from twasflow.methods.fdr import q_from_pips
 from twasflow.methods.protocol import Tables
 from twasflow.methods.tables import untested_genes
@@ -61,21 +61,10 @@ _TEXT = [
 def joint_signals(expression: Tables) -> TraitSignals:
     leads = expression["joint.signals"].reset_index(drop=True)
     leads["independent"] = ~is_masked(leads["strength"].to_numpy(), leads["z"].to_numpy())
-    columns = [
-        "block",
-        "signal",
-        "lead_variant",
-        "chrom",
-        "pos",
-        "z",
-        "strength",
-        "probability",
-        "independent",
-    ]
     numbered = leads[["block", "signal"]].reset_index(names="lead")
     variants = expression["variants"].astype({"block": "str", "signal": int}).merge(numbered)
     return TraitSignals(
-        leads[columns].assign(weighed=True), variants[["lead", "variant", "pos", "pip"]]
+        leads.assign(weighed=True)[LEAD_COLUMNS], variants[["lead", "variant", "pos", "pip"]]
     )
 
 

@@ -82,7 +82,7 @@ def find_candidates(
     near = np.unique(step.loci.pair_gene[step.loci.pair_gene < step.n_listed])
     genes = evidence.genes.loc[near].assign(pip=posterior.pip[near])
     genes = genes.join(surest.set_index("row")[["block", "locus", "evidence"]])
-    sets = step.enrichment() if evidence.sets else None
+    sets = step.sets.enrichment() if step.sets else None
     return FoundGenes(pairs[CANDIDATE_COLUMNS].reset_index(drop=True), leads, genes, sets)
 
 

@@ -41,7 +41,7 @@ def lay_out_loci(leads: pd.DataFrame, genes: pd.DataFrame) -> Loci:
     order = np.lexsort((positions, -leads["strength"].fillna(0).to_numpy(float).round(6)))
     rank = np.argsort(order)
     starts, stops = genes["start"].to_numpy(float), genes["stop"].to_numpy(float)
-    genes_on = genes.groupby("chrom").indices
+    coding, genes_on = genes["coding"].to_numpy() >= 0.5, genes.groupby("chrom").indices
     found: dict[int, list[tuple[np.ndarray, np.ndarray]]] = {}
     locus, is_peak, count = np.zeros(len(leads), int), np.zeros(len(leads), bool), 0
     for chrom, rows in leads.groupby("chrom").indices.items():
@@ -49,10 +49,12 @@ def lay_out_loci(leads: pd.DataFrame, genes: pd.DataFrame) -> Loci:
         at, own = positions[rows], genes_on.get(chrom, np.zeros(0, int))
         spans = zip(at.searchsorted(at - REACH), at.searchsorted(at + REACH, "right"), strict=True)
         is_peak[rows] = rank[rows] == [rank[rows[first:last]].min() for first, last in spans]
-        own_starts, own_stops = starts[own], stops[own]
+        own_starts, own_stops, own_coding = starts[own], stops[own], coding[own]
         for part in _parts(at):
             signals = rows[part][np.argsort(rank[rows[part]])]
-            near = (own_starts <= at[part[-1]] + REACH) & (own_stops >= at[part[0]] - REACH)
+            gaps = np.maximum(own_starts - at[part[-1]], at[part[0]] - own_stops)
+            # In a desert, the nearest protein-coding gene is weighed however far it lies.
+            near = gaps <= max(REACH, gaps[own_coding].min() if own_coding.any() else 0)
             found.setdefault(len(part), []).append((signals, own[near]))
             locus[signals], count = count, count + 1
 

@@ -9,12 +9,11 @@ from scipy import sparse
 from scipy.special import logit
 
 from twasflow.data.gene_evidence import GeneEvidence
-from twasflow.data.gwas import HIT_Z
 from twasflow.data.signals import TraitSignals
-from twasflow.methods.genes.loci import REACH, in_mhc, lay_out_loci
+from twasflow.methods.genes.function import TraitSets, given_scores
+from twasflow.methods.genes.loci import REACH, lay_out_loci
 from twasflow.methods.genes.place import PlaceOdds, place_odds
 from twasflow.methods.genes.rivals import coding_probability, listed_shares, stand_ins
-from twasflow.methods.genes.sets import SetLearner
 from twasflow.methods.genes.sharing import LocusOdds, share_genes
 from twasflow.methods.genes.weights import FUNCTION_INPUTS, FunctionWeights, GeneWeights
 
@@ -80,63 +79,25 @@ class GeneStep:
         return place.with_coding / (np.bincount(signal, odds)[signal] + np.exp(weights.log_outside))
 
     @cached_property
-    def _protein_coding(self) -> np.ndarray:
-        return np.flatnonzero(self.genes["coding"].to_numpy()[: self.n_listed] >= 0.5)
-
-    def _learner(self, usable: np.ndarray | bool = True) -> SetLearner:
-        assert self.evidence.sets
-        genes = self.genes.iloc[self._protein_coding]
-        # The MHC's LD spreads one signal over hundreds of genes with a function in common.
-        training = usable & ~in_mhc(genes["chrom"], genes["start"])
-        return SetLearner.of(genes, self.evidence.sets.members[self._protein_coding], training)
-
-    @cached_property
-    def _lead_learner(self) -> SetLearner:
-        on = self.genes["chrom"].iloc[self._protein_coding].isin(self.signals.leads["chrom"])
-        return self._learner(on.to_numpy())
-
-    @cached_property
-    def _peak_shares(self) -> sparse.csr_array:
-        """Signals x protein-coding genes: by place alone, for each locus's strongest signal."""
+    def sets(self) -> TraitSets | None:
+        if self.evidence.sets is None:
+            return None
         signal, gene = self.loci.pair_signal, self.loci.pair_gene
         place = self.place if self._function_weights(self.weights).place == 1 else self._place_at(1)
         shares = self._shares(place, self.weights) * self._type_odds(self.weights)[gene]
         shares *= (self.loci.is_peak * self._real)[signal]
-        shape = len(self._real), len(self.genes)
-        return sparse.csr_array((shares, (signal, gene)), shape)[:, self._protein_coding]
+        by_place = sparse.csr_array((shares, (signal, gene)), (len(self._real), len(self.genes)))
+        coding = np.flatnonzero(self.genes["coding"].to_numpy()[: self.n_listed] >= 0.5)
+        return TraitSets(self.evidence.sets, self.genes, coding, self.signals.leads, by_place)
 
     @cached_property
     def function(self) -> pd.DataFrame:
-        """By gene: what each of FunctionWeights' scores is. Zero where it is not known."""
-        scores = np.zeros((4, len(self.genes)))
-        sets, magma_sets, pops, magma = scores
-        coding, limits = (
-            self._protein_coding,
-            (self.weights.largest_pops, self.weights.largest_magma),
-        )
-        for score, name, limit in zip((pops, magma), ("pops", "magma_z"), limits, strict=True):
-            if name in self.genes:
-                score[:] = (
-                    (self.genes[name] - self.genes[name].mean()).clip(-limit, limit).fillna(0)
-                )
-        if self.evidence.sets is not None and len(self.signals.leads):
-            # Stronger signals say more: they are surer, and nearer to the trait's core.
-            strength = np.log1p(self.signals.leads["strength"].to_numpy(float) / 4)
-            loci = np.nan_to_num(strength, nan=np.log1p(HIT_Z**2 / 4)) @ self._peak_shares
-            if loci[self._lead_learner.training].any():
-                mean = loci[self._lead_learner.training].mean()
-                sets[coding] = self._lead_learner.predict(loci / mean)
-            if "magma_z" in self.genes:
-                learner = self._learner(self.genes["magma_z"].notna().to_numpy()[coding])
-                magma_sets[coding] = learner.predict(magma[coding])
-        # A gene in many telling sets is not likelier in proportion: they say much the same.
-        columns = {"sets": np.arcsinh(sets), "magma_sets": magma_sets, "pops": pops, "magma": magma}
-        return pd.DataFrame(columns)
-
-    def enrichment(self) -> pd.DataFrame:
-        assert self.evidence.sets
-        symbols = self.genes["symbol"].to_numpy(object)[self._protein_coding]
-        return self._lead_learner.enrichment(self.evidence.sets.names, self._peak_shares, symbols)
+        """By gene: each of the scores of equation G4. Zero where it is not known."""
+        scores = given_scores(self.genes, self.weights).assign(sets=0.0, magma_sets=0.0)
+        if self.sets:
+            scores["sets"] = self.sets.from_leads()
+            scores["magma_sets"] = self.sets.from_magma(scores["magma"].to_numpy())
+        return scores
 
     @cached_property
     def _expression(self) -> np.ndarray:
