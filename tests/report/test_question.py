@@ -63,6 +63,22 @@ def test_every_call_is_explained_briefly_and_drawn_with_a_model_or_not(run, tmp_
         assert bold.count(gene["symbol"]) >= 2
 
 
+def test_a_trait_of_signals_is_explained_and_drawn(signals_run, tmp_path):
+    run = twasflow.load(signals_run / "config.yaml", signals_run)
+    call = run.table("crp", "calls").iloc[0]
+    signal = run.table("crp", "signals").query("gene == @call.gene").iloc[0]
+    by_gene = Question(run, "crp", call["symbol"])
+    assert by_gene.explain()[0].startswith(f"{call['symbol']} is called: ")
+    assert call["symbol"] in labels(by_gene.plot(tmp_path / "a.svg"), **{"font-weight": "bold"})
+    first, second, *_ = Question(run, "crp", f"chr{signal['chrom']}:{signal['pos']:,}").explain()
+    assert first.endswith("leads a signal.")
+    assert f"Its likeliest gene is {call['symbol']} (" in second
+    # A trait with no signal knows the gene all the same.
+    nowhere = Question(run, "null", call["symbol"])
+    assert nowhere.explain(long=True)[0].endswith(f"Chromosome {signal['chrom']} has no signal.")
+    assert call["symbol"] in labels(nowhere.plot(tmp_path / "b.svg"))
+
+
 def test_lookup_has_each_gene_in_each_trait(run, demo_run, tmp_path, capsys, monkeypatch):
     monkeypatch.chdir(tmp_path)
     genes = run.table(run.traits[0], "genes")

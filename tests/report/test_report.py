@@ -235,6 +235,26 @@ def test_the_evidence_panels_factors_multiply_to_the_odds_between_genes(made_up)
     assert ratios == pytest.approx([ratios[0]] * 3, rel=0.25)
 
 
+def test_a_meta_analysis_has_a_forest_plot_for_each_signal(made_up):
+    study = made_up()
+    study.tables["studies"] = (
+        study.tables["signals"]
+        .merge(pd.DataFrame({"study": ["first", "second"], "beta": [0.1, np.nan]}), how="cross")
+        .assign(
+            variant=lambda own: own["lead_variant"],
+            effect_allele="A",
+            standard_error=0.02,
+            heterogeneity_p=np.nan,
+        )
+    )
+    section = study.section(study.results.sections[1])
+    labels = texts(locus_figure(study.results, section))
+    assert labels.count("first") == labels.count("not tested") == 2
+    assert all(
+        f"Effect of A at {own.lead.variant}, 95% interval" in labels for own in section.signals
+    )
+
+
 def test_the_eqtl_panel_plots_the_exported_effects_in_their_unit(made_up):
     study = made_up()
     gene = study.expression.genes.query("supported").iloc[0]
