@@ -85,7 +85,7 @@ def _direction(results: Results, best: Row) -> list[str]:
     else:
         sentences = [f"More of it goes with a {'higher' if way > 0 else 'lower'} trait value."]
     if results.has_pips:
-        doubt = "" if best.tissue_q <= results.fdr else "not resolved, but likeliest to be "
+        doubt = "" if results.is_resolved(best) else "not resolved, but likeliest to be "
         sentences.append(f"The tissue is {doubt}{best.context} (PIP {pip_text(best.tissue_pip)}).")
     return sentences
 

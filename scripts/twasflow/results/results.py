@@ -139,6 +139,10 @@ class Results:
             low, high = own.slope + np.array([-1.96, 1.96]) * math.sqrt(own.slope_variance)
         return 1 if low > 0 else -1 if high < 0 else 0
 
+    def is_resolved(self, best: Row) -> bool:
+        """Whether a gene is called in the very tissue of its best model."""
+        return bool(best.tissue_q <= self.fdr and best.tissue_pip >= LIKELY)
+
     @cached_property
     def gene_sets(self) -> pd.DataFrame | None:
         """The most significant first."""

@@ -40,6 +40,7 @@ def run(
         return pd.read_parquet(Path(frames, f"{name}.parquet"))
 
     made = {name: frame(name) for name in ("genes", "qc")}
+    made["genes"] = made["genes"].loc[frame("evidence.genes").index]
     if has_signals:
         expression, weights = {name: frame(name) for name in EXPRESSION_TABLES}, shipped_weights()
         places = pd.read_parquet(models, columns=["gene", "symbol", "panel", "chrom", "anchor"])
