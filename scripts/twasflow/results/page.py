@@ -63,7 +63,6 @@ _TEMPLATES.filters |= {
     "z": wording.z_text,
     "log_p": wording.log_p_text,
     "counted": wording.counted,
-    "listed": wording.listed,
     "plain": wording.plain,
     "status": wording.status_text,
     "locus_name": locus_name,

@@ -109,10 +109,12 @@ def make_region(
     if lead and leads.signals and _holds(tested.variants, tested.lead):
         column = locus.ld.factor[:, np.searchsorted(tested.variants, tested.lead)]
         lead_left = leads.given(lead.z, column, np.ones(len(leads.signals), bool))
+    # In a meta-analysis the methods' z-scores are completed ones, and not the file's.
+    used = along(locus.z)
     left = np.where(outlier, np.nan, along(models.gwas_given(chosen.featured)))
     return replace(
         region,
-        gwas=replace(region.gwas, conditional_z=left),
+        gwas=replace(region.gwas, z=np.where(np.isnan(used), z, used), conditional_z=left),
         lead_left=lead_left,
         tracks={gene: track(model) for gene, model in shown_by.items()},
         sources={gene.gene: models.source(gene, leads) for gene in chosen.explained},
