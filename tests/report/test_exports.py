@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 from scipy.special import logsumexp, softmax
 
+import twasflow
+
 
 def read(folder, name):
     return pd.read_csv(folder / f"{name}.tsv", sep="\t")
@@ -49,13 +51,29 @@ def slopes(folder):
     return genes.assign(slope=genes["gene"].map(fitted)).dropna(subset="slope")
 
 
-def test_a_weighted_regression_gives_each_effect_within_its_interval(demo_run, height):
-    folders = [height, *(path.parent for path in demo_run.glob("results/*/eqtl_effects.tsv"))]
-    genes = pd.concat(map(slopes, folders))
-    assert len(genes) >= 10
+def on_faint_eqtls(run, trait):
+    """The genes that the joint model gives a signal which none of their clear eQTLs shares."""
+    keys = ["block", "signal", "gene"]
+    owned = run.table(trait, "joint.owners").query("probability >= 0.5")
+    shared = run.table(trait, "coloc").query("pp4 >= 0.5")[keys].astype({"signal": int})
+    both = owned.merge(shared, on=keys, how="left", indicator=True)
+    return both.loc[both["_merge"] == "left_only", "gene"]
+
+
+def test_a_weighted_regression_gives_each_effect_within_its_interval(demo_run, height_run):
+    """`effect` also counts eQTLs too faint to list, so only such a gene may fall outside."""
+    parts = []
+    for folder in (demo_run, height_run):
+        run = twasflow.load(folder / "config.yaml", folder)
+        for trait in run.traits:
+            own = slopes(folder / "results" / trait)
+            parts.append(own.assign(faint=own["gene"].isin(on_faint_eqtls(run, trait))))
+    genes = pd.concat(parts)
+    assert len(genes) >= 8
     assert genes["effect_unit"].nunique() > 1
-    outside = genes[~genes["slope"].between(genes["effect_low"], genes["effect_high"])]
-    assert outside[["symbol", "slope", "effect_low", "effect_high"]].to_numpy().tolist() == []
+    inside = genes["slope"].between(genes["effect_low"], genes["effect_high"])
+    assert genes.loc[~inside & ~genes["faint"], "symbol"].tolist() == []
+    assert inside.mean() >= 0.8
 
 
 def test_a_lone_eqtl_has_the_effect_that_the_gwas_gives_it(height, real_data):
