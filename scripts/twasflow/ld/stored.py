@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from twasflow.data.ld import Ld, SampleLd
+from twasflow.data.ld import CombinedLd, Ld, SampleLd, from_covariance
 from twasflow.io.store import read_json, read_record, write_records
-from twasflow.ld.source import LdSource, Nearby, open_source
+from twasflow.ld.border import Border, find_border
+from twasflow.ld.source import LdSource, Nearby, open_source, rank_bound
 
 # A direction whose entries are all below this is held in 16 bits, to within 2e-6.
 _SMALL = 1 / 8
@@ -72,6 +73,26 @@ class StoredLd:
             return stored.unpacked()
         factor: Any = self._source.sample(rows)
         return SampleLd(factor, stored.scores)
+
+    def with_leads(self, rows: np.ndarray, added: np.ndarray) -> Ld | SampleLd | CombinedLd:
+        """The same LD, but from that of the variants outside the mask, which all traits share."""
+        is_small = rank_bound(self._files[0]) <= len(rows)
+        if is_small or not added.any() or added.all() or self.path(rows).exists():
+            return self.ld(rows)
+        shared: Any = self.ld(rows[~added])
+        # A border fits only the eigenvectors that it was found for, whose signs are arbitrary.
+        digest = hashlib.sha256(added.tobytes() + shared.factor[:, ::64].tobytes())
+        path = self.path(rows).with_suffix(f".{digest.hexdigest()[:16]}.rec")
+        if path.exists():
+            return read_record(path, Border).around(shared, added)
+        correlation = self._source.correlation(rows)
+        if (border := find_border(shared, added, correlation)) is None:
+            write_records(
+                self.path(rows), [PackedLd.of(from_covariance(correlation.astype(float)))]
+            )
+            return self.ld(rows)
+        write_records(path, [border])
+        return border.around(shared, added)
 
     def prepare(self, rows: np.ndarray) -> bool:
         """Returns whether the LD had to be computed."""

@@ -7,6 +7,7 @@ import numpy as np
 from twasflow.constants import CONSTANTS
 from twasflow.data.eqtls import GeneEqtls
 from twasflow.data.gwas import HIT_Z
+from twasflow.data.leads import WindowWithLeads
 from twasflow.data.window import Window
 from twasflow.ld.mixture import MixtureLd
 from twasflow.ld.source import LdSource, Nearby
@@ -65,7 +66,8 @@ def trait_window(window: Window, thinning: Thinning, all_z: np.ndarray) -> Windo
     _, firsts = np.unique(window.positions[hits] // CONSTANTS.tile_bases, return_index=True)
     kept = thinning.kept.copy()
     kept[hits[firsts]] = kept[hits[: CONSTANTS.most_leads]] = True
-    return window.with_variants(kept)
+    added = window.variants[kept & ~thinning.kept]
+    return WindowWithLeads(**vars(window.with_variants(kept)), added=added)
 
 
 def thin(nearby: Nearby, must_keep: np.ndarray, limit: int) -> np.ndarray:
