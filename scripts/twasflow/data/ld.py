@@ -40,7 +40,7 @@ class SampleLd:
 
 @dataclass(frozen=True)
 class CombinedLd:
-    """The LD of one trait's z-scores, where they are not all from the same people.
+    """One trait's own LD: from people who differ between variants, or with its leads added.
 
     Unlike a SampleLd's, a variant's column may differ from one window to the next.
     """

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from twasflow.constants import CONSTANTS
+from twasflow.data.leads import added_leads
 from twasflow.data.members import Members
 from twasflow.data.window import Window
 from twasflow.io.store import read_json, read_record
@@ -78,7 +79,8 @@ class MixtureLd:
         for number, source in enumerate(self._sources):
             places, own = self._own(number, rows)
             factor = source.sample(own) if len(own) else np.empty((1, 0), np.float32)
-            factor = source.ld(own).factor if factor is None else factor
+            if factor is None:
+                factor = source.with_leads(own, added_leads(window)[places]).factor
             columns.append(np.zeros((len(rows), len(factor)), np.float32))
             columns[-1][places] = factor.T * self.members.signs[number, rows[places], None]
         variances = self.members.variances[:, rows]

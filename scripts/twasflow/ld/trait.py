@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from twasflow.data.ld import CombinedLd, Ld, SampleLd
+from twasflow.data.leads import added_leads
 from twasflow.data.locus import WindowScores
 from twasflow.data.sampling import Sampling
 from twasflow.data.window import Window
@@ -32,7 +33,7 @@ class TraitLd:
         if isinstance(self.source, MixtureLd):
             references = self.source.columns(window)
         else:
-            ld = scores.ld or self.source.ld(window.variants)
+            ld = scores.ld or self.source.with_leads(window.variants, added_leads(window))
             if sampling.is_even(z):
                 return z, ld, scores.scale
             columns, people = np.ascontiguousarray(ld.factor.T), np.array([self.source.n_people])

@@ -129,4 +129,6 @@ def _unused_ld(plan: Plan) -> Iterator[Path]:
                 for windows, thinning in zip(files.windows, files.thinning, strict=True):
                     both = read_records(windows, Window), read_records(thinning, Thinning)
                     used |= {stored.path(w.variants[t.kept]) for w, t in zip(*both, strict=True)}
-            yield from sorted(set(stored.folder.glob("[!.]*")) - used)
+            # A trait's border is named after the LD that it stands for.
+            files_held = sorted(stored.folder.glob("[!.]*"))
+            yield from (f for f in files_held if f.with_suffix("").with_suffix(".rec") not in used)
