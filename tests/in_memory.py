@@ -74,7 +74,7 @@ class InMemory:
         blocks = design.blocks.assign(has_window=list(map(bool, windows)))
         self._catalogue = Catalogue(design.models, blocks, self.variants, design.tissues)
         self._windows = [(window, source.ld(window.variants)) for window in filter(None, windows)]
-        self._n_people = source.n_people
+        self._n_people, self._nearby = source.n_people, source.nearby
 
     def _donors(self, file):
         folder = self.folder / f"donors.{file.panel}"
@@ -117,6 +117,6 @@ class InMemory:
         options = {"focus": asdict(settings.focus) | focus}
         chosen = {name: find_method(name)(**options.get(name, {})) for name in methods}
         genome = self._catalogue, self._windows, self._n_people
-        tables = analyse(*genome, z, chosen, settings.fdr, settings.fine_map_mhc)
+        tables = analyse(*genome, z, chosen, settings.fdr, settings.fine_map_mhc, self._nearby)
         for name, table in tables.items():
             write_result(self.folder / "results" / trait / f"{name}.tsv", table)

@@ -1,6 +1,7 @@
 """A plain Gibbs sampler of genes, their eQTLs and variants. It shares no code with the model.
 
-It has no signals, no sets of them and no variational bound. Unseen eQTLs are left out.
+It has no signals, no sets of them and no variational bound. It knows nothing of the
+model's allowances for untyped variants, or of its discount on peaks too low to be signals.
 """
 
 from dataclasses import dataclass
@@ -15,6 +16,8 @@ class Way:
     gene: int
     odds: float
     effects: list
+    # Its unseen eQTLs: their mean number, each variant's share, and their root mean square size.
+    unseen: tuple
 
 
 @dataclass
@@ -27,6 +30,7 @@ class Model:
     variant_odds: np.ndarray
     sizes: np.ndarray
     spread: float
+    unseen_log_sd: float
 
     def draw_gene(self, gene, count, rng):
         """From the prior, given that it is causal: each draw's way, and its effects."""
@@ -42,6 +46,11 @@ class Model:
                 acting, place = rows[place < len(variants)], place[place < len(variants)]
                 sizes = rng.normal(means[place], np.sqrt(variances[place]))
                 effects[acting, variants[place]] += slopes[acting] * sizes
+            number, shares, size = self.ways[at].unseen
+            rows, sd = rows.repeat(rng.poisson(number, len(rows))), self.unseen_log_sd
+            sizes = size * rng.lognormal(-(sd**2), sd, len(rows)) * rng.choice([-1, 1], len(rows))
+            places = rng.choice(len(shares), len(rows), p=shares)
+            np.add.at(effects, (rows, places), slopes[rows] * sizes)
         return odds.sum(), chosen, effects
 
     def draw_variant(self, count, rng):

@@ -69,7 +69,7 @@ def fine_map(locus: Locus, method: str = "joint", **options: Any) -> FineMapping
     check_tissue(
         options.get("tissue") and str(options["tissue"]), [name for name, _ in locus.tissues]
     )
-    fit = fitter.fit_tested(locus, findings.tested[0], origin.background or findings.background)
+    fit = fitter.fit_tested(locus, findings.tested[0], findings.background)
     fitted = Fitted([fit] if fit else [])
     if isinstance(fitter, LearningMethod):
         fitted = fitter.learn(fitted.results, locus.tissues, given)
@@ -116,4 +116,4 @@ def _findings(locus: Locus) -> Findings:
         message = f"{len(tested.outliers)} z-scores contradict the LD, and count as missing."
         warnings.warn(message, stacklevel=3)
     own = origin.catalogue.models["home"].to_numpy() == locus.window.block
-    return findings_of(origin.catalogue, origin.z, [tested], origin.fdr, own)
+    return findings_of(origin.catalogue, origin.z, [tested], origin.fdr, own, origin.background)

@@ -36,6 +36,26 @@ class Constants:
     # Two variants whose misfits differ by less than this share cannot be told apart.
     outlier_tie: float = 0.1
 
+    # LD score regression takes out peaks of this many deviations, and the joint model finds
+    # signals: at most this many in a window.
+    peak_z: float = 4.0
+    most_signals: int = 50
+    # LD with a peak is averaged over this many neighbouring variants.
+    ld_neighbours: int = 101
+    # Confounding or a background counts only beyond this many standard errors. These allow for one
+    # causal gene with several faint eQTLs, which adds this chi-square and is no background.
+    clear_errors: float = 2.0
+    one_gene_chi_square: float = 50
+    # Between stretches that reach this far each way, the background differs by this share of it.
+    background_bases: int = 1_000_000
+    unevenness: float = 0.5
+    # A peak this near to a window may cast a shadow in it. LD spans centromeres and inversions.
+    shadow_bases: int = 10_000_000
+    # The LD with it is from at most this many people, as `LdSource.nearby` gives it.
+    nearby_people: int = 2000
+    # Variants with this r2 stand for each other.
+    proxy_r2: float = 0.8
+
     # Fits that improve one effect at a time stop after this many rounds.
     most_sweeps: int = 30
 

@@ -1,8 +1,11 @@
 import json
+import re
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy import optimize
 
 import twasflow
 from joint_windows import Toy, banded, random_toy
@@ -11,7 +14,9 @@ from twasflow.errors import InputError
 from twasflow.methods.background import learn_background, with_background
 from twasflow.methods.joint import Joint
 from twasflow.methods.joint.candidates import candidates_of
-from twasflow.methods.joint.settings import SETTINGS
+from twasflow.methods.joint.genome import Genome
+from twasflow.methods.joint.learning import Objective, learn_rates
+from twasflow.methods.joint.priors import starting_rates
 from twasflow.methods.twas import associate
 
 
@@ -151,6 +156,20 @@ def test_rates_and_the_background_are_learned():
     assert background.slope == pytest.approx(0.05, rel=0.3)
 
 
+def test_learning_ends_at_the_top_of_its_objective():
+    loci, _ = genome(np.random.default_rng(8), count=24)
+    whole, start = Genome(list(map(Joint().fit, loci))), starting_rates(2, 2)
+    objective = Objective(whole, start)
+    terms = np.random.default_rng(0).normal(size=objective.loadings.shape[1])
+    steps = 1e-5 * np.eye(len(terms))
+    slopes = [(objective(terms + step)[0] - objective(terms - step)[0]) / 2e-5 for step in steps]
+    assert objective(terms)[1] == pytest.approx(slopes, abs=1e-4)
+    best = optimize.minimize(lambda x: tuple(-v for v in objective(x)), terms, jac=True)
+    learned, expected = learn_rates(whole, start), objective.rates(best.x)
+    assert learned.tissues == pytest.approx(expected.tissues, rel=0.01)
+    assert learned.direct == pytest.approx(expected.direct, rel=0.01)
+
+
 def test_confounding_is_measured_and_allowed_for():
     loci, background = genome(np.random.default_rng(7), inflation=2.0, count=60)
     assert background.intercept == pytest.approx(2, abs=3 * background.intercept_se)
@@ -181,37 +200,98 @@ def test_stored_priors_give_the_same_pips_and_one_block_learns_none():
             twasflow.fine_map(locus, priors=stored | change)
 
 
-def test_weights_that_tag_one_untyped_variant_have_it_as_a_rival():
-    """Two weights in LD may only tag a variant between them."""
-    weights = np.zeros((60, 1))
-    weights[[28, 31], 0] = 1
-    toy = Toy(banded(60), weights, np.zeros(1, int))
-    z = toy.correlation @ (12 * toy.model(0))
-    exact, trained = toy.fit(z), toy.fit(z, n=300, r2=0.1)
-    assert exact.genes["pip"][0] > 0.99
-    assert 0.5 < trained.genes["pip"][0] < 0.98
-    signal = trained.signals.iloc[0]
-    assert signal["variant_probability"] == pytest.approx(1 - trained.genes["pip"][0], abs=0.02)
+def test_two_signals_that_mask_each_other_are_one_witness():
+    """The gene's two eQTLs are in LD. With opposite signs, they may be one untyped variant."""
+
+    def pip(sign):
+        weights = np.zeros((60, 1))
+        weights[[28, 30], 0] = 1, sign
+        toy = Toy(banded(60, 0.85), weights, np.zeros(1, int))
+        return toy.fit(toy.correlation @ (20 * toy.model(0)), n=2000, r2=0.2).genes["pip"][0]
+
+    masked, added = (p / (1 - p) for p in map(pip, (-1, 1)))
+    assert 1 < masked < added / 10
 
 
-def test_a_lucky_model_names_its_gene_but_not_its_tissue_where_weights_are_seldom_exact():
+def test_a_lucky_model_names_its_gene_but_less_its_tissue_where_weights_are_seldom_exact():
     """Both tissues have the same three eQTLs, and the first's estimates happen to be the truth."""
     weights = np.zeros((200, 2))
     weights[[40, 100, 160]] = [[1, 0.7], [1, 1], [1, 1.3]]
     toy = Toy(banded(200), weights, np.zeros(2, int))
     locus = toy.locus(toy.correlation @ (20 * toy.model(0)), n=300, r2=0.2)
     often = twasflow.fine_map(locus, "joint")
-    seldom = twasflow.fine_map(locus, "joint", priors=often.priors | {"as_given": 0.1})
+    seldom, never = (
+        twasflow.fine_map(locus, "joint", priors=often.priors | {"as_given": odds})
+        for odds in (0.1, 1e-9)
+    )
     assert often.pairs["pip"][0] > 0.8
-    assert seldom.genes["pip"][0] > 0.99
-    assert seldom.pairs["pip"][0] < 0.7
+    assert min(seldom.genes["pip"][0], never.genes["pip"][0]) > 0.99
+    assert never.pairs["pip"][0] < seldom.pairs["pip"][0] < often.pairs["pip"][0]
+
+    # By Bayes' rule, the tissue's odds against the second grow in a line with `as_given`.
+    def gain(fit):
+        return np.divide(*fit.pairs["pip"]) - np.divide(*never.pairs["pip"])
+
+    assert gain(often) == pytest.approx(10 * gain(seldom), rel=0.05)
+
+
+@pytest.mark.parametrize("known", [{}, {"n": 5000, "r2": 0.4}])
+def test_the_true_tissue_does_not_lose_by_having_more_eqtls(known):
+    """The second tissue lacks the last eQTL. Each has a z of 7 in the trait."""
+    pips = []
+    for count in range(3, 11):
+        weights = np.zeros((220, 2))
+        weights[10 : 20 * count : 20, 0] = weights[10 : 20 * count - 20 : 20, 1] = 1
+        toy = Toy(banded(220), weights, np.zeros(2, int))
+        locus = toy.locus(toy.correlation @ (7 * weights[:, 0]), **known)
+        (block,) = Joint().learn([Joint().fit(locus)], locus.tissues, None).results
+        assert block.pip[1] < 0.05
+        assert block.effect[0] == pytest.approx(7 * count**0.5, rel=0.1)
+        pips.append(block.pip[0])
+    assert pips[0] > 0.5
+    assert np.diff(pips).min() > -0.02
+
+
+@pytest.mark.parametrize("known", [{}, {"n": 500, "r2": 0.2}])
+def test_a_genes_prior_is_the_same_however_its_weights_are_known(known):
+    toy = random_toy(np.random.default_rng(2))
+    assert toy.fit(np.zeros(80), **known).genes["prior"].to_numpy() == pytest.approx(0.02 / 1.02)
+
+
+def test_the_priors_of_release_0_3_are_used_whole():
+    sizes = [0.4, 0.27, 0.16, 0.088, 0.044, 0.02, 0.01, 0.004, 0.002, 0.001, 0.001]
+    stored = {
+        "format": 1,
+        "source": "learned",
+        "tissues": [{"tissue": "Liver", "modality": "expression", "odds": 0.03}],
+        **{"elsewhere": 0.01, "no_model": 0.04, "noncoding": 0.2, "as_given": 0.7, "further": 0.3},
+        "gene_sizes": [0.07, 0.2, 0.27, 0.22, 0.13, 0.06, 0.035, 0.015],
+        "variant_rates": [2e-4, 3e-3, 4e-3],
+        "variant_sizes": [sizes] * 3,
+    }
+    toy = Toy(banded(60), np.eye(60)[:, [20]] + np.eye(60)[:, [40]], np.zeros(1, int))
+    locus = toy.locus(toy.correlation @ (10 * toy.model(0)), tissues=["Liver"])
+    fit = twasflow.fine_map(locus, priors=stored)
+    assert fit.priors | {"further": 0.3} == stored | {"source": "given"}
+    assert fit.genes["prior"][0] == pytest.approx(0.04 / 1.04)
+    assert fit.genes["pip"][0] > 0.99
+
+
+def test_every_hand_set_number_is_among_the_constants():
+    """A module's own number would be neither in run.json nor in the cache's key."""
+    folder = Path(twasflow.__file__).parent / "methods"
+    paths = [*folder.glob("joint/*.py"), *folder.glob("eqtls/*.py")]
+    paths += [folder / f"{name}.py" for name in ("background", "linkage", "shadows")]
+    lines = [line for path in paths for line in path.read_text().splitlines()]
+    own = [line for line in lines if re.match(r"[A-Z_, ]+ = \(?-?\d", line)]
+    assert sorted(own) == ["FORMAT = 1", "_TISSUES_AT_ONCE = 8"]
 
 
 def test_an_unmeasured_gene_reaches_as_far_as_the_panels_eqtls_do():
     """The measured gene's one eQTL is the signal, and a gene with no model lies 150 kb away."""
     toy = Toy(banded(120), np.eye(120)[:, [80]], np.zeros(1, int))
     locus = toy.locus(12 * toy.correlation[80], n=400, r2=0.2)
-    (eqtls,) = (trait.eqtls for trait in candidates_of(locus, SETTINGS).genes[0].traits)
+    (eqtls,) = (trait.eqtls for trait in candidates_of(locus).traits)
     other = OtherGenes(*np.array([[1], [250_000], [255_000], [250_000]], float))
 
     def unmeasured(reach_weights):

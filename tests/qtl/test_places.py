@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from twasflow.methods.eqtls.places import near_genes
+from twasflow.methods.eqtls.places import unseen_places
 from twasflow.methods.eqtls.prior import EqtlPrior
 
 PRIOR = EqtlPrior()
@@ -24,12 +24,13 @@ def test_eqtls_lie_at_a_mixture_of_exponential_distances(length):
     np.testing.assert_allclose(PRIOR.place_weights(POSITIONS, *ends), expected, rtol=1e-4)
 
 
-def test_a_genes_body_gets_its_share_and_nothing_leaves_the_span():
+def test_a_genes_body_gets_its_share_and_the_rest_may_lie_beyond_the_variants():
     ends = START + np.array([[400_000, 480_000, 480_000], [-90_000, -50_000, np.nan]])
-    spans = np.array([[50, 250], [0, 100]])
-    shares = near_genes(POSITIONS, spans, ends, *PRIOR.distances, 0.3)
-    body = np.abs(POSITIONS - START - 440_000) < 43_000
-    expected = np.array([0.3 * body / body.sum(), np.zeros(300)])
-    expected[0, 50:250] += 0.7 * laplace_mixture(POSITIONS[50:250], ends[0, 2])
-    expected[1, :100] = laplace_mixture(POSITIONS[:100], *ends[1, :2])
+    shares = unseen_places(POSITIONS, ends, *PRIOR.distances, 0.3)
+    body, expected = np.abs(POSITIONS - START - 440_000) < 43_000, []
+    for starts in (ends[0, 2:], ends[1, :2]):
+        below = stats.laplace.cdf(POSITIONS[[0, -1], None, None], starts[:, None], PRIOR.reaches)
+        inside = (below[1] - below[0]).mean(axis=0) @ PRIOR.reach_weights
+        expected.append(inside * laplace_mixture(POSITIONS, *starts))
+    expected[0] = 0.7 * expected[0] + 0.3 * body / body.sum()
     np.testing.assert_allclose(shares, expected, rtol=1e-4)

@@ -11,7 +11,7 @@ def table_of(count, liver, background=0.0):
     names = [f"gene{at}" for at in range(count)]
     signals = pd.DataFrame({"block": np.arange(2 * count), "signal": 1, "home": True})
     is_gene = signals.index < count
-    signals = signals.assign(strength=np.where(is_gene, 100, 200), any=1.0 * ~is_gene)
+    signals = signals.assign(explained=np.where(is_gene, 100, 200), any=1.0 * ~is_gene)
     genes = pd.DataFrame(
         {"gene": names, "pip": 1.0, "modality": "expression", "effect": 10}, dtype=None
     )

@@ -1,13 +1,13 @@
 """A locus: one trait's z-scores in one window, with their LD. All that a method fits."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from twasflow.data.background import Background
+from twasflow.data.background import Background, Shadow
 from twasflow.data.catalogue import Catalogue, Tissues
 from twasflow.data.ld import CombinedLd, Ld, SampleLd
 from twasflow.data.tiling import TileShares
@@ -64,6 +64,10 @@ class Locus:
     converged: bool = True
     # Each variant's variance of z away from any signal, for the methods that allow for it.
     background: np.ndarray | float = 1.0
+    # What signals beyond the window add to z, for the methods that allow for it.
+    shadow: Shadow | None = None
+    # `LdSource.nearby`, for any rows of the variant table. None where only the window is known.
+    nearby: Callable[[np.ndarray], Callable[[slice, slice], np.ndarray]] | None = None
     # How the missing z-scores are imputed, where TWAS has worked that out already.
     imputation: list[TileShares] = field(default_factory=list)
     # Jobs work on row numbers, and leave this out.

@@ -1,39 +1,15 @@
 """A QTL study as it is read, and what fine-mapping and training make of each molecular trait."""
 
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from twasflow.data.eqtls import GeneEqtls
-from twasflow.qc import QcRow
-
-if TYPE_CHECKING:
-    import pyarrow as pa
-
-    from twasflow.data.panel import Model
 
 # Weights are trained on the variants this near to a molecular trait.
 CIS_BASES = 500_000
 # A cis variant's row in the genotypes, and root n times its correlation with the trait.
 MARGINAL = np.dtype([("variant", np.int32), ("z", np.float32)])
-# A row of a file of tests. `t` is the test statistic, and `n` is NaN where unknown.
-TEST = np.dtype([("model", np.int32), ("variant", np.int32), ("t", np.float32), ("n", np.float32)])
-
-
-@dataclass(frozen=True)
-class Tests:
-    """Every cis variant's marginal test. There may be too many to hold, so they come in batches."""
-
-    models: list["Model"]
-    # With the columns that harmonise.matching takes. The alleles are "" if the file has none.
-    variants: "pa.Table"
-    batches: Callable[[], Iterator[np.ndarray]]
-    # Whether n is each test's own, not an estimate of the study's from other columns.
-    exact_n: bool
-    layout: str
-    qc: list[QcRow]
 
 
 @dataclass(frozen=True)

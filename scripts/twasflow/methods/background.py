@@ -1,6 +1,7 @@
 """LD score regression, with the signals taken out.
 
-Its intercept is confounding, and its slope is the polygenic background.
+Its intercept is confounding, and its slope is the polygenic background. Numbers in brackets cite
+docs/model.md.
 """
 
 from collections.abc import Iterable
@@ -8,65 +9,54 @@ from dataclasses import replace
 
 import numpy as np
 
-from twasflow.data.background import Background, BackgroundSums
+from twasflow.constants import CONSTANTS
+from twasflow.data.background import Background, BackgroundSums, Peaks
 from twasflow.data.locus import Locus
 from twasflow.methods.imputation import Completed
-
-# Peaks are taken out first: at most this many a window, and those over this many deviations.
-_MAX_PEAKS, _PEAK = 8, 4.0
-# What is left of a peak makes its surroundings, this many variants wide, count for less.
-_NEIGHBOURS = 101
-# In judging a peak, no other variant counts for a larger chi-square than this.
-_CAP = 9
-# Polygenicity differs between windows by about this share of its mean.
-_UNEVENNESS = 0.5
-# An excess counts only where it is this many standard errors, and in full only far beyond.
-_DOUBT = 2.0
-# One causal gene with several faint eQTLs adds this chi-square, which is no background.
-_ONE_GENE = 50
+from twasflow.methods.linkage import moving_mean
+from twasflow.methods.shadows import shadow_of
 
 
-def ld_scores(locus: Locus) -> np.ndarray:
-    """Each variant's sum of r squared, less what the sampling of a reference adds to it."""
-    scores = locus.ld.scores
+def ld_scores(locus: Locus, sums: np.ndarray | None = None) -> np.ndarray:
+    """Sums of r squared, by default the variants', less what a reference's sampling adds (10)."""
+    scores = locus.ld.scores if sums is None else sums
     if locus.n_reference is not None:
-        scores = scores - (len(scores) - scores) / max(locus.n_reference - 2, 1)
+        scores = scores - (len(locus.z) - scores) / max(locus.n_reference - 2, 1)
     return np.maximum(scores, 1).astype(float)
 
 
 def background_sums(locus: Locus, completed: Completed) -> BackgroundSums:
     columns, scores, used = locus.ld.factor.T, ld_scores(locus), completed.observed
     # Variants in LD repeat each other, so these weights add up to the independent ones.
-    weights = used / scores
-    left, misfit = np.where(used, completed.z, 0.0), np.zeros(len(used))
-    for _ in range(_MAX_PEAKS):
+    weights, window, peak = used / scores, locus.window, CONSTANTS.peak_z**2
+    left, misfit, leads = np.where(used, completed.z, 0.0), np.zeros(len(used)), []
+    for _ in range(CONSTANTS.most_signals):
         lead = np.abs(left).argmax()
-        if abs(left[lead]) < _PEAK:
+        if left[lead] ** 2 < peak:
             break
         r = used * (columns @ columns[lead])
         rest = left - left[lead] * r
-        if left[lead] ** 2 < _PEAK**2 * np.average(np.minimum(rest**2, _CAP), weights=weights):
+        # A peak must stand out from the background that the rest of the window suggests.
+        if left[lead] ** 2 < peak * np.average(np.minimum(rest**2, peak / 2), weights=weights):
             break
-        misfit += left[lead] ** 2 * moving_mean(r**2, _NEIGHBOURS)
+        # What is left of a peak makes its surroundings count for less.
+        misfit += left[lead] ** 2 * moving_mean(r**2, CONSTANTS.ld_neighbours)
         left = rest
-    weights /= (1 + misfit) ** 2
-    excess = left**2 - 1
+        leads.append(lead)
+    weights *= window.in_block / (1 + misfit) ** 2
+    excess, at = left**2 - 1, np.unique(np.array(leads, int))
     terms = np.array([np.ones(len(used)), scores, scores**2, excess, excess * scores])
-    window = locus.window
-    return BackgroundSums(window.block, terms @ (weights * window.in_block), terms @ weights)
-
-
-def moving_mean(values: np.ndarray, width: int) -> np.ndarray:
-    """Over an odd `width` of neighbours, with zeros beyond the ends."""
-    sums = np.zeros(len(values) + width)
-    sums[width // 2 + 1 :][: len(values)] = values
-    sums = sums.cumsum()
-    return (sums[width:] - sums[:-width]) / width
+    peaks = Peaks(window.variants[at], window.positions[at], completed.z[at])
+    tiles = window.positions // CONSTANTS.tile_bases
+    own = np.unique(tiles[weights > 0])
+    sums = (tiles == own[:, None]) @ (terms * weights).T
+    middles = (own + 0.5) * CONSTANTS.tile_bases
+    return BackgroundSums(window.block, middles, sums, peaks, window.in_block[at])
 
 
 def learn_background(sums: Iterable[BackgroundSums]) -> Background:
     ordered = sorted(sums, key=lambda one: one.block)
-    blocks = np.array([one.own for one in ordered if one.own[0] > 0]).reshape(-1, 5)
+    blocks = np.array([one.sums.sum(axis=0) for one in ordered if len(one.sums)]).reshape(-1, 5)
     if not len(blocks):
         return Background()
     total = blocks.sum(axis=0)
@@ -76,10 +66,15 @@ def learn_background(sums: Iterable[BackgroundSums]) -> Background:
         errors = np.sqrt((len(blocks) - 1) * np.var(_regress((total - blocks).T), axis=1))
     count, scores, _, excess, _ = total.tolist()
     scatter = np.sum((blocks[:, 3] - blocks[:, 0] * excess / count) ** 2)
-    mean = _believed(excess / count, np.sqrt(scatter + _ONE_GENE**2) / count)
+    mean = _believed(excess / count, np.sqrt(scatter + CONSTANTS.one_gene_chi_square**2) / count)
     confounding = min(_believed(intercept, errors[0]), mean)
     slope = (mean - confounding) * count / scores
-    return Background(1 + intercept, float(errors[0]), confounding, slope, float(errors[1]))
+    peaks = Peaks.joined([one.peaks[one.in_block] for one in ordered])
+    tiles = (
+        np.concatenate([getattr(one, name) for one in ordered]) for name in ("middles", "sums")
+    )
+    found = 1 + intercept, float(errors[0]), confounding, slope, float(errors[1])
+    return Background(*found, peaks, *tiles)
 
 
 def _regress(sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -90,16 +85,27 @@ def _regress(sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _believed(excess: float, error: float) -> float:
-    return float(excess - (_DOUBT * error) ** 2 / excess) if excess > _DOUBT * error else 0.0
+    """An estimate, shrunk to zero unless it is clear of its error (12)."""
+    doubt = CONSTANTS.clear_errors * error
+    return float(excess - doubt**2 / excess) if excess > doubt else 0.0
 
 
-def with_background(locus: Locus, genome: Background, sums: BackgroundSums) -> Locus:
-    """The genome's background, moved towards this window's as far as its data warrant."""
-    count, scores, _, excess, _ = sums.window
-    if count <= 0 or genome.confounding + genome.slope <= 0:
-        return locus
+def _local(genome: Background, positions: np.ndarray) -> np.ndarray | float:
+    """The background at each position over the genome's, as far as the data nearby warrant (12)."""
+    if genome.confounding + genome.slope <= 0:
+        return 1
+    tile, width = CONSTANTS.tile_bases, CONSTANTS.background_bases
+    knots = np.unique(positions // tile + np.arange(2)[:, None]) * tile
+    near = (genome.middles > knots[0] - width) & (genome.middles < knots[-1] + width)
+    kernel = np.maximum(1 - ((knots[:, None] - genome.middles[near]) / width) ** 2, 0)
+    count, scores, _, excess, _ = (kernel @ genome.sums[near]).T + 1e-12
     mean = genome.confounding + genome.slope * scores / count
-    spread = (_UNEVENNESS * mean) ** 2 * count
+    spread = (CONSTANTS.unevenness * mean) ** 2 * count
     ratio = 1 + (excess / count / mean - 1) * spread / (spread + 2 * (1 + mean) ** 2)
-    added = (genome.confounding + genome.slope * ld_scores(locus)) * max(ratio, 0)
-    return replace(locus, background=1 + added)
+    return np.interp(positions, knots, np.maximum(ratio, 0))
+
+
+def with_background(locus: Locus, genome: Background, own: BackgroundSums) -> Locus:
+    """With what the rest of the genome says of this window. `own` is what it said of itself."""
+    variance = 1 + (genome.variance(ld_scores(locus)) - 1) * _local(genome, locus.window.positions)
+    return replace(locus, background=variance, shadow=shadow_of(locus, own.peaks, genome.peaks))

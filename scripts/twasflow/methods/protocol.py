@@ -22,7 +22,7 @@ from twasflow.data.locus import Locus
 from twasflow.data.tiling import TileShares
 from twasflow.data.window import Window
 from twasflow.errors import InputError
-from twasflow.methods.background import learn_background, with_background
+from twasflow.methods.background import with_background
 from twasflow.methods.twas import TwasBlock
 from twasflow.settings import TRAIT_KINDS
 
@@ -44,10 +44,7 @@ class Findings:
     # twas.tsv, indexed by row of the catalogue's models.
     twas: "pd.DataFrame"
     fdr: float
-
-    @property
-    def background(self) -> Background:
-        return learn_background(block.background for block in self.tested)
+    background: Background
 
 
 @dataclass(frozen=True)
@@ -114,10 +111,6 @@ class Method(ABC):
 
         NAME.blocks, indexed by block, holds its `block_columns`, `converged`, and any `flags`.
         """
-
-    def combine(self, tables: Tables, findings: Findings) -> Tables:
-        """Those of its tables that draw on `blocks` or on other methods' tables."""
-        return {}
 
 
 class LearningMethod(Method):

@@ -1,13 +1,15 @@
 """TWAS: z = w'z / sqrt(w'Rw), on the observed variants."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from twasflow.constants import CONSTANTS
 from twasflow.data.background import BackgroundSums
+from twasflow.data.ld import Ld
 from twasflow.data.locus import Locus
-from twasflow.methods.background import background_sums
+from twasflow.methods.background import background_sums, ld_scores
 from twasflow.methods.imputation import Completed, TileMemory, complete
 from twasflow.methods.ld_fit import LdFit, measure_fit, stretches_a_block
 
@@ -36,6 +38,8 @@ class TwasBlock:
     coverage: np.ndarray
     constant: np.ndarray
     n_imputed: np.ndarray
+    # The sum of its prediction's r squared with every variant.
+    ld_scores: np.ndarray
     correlation: np.ndarray
     # Places in the window of the z-scores that contradict the LD, in its margins too.
     dropped: np.ndarray
@@ -85,6 +89,7 @@ def associate_completed(locus: Locus, completed: Completed, all_z: np.ndarray) -
         coverage=predictions.coverage,
         constant=predictions.constant,
         n_imputed=n_imputed[home],
+        ld_scores=ld_scores(locus, _sums_of_r2(locus.ld, predictions.factor)),
         correlation=(predictions.factor.T @ predictions.factor).astype(np.float32),
         dropped=np.flatnonzero(completed.outliers),
         lead=lead,
@@ -102,6 +107,13 @@ def associate_completed(locus: Locus, completed: Completed, all_z: np.ndarray) -
             stretches_a_block(all_z),
         ),
     )
+
+
+def _sums_of_r2(ld: Any, columns: np.ndarray) -> np.ndarray:
+    if isinstance(ld, Ld):
+        return ld.eigenvalues @ columns**2
+    r = columns.T.astype(ld.factor.dtype) @ ld.factor
+    return np.vecdot(r, r)
 
 
 def predict_models(locus: Locus, completed: Completed, chosen: np.ndarray) -> Predictions:

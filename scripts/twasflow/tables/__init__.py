@@ -6,7 +6,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from twasflow.data.background import Background
 from twasflow.data.catalogue import Catalogue
+from twasflow.methods.background import learn_background
 from twasflow.methods.fdr import inflation
 from twasflow.methods.ld_fit import mismatch
 from twasflow.methods.protocol import Findings, Fitted, Tables, find_method
@@ -23,12 +25,14 @@ def findings_of(
     tested: list[TwasBlock],
     fdr: float,
     rows: np.ndarray | slice = slice(None),
+    background: Background | None = None,
 ) -> Findings:
-    """`rows` are the models that the TWAS table lists."""
+    """`rows` are the models that the TWAS table lists. `background` is by default learned here."""
     clean_z = np.array(z)
     clean_z[joined(tested, "outliers", int)] = np.nan
-    twas = twas_table(catalogue.models.iloc[rows], tested, clean_z)
-    return Findings(catalogue, clean_z, tested, twas, fdr)
+    background = background or learn_background(block.background for block in tested)
+    twas = twas_table(catalogue.models.iloc[rows], tested, clean_z, background)
+    return Findings(catalogue, clean_z, tested, twas, fdr, background)
 
 
 def method_tables(findings: Findings, fitted: Mapping[str, Fitted], fine_map_mhc: bool) -> Tables:
@@ -58,8 +62,8 @@ def filter_tables(trait: str, findings: Findings, z: np.ndarray, qc: Sequence[Qc
         rows.append(QcRow(trait, "LD score intercept", n_scores, 0, found, "variants"))
     if evidence := mismatch([block.ld_fit for block in findings.tested]):
         advice = (
-            "The reference seems to be of another ancestry than the GWAS (or the GWAS's variants "
-            "were tested in different people), so calls may be false far more often than stated. "
+            "The reference seems to be of another ancestry than the GWAS (or of only one of its "
+            "ancestries: see docs/studies.md), so calls may be false far more often than stated. "
             "Choose a reference like the GWAS's people, or narrow it with `samples`."
         )
         rows.append(warning(trait, f"the GWAS does not fit the reference: {evidence}. {advice}"))

@@ -1,6 +1,6 @@
 """Summary statistics over many windows, in one process and in memory."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 import numpy as np
 
@@ -21,10 +21,23 @@ def analyse(
     methods: Mapping[str, Method],
     fdr: float = 0.05,
     fine_map_mhc: bool = False,
+    nearby: Callable | None = None,
 ) -> Tables:
-    """The tables that the workflow gives. `z` is by row of the catalogue's variants."""
+    """The tables that the workflow gives. `z` is by row of the catalogue's variants.
+
+    `nearby` is as in a Locus.
+    """
     loci = [
-        Locus(w, z[w.variants], ld, n_reference, False, catalogue.tissues, np.ones(len(w.variants)))
+        Locus(
+            w,
+            z[w.variants],
+            ld,
+            n_reference,
+            False,
+            catalogue.tissues,
+            np.ones(len(w.variants)),
+            nearby=nearby,
+        )
         for w, ld in windows
     ]
     findings = findings_of(catalogue, z, [associate(locus, z) for locus in loci], fdr)

@@ -29,8 +29,8 @@ _MODEL_ERROR = 0.2
 def heritability_table(
     tables: Tables, background: Background, n_variants: int, n_people: float
 ) -> pd.DataFrame:
-    signals = tables["joint.signals"].query("home")
-    chances, strength = owner_classes(signals, tables), signals["strength"].to_numpy()
+    signals = tables["joint.signals"]
+    chances, strength = owner_classes(signals, tables), signals["explained"].to_numpy()
     # Two more columns: a variant near a gene's start, and no effect after all.
     weights = np.column_stack([chances, signals["near_gene"]])
     weights = np.column_stack([weights, np.maximum(1 - weights.sum(axis=1), 0)])

@@ -3,19 +3,23 @@
 import numpy as np
 import pandas as pd
 
+from twasflow.data.background import Background
 from twasflow.data.gwas import HIT_Z
 from twasflow.methods.fdr import benjamini_hochberg, minus_log10_p, p_value
 from twasflow.methods.tables import MODEL_COLUMNS, joined
 from twasflow.methods.twas import TwasBlock
 
 
-def twas_table(models: pd.DataFrame, records: list[TwasBlock], z: np.ndarray) -> pd.DataFrame:
+def twas_table(
+    models: pd.DataFrame, records: list[TwasBlock], z: np.ndarray, background: Background
+) -> pd.DataFrame:
     """`z` holds the variants' z-scores, without outliers."""
-    fields = ("z", "coverage", "constant", "n_imputed")
+    fields = ("z", "coverage", "constant", "n_imputed", "ld_scores")
     values = {field: joined(records, field) for field in fields}
     tested = pd.DataFrame(values, index=joined(records, "models", int)).reindex(models.index)
     model_z = tested["z"].to_numpy(dtype=float)
     p = p_value(model_z)
+    adjusted = model_z / np.sqrt(background.variance(tested["ld_scores"].to_numpy(dtype=float)))
     reason = np.select(
         [~np.isnan(model_z), tested["constant"].eq(1), tested["coverage"].isna()],
         ["ok", "constant_prediction", "no_variants_in_block"],
@@ -26,6 +30,8 @@ def twas_table(models: pd.DataFrame, records: list[TwasBlock], z: np.ndarray) ->
         z=model_z,
         p=p,
         log10_p=-minus_log10_p(model_z),
+        z_adjusted=adjusted,
+        p_adjusted=p_value(adjusted),
         **corrected(p),
         n_variants=models["n_variants"],
         n_imputed=tested["n_imputed"].astype("Int64"),

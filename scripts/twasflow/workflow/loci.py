@@ -86,6 +86,7 @@ class Pack:
             tissues=self._tissues,
             scale=scale,
             converged=scores.converged,
+            nearby=self._trait_ld.source.nearby,
         )
 
 

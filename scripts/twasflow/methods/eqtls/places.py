@@ -38,41 +38,43 @@ def place_weights(
 
 
 @compiled
-def near_gene(
+def with_body(
+    shares: np.ndarray,
     positions: np.ndarray,
-    ends: np.ndarray,
-    reaches: np.ndarray,
-    weights: np.ndarray,
-    body_share: float,
-) -> np.ndarray:
-    """As `place_weights`, with a share spread over the gene's body and the shortest reach.
-
-    `ends` are the gene's start, stop and transcription start.
-    """
-    start, stop, tss = ends
-    first, last = (start, stop) if np.isnan(tss) else (tss, tss)
-    shares = place_weights(positions, first, last, reaches, weights)
-    low, high, count = start - reaches[0], stop + reaches[0], 0
+    start: float,
+    stop: float,
+    margin: float,
+    share: float,
+) -> None:
+    """Move a share of a gene's effects into its body, if that is known and has a variant."""
+    low, high, count = start - margin, stop + margin, 0
     for position in positions:
         count += low < position < high
-    for at in range(len(shares) if count else 0):
-        shares[at] += body_share * ((low < positions[at] < high) / count - shares[at])
-    return shares
+    if count:
+        # Part of the body may lie beyond these variants.
+        each = (min(high, positions[-1]) - max(low, positions[0])) / (high - low) / count
+        for at in range(len(shares)):
+            shares[at] += share * (each * (low < positions[at] < high) - shares[at])
 
 
 @compiled
-def near_genes(
-    positions: np.ndarray,
-    spans: np.ndarray,
-    ends: np.ndarray,
-    reaches: np.ndarray,
-    weights: np.ndarray,
-    body_share: float,
+def unseen_places(
+    positions: np.ndarray, ends: np.ndarray, reaches: np.ndarray, weights: np.ndarray, share: float
 ) -> np.ndarray:
-    """Genes by variants. Each gene's shares lie in its span of the variants."""
-    shares = np.zeros((len(spans), len(positions)))
-    for gene, (first, stop) in enumerate(spans):
-        own = near_gene(positions[first:stop], ends[gene], reaches, weights, body_share)
+    """Genes by variants: each one's share of the gene's effects, some of which lie beyond them all.
+
+    `ends` are each gene's start, stop and transcription start, and `share` is its body's.
+    """
+    shares = np.zeros((len(ends), len(positions)))
+    for gene, (start, stop, tss) in enumerate(ends):
+        first, last, inside = start if np.isnan(tss) else tss, stop if np.isnan(tss) else tss, 0.0
+        for centre in (first, last):
+            for sign, edge in ((1, positions[-1]), (-1, positions[0])):
+                for k, reach in enumerate(reaches):
+                    within = 1 - np.exp(-abs(edge - centre) / reach)
+                    inside += weights[k] * sign * np.sign(edge - centre) * within / 4
+        own = inside * place_weights(positions, first, last, reaches, weights)
+        with_body(own, positions, start, stop, reaches[0], share)
         for at in range(len(own)):
-            shares[gene, first + at] = own[at]
+            shares[gene, at] = own[at]
     return shares

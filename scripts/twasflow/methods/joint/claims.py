@@ -1,44 +1,42 @@
-"""Weigh "the trait follows this gene's expression" against each set of the signals near it."""
+"""Weigh "the trait follows this gene's expression" against each set of the signals near it.
+
+Numbers in brackets cite docs/model.md.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from twasflow.data.window import Window
-from twasflow.methods.joint.candidates import GeneTrait, WindowGenes
-from twasflow.methods.joint.claim_tables import claim_table, unmeasured_tables
-from twasflow.methods.joint.kernels import follow_expression, follow_weights, gather_weights
-from twasflow.methods.joint.settings import GENE_BINS, GENE_Z, SIZES, JointSettings
-from twasflow.methods.joint.signals import Signals, parts_of
-from twasflow.methods.posterior import log_sum_and_shares
+from twasflow.methods.joint.candidates import UNMEASURED_SD, GeneTrait, WindowGenes
+from twasflow.methods.joint.claim_tables import claim_table
+from twasflow.methods.joint.direct import Effects
+from twasflow.methods.joint.kernels import follow_expression, gather_weights
+from twasflow.methods.joint.records import Claims
+from twasflow.methods.joint.settings import (
+    DIRECT,
+    GENE_SPREAD,
+    GENE_Z,
+    SETTINGS,
+    SIZES,
+    START,
+    UNSEEN_SIZES,
+)
+from twasflow.methods.joint.signals import Signals, log_bayes
 
 _SIGNED_Z = np.concatenate([-GENE_Z, GENE_Z]).astype(np.float32)
-_LOG_SIZES = np.log(SIZES)
-# An unseen eQTL's size is log-normal around its root mean square: these are its weights on SIZES.
-_UNSEEN = np.exp(-(((_LOG_SIZES - _LOG_SIZES[:, None] + 0.25) / 0.55) ** 2) / 2)
-_UNSEEN /= _UNSEEN.sum(axis=1, keepdims=True)
-# Half the step between two values of GENE_Z, as a share of them.
-_GRID_SPREAD = 0.07
-# A gene with less hold on a signal than this does not try to claim it.
-_NEGLIGIBLE = 1e-4
-# No peak that is too low to be a signal has a larger log Bayes factor.
-_MOST_LEFT = 8
+_GRID = _SIGNED_Z, SETTINGS.gene_bins, np.log(SIZES), SETTINGS.negligible, SETTINGS.uncontested
 
 
 @dataclass(frozen=True)
-class Linked:
-    """Some signals that a gene's placed eQTLs may explain, and each set of them.
+class SignalSets:
+    """The sets of some signals that a gene's placed eQTLs are tried against."""
 
-    Sets are in the order of their bit masks. If there are any signals, one more row of `scores`
-    stands for adding to them without claiming one.
-    """
-
-    # Sets by variants: z with the set put back.
+    # A bit for each of those signals.
+    masks: np.ndarray
+    # Sets by variants: z with the set put back, over the noise's deviation.
     scores: np.ndarray
-    # In that last row the signals may shrink or grow to make room for the gene, so their
-    # directions tell less about it: give' give leaves the LD.
-    give: np.ndarray
-    # By set: the log of the unit that its Bayes factors are in.
+    # The log of the unit that the set's Bayes factors are in.
     units: np.ndarray
 
 
@@ -53,199 +51,155 @@ class Predicted:
     # The variance of their sum.
     information: np.ndarray
     # By signal: the size of its correlation with the closest model.
-    ties: np.ndarray
-    # One untyped eQTL leaves weights on variants in LD with each other, of which the heaviest
-    # predicts much but not all: if all, the eQTL is typed, and is a rival already.
-    like_one_untyped: np.ndarray
+    r: np.ndarray
 
 
-class Claims:
+class Claimants:
     """`columns` is the LD's, and `scale` turns standardised effects into the scale of z."""
 
     def __init__(
         self,
         signals: Signals,
-        genes: WindowGenes,
+        effects: Effects,
+        candidates: WindowGenes,
         columns: np.ndarray,
         scale: np.ndarray,
         window: Window,
-        settings: JointSettings,
     ) -> None:
-        self._signals, self._genes, self._settings = signals, genes, settings
-        self._columns, self._scale = columns, scale / signals.spread
-        self._grid = _SIGNED_Z, GENE_BINS, _LOG_SIZES, settings.uncontested
-        self._positions = window.positions
+        self._candidates, self._columns, self._sd = candidates, columns, signals.noise_sd
+        self._scale, self._residual = scale / self._sd, signals.left / self._sd
         starts = np.cumulative_sum(window.weight_counts, include_initial=True)
         self._weights = window.weighted, window.weight_values, starts
-        self._leads = window.positions[[signal.around.lead for signal in signals.found]]
-        self.parts = parts_of(self._leads, settings.max_shared)
         shape = len(signals.found), len(columns)
-        # Sizes by variants, for an effect that the search did not find.
-        self.left = np.exp(np.minimum(signals.left_log_bayes(), _MOST_LEFT)).astype(float)
-        # Signals by sizes by variants, each over the signal's largest, whose log is `largest`.
-        self.found = np.zeros((shape[0], len(SIZES), shape[1]))
-        self.largest = np.zeros(shape[0])
-        for number, signal in enumerate(signals.found):
-            log_bayes = signals.log_bayes(signal)
-            self.largest[number] = max(log_bayes.max(), 0)
-            self.found[number][:, signal.around.variants] = np.exp(log_bayes - self.largest[number])
-        self.nothing = np.exp(-self.largest)
         self._fitted = np.array([signal.fitted for signal in signals.found]).reshape(shape)
-        means = np.array([signal.mean for signal in signals.found]).reshape(shape)
-        self._unfitted = means @ signals.residual
-        products = means @ self._fitted.T
-        self._products = (products + products.T) / 2
-        self._lengths = np.sqrt(np.maximum(products.diagonal(), 1e-12))
-        self._linked: dict[tuple[int, ...], Linked] = {}
-        # By row, the Bayes factors of one unseen eQTL of each size: in the residual, and at each
-        # signal.
-        self._unseen_left = (1 + genes.faint @ (self.left - 1).T) @ _UNSEEN.T
-        faint_found = (self.found @ genes.faint.T).transpose(2, 0, 1)
-        self._unseen_found = np.ascontiguousarray(faint_found @ _UNSEEN.T)
-        self._unseen_near = faint_found.max(axis=2, initial=0)
+        self._products, self._lengths = signals.products, np.sqrt(signals.products.diagonal())
+        self._units, self._sets = effects.unit, dict[tuple[int, ...], SignalSets]()
+        self._nothing = np.exp(-effects.unit)
+        anywhere = effects.found[:, DIRECT].sum(axis=2).mean(axis=1)
+        self._rivals = self._nothing + START.variant_rates[0] * anywhere
+        # By row of `unseen` and root mean square size: the probability that one unseen eQTL would
+        # have been found, and its Bayes factor at each signal.
+        self._power = candidates.unseen @ effects.power.T @ UNSEEN_SIZES.T
+        found = (effects.found @ candidates.unseen.T).transpose(2, 0, 1)
+        self._found = np.ascontiguousarray(found @ UNSEEN_SIZES.T)
 
-    def reach(self, predicted: dict[int, Predicted]) -> tuple[np.ndarray, list[Linked]]:
-        """JointFit.gene_signals, and for each gene with a model the first of those, linked.
+    def claims(self, parts: np.ndarray) -> Claims:
+        """Numbered by the states of `states_of`. `parts` has each signal's."""
+        traits, genes = self._candidates.traits, self._candidates.genes
+        predicted = {
+            row: self._predict(trait)
+            for row, trait in enumerate(traits)
+            if len(parts) or trait.eqtls.from_weights
+        }
+        reached, state, tables = self._reach(predicted, parts), 0, []
+        for row, gene in enumerate(self._candidates.row_genes):
+            (signals, n_linked), trait = reached[gene], traits[row] if row < len(traits) else None
+            given = len(trait.models) * trait.eqtls.from_weights if trait else 0
+            # A neighbour's gene matters here only as a rival for signals.
+            if genes.home[gene] or len(signals):
+                sets = self._sets_of(tuple(signals[:n_linked]))
+                placed, count, size = self._of_trait(trait, predicted.get(row), sets)
+                unseen = count, size, self._power[row], self._found[row]
+                rivals = self._nothing, self._rivals
+                tables.append(
+                    claim_table(state, placed, sets.masks, signals, *rivals, *unseen, _GRID)
+                )
+            state += len(trait.sds) + given if trait else 1
+        none = np.empty((0, 2), np.int64), np.empty((0, 3, SETTINGS.gene_bins), np.float32)
+        keys, values = map(np.concatenate, zip(none, *tables, strict=True))
+        return Claims(*keys.T.copy(), *values.transpose(1, 0, 2).copy())
 
-        `predicted` is by row.
-        """
-        settings, genes = self._settings, self._genes
-        count = len(genes.genes) + len(genes.unmeasured_home)
-        chosen = np.full((count, settings.max_claimed), -1)
-        if not self._signals.found:
-            return chosen, [self._link(())] * len(genes.genes)
-        closest, placed, unseen = np.zeros((3, count, len(self.nothing)))
+    def _reach(
+        self, predicted: dict[int, Predicted], parts: np.ndarray
+    ) -> list[tuple[np.ndarray, int]]:
+        """By gene: the signals that it may claim, and how many of the first are linked to it."""
+        rows, placed = self._candidates.row_genes, self._candidates.placed
+        links, unseen = np.zeros((2, len(self._candidates.genes.home), len(parts)))
         for row, own in predicted.items():
-            gene = genes.row_genes[row]
-            closest[gene] = np.maximum(closest[gene], own.ties)
-        r = np.abs(self._fitted) / self._lengths[:, None]
-        near = genes.placed @ np.where(r > settings.linked_r, np.square(r * r) ** 2, 0).T
-        np.add.at(placed, genes.row_genes[: len(near)], near)
-        # One signal may stand for several faint eQTLs, none of which is like it.
-        placed += np.where(closest > settings.tied_r, closest**2, 0)
-        np.add.at(unseen, genes.row_genes, self._unseen_near)
-        by_part = (placed + unseen) @ np.eye(self.parts.max() + 1)[self.parts]
-        inside = self.parts == by_part.argmax(axis=1)[:, None]
-        linked = [own[: settings.max_linked] for own in _strongest(placed * inside)]
-        for places, first, rest in zip(chosen, linked, _strongest(unseen * inside), strict=True):
-            signals = list(dict.fromkeys(first + rest))[: settings.max_claimed]
-            places[: len(signals)] = signals
-        return chosen, [self._link(tuple(own)) for own in linked[: len(genes.genes)]]
+            # One signal may stand for several faint eQTLs, none of which is like it.
+            links[rows[row]] = np.maximum(links[rows[row]], own.r**4)
+        r4 = np.square(np.square(self._fitted / self._lengths[:, None]))
+        np.add.at(links, rows[: len(placed)], placed @ np.square(r4).T)
+        np.add.at(unseen, rows, self._found.max(axis=2))
+        by_part = (links + unseen) @ np.eye(parts.max(initial=0) + 1)[parts]
+        inside, reached = parts == by_part.argmax(axis=1)[:, None], []
+        for linked, others in zip(
+            _strongest(links * inside, SETTINGS.least_link),
+            _strongest(unseen * inside, SETTINGS.negligible),
+            strict=True,
+        ):
+            signals = list(dict.fromkeys(linked + others))
+            signals = signals[: max(len(linked), SETTINGS.every_set_of + 1)]
+            reached.append((np.array(signals, np.int64), len(linked)))
+        return reached
 
-    def further(self) -> tuple[np.ndarray, np.ndarray]:
-        """JointFit.further, and its exposure."""
-        settings, found = self._settings, self._signals.found
-        # The block's hit may get a signal beyond the search's.
-        bayes, exposure = np.zeros((len(found), settings.max_signals + 1)), np.zeros(len(found))
-        for number, signal in enumerate(found):
-            distances = np.abs(self._positions - self._leads[number])
-            _, places = log_sum_and_shares(-distances / settings.further_bases)
-            usual = np.log(settings.further_size * np.sqrt(signal.strength) + 1e-9)
-            _, sizes = log_sum_and_shares(-(((_LOG_SIZES - usual) / settings.further_sd) ** 2) / 2)
-            bayes[:, number] = self.found @ places @ sizes
-            exposure[number] = max(1 - sizes @ self.left @ places, 0)
-        return bayes, exposure
-
-    def predict(self, trait: GeneTrait) -> Predicted:
+    def _predict(self, trait: GeneTrait) -> Predicted:
         used, weights = gather_weights(*self._weights, trait.models, len(self._columns))
         columns, scaled = self._columns.take(used, axis=0), weights * self._scale[used]
-        own, count = scaled * self._signals.spread[used], len(weights)
+        own, count = scaled * self._sd[used], len(weights)
         # Only weights that may be right as they stand need the second form.
         forms = np.vstack([own, scaled][: 1 + trait.eqtls.from_weights], dtype=columns.dtype)
         predictions = forms @ columns
         variances = np.vecdot(predictions, predictions).astype(float) + 1e-30
-        raw, heaviest = variances[:count], columns[np.abs(own).argmax(axis=1)]
-        r2 = np.minimum(np.vecdot(heaviest, predictions[:count]) ** 2 / raw, 1)
-        unlinked, spread = own**2 @ self._signals.information[used] / raw, np.sqrt(raw)
-        return Predicted(
-            variants=used,
-            weights=scaled / spread[:, None],
-            information=variances[-count:] / raw,
-            ties=np.abs(self._fitted[:, used] @ own.T / spread).max(axis=1) / self._lengths,
-            like_one_untyped=r2**2 * (1 - r2) * np.maximum(1 - unlinked, 0),
-        )
+        sds = np.sqrt(variances[:count])
+        r = np.abs(self._fitted[:, used] @ own.T / sds).max(axis=1) / self._lengths
+        return Predicted(used, scaled / sds[:, None], variances[-count:] / sds**2, r)
 
-    def _link(self, signals: tuple[int, ...]) -> Linked:
-        if signals not in self._linked:
-            own, count = list(signals), len(signals)
-            amounts = sets = np.arange(1 << count)[:, None] >> np.arange(count) & 1
-            products, fitted = self._products[own][:, own], self._fitted[own]
-            stiffness = np.eye(count) / self._settings.give**2
-            root = np.linalg.inv(np.linalg.cholesky(products + stiffness))
-            if count:
-                amounts = np.vstack([sets, -root.T @ root @ self._unfitted[own]])
+    def _sets_of(self, signals: tuple[int, ...]) -> SignalSets:
+        """Every set of the first few. Of more, each run from the first, whole or less one."""
+        if signals not in self._sets:
+            own, count, few = list(signals), len(signals), SETTINGS.every_set_of
+            runs = [(1 << stop) - 1 for stop in range(few + 1, count + 1)]
+            less_one = [runs[-1] ^ 1 << at for at in range(count)] if runs else []
+            masks = np.unique([*range(1 << min(count, few)), *runs, *less_one])
+            sets = masks[:, None] >> np.arange(count) & 1
             # Each signal's Bayes factor as a variant was found with the others in place.
-            overlap = (sets @ np.triu(products, 1) * sets).sum(axis=1)
-            self._linked[signals] = Linked(
-                scores=(self._signals.residual + amounts @ fitted).astype(np.float32),
-                give=(root @ fitted).astype(np.float32),
-                units=sets @ self.largest[own] + overlap,
-            )
-        return self._linked[signals]
+            overlap = (sets @ np.triu(self._products[own][:, own], 1) * sets).sum(axis=1)
+            scores = (self._residual + sets @ self._fitted[own]).astype(np.float32)
+            self._sets[signals] = SignalSets(masks, scores, sets @ self._units[own] + overlap)
+        return self._sets[signals]
 
-    def of_eqtls(self, trait: GeneTrait, signals: np.ndarray, linked: Linked) -> np.ndarray:
-        """A row of JointFit.claims for each tissue and set of the gene's `signals`."""
+    def _of_trait(
+        self, trait: GeneTrait | None, predicted: Predicted | None, sets: SignalSets
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """By state: the placed eQTLs' log Bayes factors, by set and by the gene's z; the number of
+        unseen eQTLs; and their size for a z of one."""
+        if not trait:
+            size = np.array([SETTINGS.unseen_variance**0.5 / UNMEASURED_SD])
+            return np.zeros((1, 1, len(_SIGNED_Z))), np.array([SETTINGS.unmeasured_eqtls]), size
+        eqtls, logs = trait.eqtls, self._of_eqtls(trait, sets)
+        count, size = eqtls.faint_count.astype(float), np.sqrt(eqtls.faint_variance) / trait.sds
+        if predicted and eqtls.from_weights:
+            logs = np.concatenate([logs, _of_weights(predicted, sets)])
+            count, size = np.append(count, count[:-1]), np.append(size, size[:-1])
+        return logs - sets.units[:, None], count, size
+
+    def _of_eqtls(self, trait: GeneTrait, sets: SignalSets) -> np.ndarray:
+        """(21, 22)."""
         eqtls = trait.eqtls
-        variants = eqtls.variant
-        scale = (self._scale[variants] / trait.spreads[:, None]).astype(np.float32)
-        mean = eqtls.mean * scale
-        variance = eqtls.variance * scale**2 + (self._settings.misfit * mean) ** 2
-        columns, give = self._columns.take(variants, axis=0), linked.give.take(variants, axis=1)
-        ld, scores = columns @ columns.T, linked.scores.take(variants, axis=1)
-        arrays = scores, ld, ld - give.T @ give if len(give) else ld, eqtls.chance, mean, variance
-        log_bayes = follow_expression(
+        scale = (self._scale[eqtls.variant] / trait.sds[:, None]).astype(np.float32)
+        mean, columns = eqtls.mean * scale, self._columns.take(eqtls.variant, axis=0)
+        variance = eqtls.variance * scale**2 + (SETTINGS.misfit * mean) ** 2
+        scores = sets.scores.take(eqtls.variant, axis=1)
+        arrays = scores, columns @ columns.T, eqtls.chance, mean, variance
+        return follow_expression(
             eqtls.effect.astype(np.int64),
             *[np.ascontiguousarray(array, np.float32) for array in arrays],
             _SIGNED_Z,
-        )
-        return self._table(log_bayes, trait, signals, linked)
-
-    def of_weights(
-        self, predicted: Predicted, trait: GeneTrait, signals: np.ndarray, linked: Linked
-    ) -> np.ndarray:
-        """As `of_eqtls`, if each model's weights held all the placed eQTLs exactly."""
-        scores, give = (
-            predicted.weights @ each.take(predicted.variants, axis=1).T
-            for each in (linked.scores, linked.give)
-        )
-        log_bayes = follow_weights(scores, predicted.information, give, _SIGNED_Z, _GRID_SPREAD)
-        return self._table(log_bayes, trait, signals, linked)
-
-    def of_unmeasured(self, gene_signals: np.ndarray) -> np.ndarray:
-        """The rows of all the genes with no model, whose every eQTL is faint."""
-        settings, first = self._settings, len(self._genes.placed)
-        return unmeasured_tables(
-            gene_signals,
-            np.array([settings.unmeasured_eqtls]),
-            np.array([settings.unseen_variance**0.5 / settings.unmeasured_spread]),
-            self._unseen_left[first:],
-            self._unseen_found[first:],
-            self._grid,
-        )
-
-    def _table(
-        self, log_bayes: np.ndarray, trait: GeneTrait, signals: np.ndarray, linked: Linked
-    ) -> np.ndarray:
-        eqtls, units = trait.eqtls, linked.units
-        if len(units) > 1:
-            # Making room may excuse a gene's eQTLs. It is no evidence of its own: with a large
-            # slope it would fit any error in the LD.
-            allowed = np.maximum(log_bayes[:, 0], np.log(self._settings.most_given))
-            log_bayes[:, 0] = np.minimum(log_bayes[:, -1], allowed)
-        return claim_table(
-            np.subtract(log_bayes[:, : len(units)], units[:, None], order="C"),
-            signals,
-            self.nothing,
-            eqtls.faint_count.astype(float),
-            np.sqrt(eqtls.faint_variance) / trait.spreads,
-            self._unseen_left[trait.row],
-            self._unseen_found[trait.row],
-            self._grid,
+            SETTINGS.sweeps,
         )
 
 
-def _strongest(weights: np.ndarray) -> list[list[int]]:
-    """For each row, the places that are not negligible."""
+def _of_weights(predicted: Predicted, sets: SignalSets) -> np.ndarray:
+    """As `_of_eqtls`, if each model's weights held all the placed eQTLs exactly."""
+    scores = (predicted.weights @ sets.scores.take(predicted.variants, axis=1).T)[:, :, None]
+    information, z = predicted.information[:, None, None], _SIGNED_Z
+    spread = log_bayes(scores - z * information, information, (GENE_SPREAD * z) ** 2)
+    return z * scores - z**2 * information / 2 + spread
+
+
+def _strongest(weights: np.ndarray, least: float) -> list[list[int]]:
+    """For each row, the places over `least`."""
     order = np.argsort(-weights, axis=1, kind="stable").tolist()
-    counts = (weights > _NEGLIGIBLE).sum(axis=1).tolist()
+    counts = (weights > least).sum(axis=1).tolist()
     return [own[:count] for own, count in zip(order, counts, strict=True)]

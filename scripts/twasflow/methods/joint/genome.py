@@ -1,30 +1,34 @@
-"""All of a trait's fits as one set of arrays, and their posterior under given rates."""
+"""All of a trait's fits as one set of arrays, and their posterior under given rates.
+
+Numbers in brackets cite docs/model.md.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
-from twasflow.methods.joint import records
-from twasflow.methods.joint.priors import START, Rates
-from twasflow.methods.joint.records import JointFit
-from twasflow.methods.joint.settings import GENE_BINS, VARIANT_CLASSES
+from twasflow.methods.joint.priors import Rates
+from twasflow.methods.joint.records import JointFit, Kind, stacked
 from twasflow.methods.joint.sharing import share_out
 
 
 @dataclass(frozen=True)
-class Shares:
-    # For each row of claims: its posterior, and that over its Bayes factor.
-    rows: np.ndarray
-    row_factors: np.ndarray
+class GenomePosterior:
+    # The log likelihood, over that of no effect anywhere and up to a constant (28).
+    log_likelihood: float
+    # By claim: its probability over its Bayes factor, and its probability.
+    claim_factors: np.ndarray
+    claims: np.ndarray
+    # By state: its probability, before and after the data.
+    state_priors: np.ndarray
     states: np.ndarray
-    state_odds: np.ndarray
-    # Signals by classes by sizes: the chance of being such a variant on its own.
-    alone: np.ndarray
-    # By signal: the chance that it is claimed, by a gene or by an untyped eQTL that weights tag.
-    claimed: np.ndarray
-    # Signals by the signals of their window: the chance of being a further effect of its owner.
-    further: np.ndarray
+    # By signal, the probability of each field of Unclaimed, with the same axes.
+    nothing: np.ndarray
+    direct: np.ndarray
+    untyped: np.ndarray
+    remainder: np.ndarray
 
 
 def _offsets(counts: Sequence[int] | np.ndarray) -> np.ndarray:
@@ -32,83 +36,101 @@ def _offsets(counts: Sequence[int] | np.ndarray) -> np.ndarray:
 
 
 class Genome:
-    """The fields of JointFit, joined. Genes, states, rows and signals are numbered throughout."""
+    """Genes, states, claims and signals are numbered throughout. `window_*` are their offsets."""
 
     def __init__(self, fits: Sequence[JointFit]) -> None:
-        def joined(name: str) -> np.ndarray:
-            return np.concatenate([getattr(fit, name) for fit in fits])
-
-        self.window_genes = _offsets([len(fit.gene_home) for fit in fits])
-        self.window_states = _offsets([len(fit.state_gene) for fit in fits])
-        self.window_signals = _offsets([len(fit.signals) for fit in fits])
-        self.nothing, self.alone = joined("nothing"), joined("alone")
-        self.parts = joined("parts")
-        self.further, self.further_exposure = joined("further"), joined("further_exposure")
-        self.signal_home = np.array([signal.home for fit in fits for signal in fit.signals], bool)
+        self.genes, self.states = (
+            stacked([f.genes for f in fits]),
+            stacked([f.states for f in fits]),
+        )
+        self.unclaimed = stacked([fit.unclaimed for fit in fits])
+        self.claims = claims = stacked([fit.claims for fit in fits])
         self.exposure = np.sum([fit.exposure for fit in fits], axis=0)
-        self.gene_signals = joined("gene_signals")
-        earlier = np.repeat(self.window_genes[:-1], np.diff(self.window_states))
-        self.gene = joined("state_gene") + earlier
-        self.tissue, self.share = joined("state_tissue"), joined("state_share")
-        self.source, self.stated = joined("state_source"), joined("state_stated")
-        self.untyped = joined("state_untyped")
-        self.noncoding = joined("gene_noncoding")[self.gene]
-        # Windows overlap, so only the states of a block's own genes are learned from.
-        self.counted = (joined("gene_home") & joined("gene_covered").astype(bool))[self.gene]
-        n_sets = 1 << (self.gene_signals >= 0).sum(axis=1)
-        self.state_rows = _offsets(n_sets[self.gene])
-        self.gene_rows = _offsets(n_sets * np.bincount(self.gene, minlength=len(n_sets)))
-        self.row_state = np.repeat(np.arange(len(self.gene)), n_sets[self.gene])
-        claims = joined("claims")
-        self.bayes, self.moments = claims[:, :GENE_BINS].astype(float), claims[:, GENE_BINS:]
+        self.signal_home = np.array([signal.home for fit in fits for signal in fit.signals], bool)
+        self.window_states = _offsets([len(fit.states.gene) for fit in fits])
+        self.window_signals = _offsets([len(fit.signals) for fit in fits])
+        window_genes = _offsets([len(fit.genes.home) for fit in fits])
+        window = np.repeat(np.arange(len(fits)), [len(fit.claims.state) for fit in fits])
+        self.state_gene = self.states.gene + window_genes[:-1].repeat(np.diff(self.window_states))
+        self.claim_state = claims.state + self.window_states[window]
+        self.state_home = self.genes.home[self.state_gene]
+        self.bayes = np.exp(claims.log_bayes, dtype=float)
+        new_parts = np.concatenate([np.diff(fit.parts, prepend=-1) for fit in fits])
+        self._lay_out_sets(self.window_signals[window], np.flatnonzero(new_parts))
+
+    def _lay_out_sets(self, first_signals: np.ndarray, part_starts: np.ndarray) -> None:
+        """A set is a gene's claims on the same signals. Sets are in order of part, then of gene."""
+        self._claiming = some = self.claims.signals > 0
+        masks, first, n_signals = (
+            self.claims.signals[some],
+            first_signals[some],
+            len(self.signal_home),
+        )
+        lowest = first + np.log2(masks & -masks).astype(int)
+        part = part_starts.searchsorted(lowest, "right") - 1
+        self._claim_gene = self.state_gene[self.claim_state]
+        columns = part, self._claim_gene[some], masks >> (part_starts[part] - first)
+        sizes = np.diff(part_starts, append=n_signals)
+        shape = len(sizes) + 1, len(self.genes.home) + 1, 1 << sizes.max(initial=0)
+        keys, self._claim_set = np.unique(np.ravel_multi_index(columns, shape), return_inverse=True)
+        part, self._set_gene, masks = np.unravel_index(keys, shape)
+        starts = np.flatnonzero(np.diff(self._set_gene, prepend=-1))
+        part_genes = _offsets(np.bincount(part[starts], minlength=len(sizes)))
+        self._layout = part_genes, sizes, np.append(starts, len(keys)), np.ascontiguousarray(masks)
+        sets, bits = np.nonzero(masks[:, None] >> np.arange(sizes.max(initial=0)) & 1)
+        entries = np.ones(len(sets)), (sets, part_starts[part[sets]] + bits)
+        self._set_signals = sparse.csr_array(entries, (len(keys), n_signals))
 
     def tissues_per_gene(self) -> float:
-        measured = (self.tissue >= 0) & (self.source != records.AS_GIVEN)
-        return float(self.share[measured].sum() / max(len(np.unique(self.gene[measured])), 1))
+        measured = self.states.kind < Kind.AS_GIVEN
+        n_genes = np.count_nonzero(self.genes.model >= 0)
+        return float(self.states.share[measured].sum() / max(n_genes, 1))
 
-    def as_given_share(self, multiple: float) -> np.ndarray:
-        """For each state, the chance that its model's weights are right as they stand."""
-        odds = multiple * np.where(self.stated, *START.as_given)
-        return np.where(self.source == records.FROM_Z, 0, odds / (1 + odds))
+    def _state_odds(self, rates: Rates) -> np.ndarray:
+        states = self.states
+        tissue, exact = np.append(rates.tissues, 0)[states.tissue], rates.exact[states.stated * 1]
+        by_kind = tissue, tissue * (1 - exact), tissue * exact, rates.elsewhere, rates.no_model
+        by_type = np.where(self.genes.noncoding, rates.noncoding, 1)[self.state_gene]
+        return np.choose(states.kind, by_kind) * states.share * by_type
 
-    def _state_odds(self, rates: Rates, exact: np.ndarray) -> np.ndarray:
-        by_tissue = np.append(rates.tissues, [rates.no_model, rates.elsewhere])
-        by_source = np.where(self.source == records.AS_GIVEN, exact, 1 - exact)
-        by_type = np.where(self.noncoding, rates.noncoding, 1)
-        return by_tissue[self.tissue] * self.share * by_source * by_type
+    def _unclaimed_weights(self, rates: Rates) -> tuple[np.ndarray, ...]:
+        return self.unclaimed.direct * rates.direct, self.unclaimed.untyped * rates.variant_rates[1]
 
-    def shares(self, rates: Rates) -> Shares:
-        alone = self.alone * (rates.variant_rates[:, None] * rates.variant_sizes)
-        unclaimed = self.nothing + alone.sum(axis=(1, 2))
-        exact = self.as_given_share(rates.as_given)
-        odds, bayes = self._state_odds(rates, exact), self.bayes @ rates.gene_sizes
-        # Such an eQTL, acting on its own, would leave the very same trace as the gene.
-        rivals = self.untyped * (1 - exact) * rates.variant_rates[VARIANT_CLASSES.index("eqtl")]
-        factors, fates = share_out(
-            self.window_genes,
-            self.window_signals,
-            self.parts,
-            unclaimed,
-            rates.further * self.further / unclaimed[:, None],
-            np.exp(-rates.further * self.further_exposure),
-            self.gene_signals,
-            self.gene_rows,
-            (odds + rivals)[self.row_state] * bayes,
+    def posterior(self, rates: Rates, margins: Rates | None = None) -> GenomePosterior:
+        """(27). A window's genes and signals that are not its block's may have other rates."""
+        odds, bayes = self._state_odds(rates), self.bayes @ rates.gene_sizes
+        weights = self._unclaimed_weights(rates)
+        if margins:
+            odds = np.where(self.state_home, odds, self._state_odds(margins))
+            outside = ~self.state_home[self.claim_state]
+            bayes[outside] = self.bayes[outside] @ margins.gene_sizes
+            for own, other in zip(weights, self._unclaimed_weights(margins), strict=True):
+                own[~self.signal_home] = other[~self.signal_home]
+        (direct, untyped), remainder = weights, self.unclaimed.remainder
+        unclaimed = self.unclaimed.nothing + direct.sum(axis=(1, 2)) + untyped + remainder
+        n_genes, some, factors = len(self.genes.home), self._claiming, odds[self.claim_state]
+        # A gene that claims no signal is either not causal, with weight one, or causal unseen.
+        idle = 1 + np.bincount(self._claim_gene, factors * bayes * ~some, n_genes)
+        sums = np.bincount(self._claim_set, (factors * bayes)[some]) + 1e-300
+        rivals = idle[self._set_gene] * np.exp(self._set_signals @ np.log(unclaimed))
+        sets, log_total = share_out(*self._layout, sums / rivals)
+        stays_idle = np.maximum(1 - np.bincount(self._set_gene, sets, n_genes), 0) / idle
+        factors[some] *= (sets / sums)[self._claim_set]
+        factors[~some] *= stays_idle[self._claim_gene[~some]]
+        left = np.maximum(1 - sets @ self._set_signals, 0) / unclaimed
+        all_odds = 1 + np.bincount(self.state_gene, odds, n_genes)
+        unseen = (self.exposure * rates.direct).sum()
+        return GenomePosterior(
+            log_likelihood=log_total
+            + np.log(unclaimed).sum()
+            + np.log(idle / all_odds).sum()
+            - unseen,
+            claim_factors=factors,
+            claims=factors * bayes,
+            state_priors=odds / all_odds[self.state_gene],
+            states=np.bincount(self.claim_state, factors * bayes, len(odds)),
+            nothing=self.unclaimed.nothing * left,
+            direct=direct * left[:, None, None],
+            untyped=untyped * left,
+            remainder=remainder * left,
         )
-        factors *= odds[self.row_state]
-        rows = factors * bayes
-        states = np.bincount(self.row_state, rows, len(odds))
-        alone *= (fates[:, -1] / unclaimed)[:, None, None]
-        return Shares(rows, factors, states, odds, alone, fates[:, -2], fates[:, :-2])
-
-    def by_tissue(self, states: np.ndarray, rates: Rates) -> np.ndarray:
-        """The states' chances, with each gene's shared out as far as its tissue can be told.
-
-        Where weights are seldom right as they stand, the model that fits best is merely the best
-        estimate of eQTLs that the tissues share. It then speaks for its gene, not for its tissue.
-        """
-        as_given, exact = self.source == records.AS_GIVEN, self.as_given_share(rates.as_given)
-        doubtful = states * as_given * np.maximum(1 - exact / (1 - exact), 0)
-        mapped = (states + 1e-300) * ~as_given
-        gain = np.bincount(self.gene, doubtful) / np.bincount(self.gene, mapped)
-        return states - doubtful + mapped * gain[self.gene]

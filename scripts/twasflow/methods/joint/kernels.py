@@ -4,25 +4,26 @@ import numpy as np
 
 from twasflow.compiled import compiled, decay
 
-_SWEEPS, _TISSUES_AT_ONCE = 3, 8
+# As many as keep the arrays in the processor's cache. It changes no result.
+_TISSUES_AT_ONCE = 8
 
 
 @compiled
 def follow_expression(
     entry_effects: np.ndarray,
     scores: np.ndarray,
-    usual_ld: np.ndarray,
-    last_ld: np.ndarray,
+    ld: np.ndarray,
     chance: np.ndarray,
     mean: np.ndarray,
     variance: np.ndarray,
     slopes: np.ndarray,
+    sweeps: int,
 ) -> np.ndarray:
     """The log Bayes factor of "the trait follows this expression": tissues by scores by slopes.
 
     A slope turns the eQTLs' sizes into effects on the scale of z. The effects are taken to be
-    independent given the data, which gives a lower bound that is exact for one effect. The last row
-    of scores has its own LD.
+    independent given the data, which gives a lower bound that is exact for one effect.
+    That is equation 22 of docs/model.md.
     """
     n_tissues, n_entries = chance.shape
     starts = [e for e in range(n_entries) if not e or entry_effects[e] != entry_effects[e - 1]]
@@ -41,8 +42,7 @@ def follow_expression(
                 for s in range(n_slopes):
                     ms[s], vs[s], cs[s] = slopes[s] * m, slopes[s] * slopes[s] * v, c
         for k in range(len(scores)):
-            ld = usual_ld if k < len(scores) - 1 else last_ld
-            bound = _lower_bounds(bounds, scores[k], ld, chances, means, variances)
+            bound = _lower_bounds(bounds, scores[k], ld, chances, means, variances, sweeps)
             for t in range(count):
                 for s in range(n_slopes):
                     result[first + t, k, s] = bound[t * n_slopes + s]
@@ -57,8 +57,9 @@ def _lower_bounds(
     chances: np.ndarray,
     means: np.ndarray,
     variances: np.ndarray,
+    sweeps: int,
 ) -> np.ndarray:
-    """One for each column of the last three. Effect l has the entries from bounds[l] on."""
+    """One for each column of `means`. Effect l has the entries from bounds[l] on."""
     (n_entries, width), n_effects = means.shape, len(bounds) - 1
     half, one = np.float32(0.5), np.float32(1)
     # log BF = (a x + b) x + c, apart from a factor that goes with the chance.
@@ -79,7 +80,7 @@ def _lower_bounds(
             for s in range(width):
                 odds[e, s] = chances[e, s] / np.sqrt(one + variances[e, s] * own)
                 absent[effect, s] -= chances[e, s]
-    n_sweeps = _SWEEPS if n_effects > 1 else 1
+    n_sweeps = sweeps if n_effects > 1 else 1
     for sweep in range(n_sweeps):
         for effect in range(n_effects):
             first, stop = bounds[effect], bounds[effect + 1]
@@ -172,26 +173,6 @@ def _fitted_row(
         r0 = ld[e, j]
         for s in range(sums.shape[1]):
             sums[e, s] += r0 * effects[j, s]
-
-
-@compiled
-def follow_weights(
-    scores: np.ndarray, information: np.ndarray, give: np.ndarray, slopes: np.ndarray, spread: float
-) -> np.ndarray:
-    """As `follow_expression`, for predictions whose slope is known to a share `spread`.
-
-    The first three are by model. The last of its scores has less information, by `give` squared.
-    """
-    result = np.empty((*scores.shape, len(slopes)))
-    for model in range(len(scores)):
-        for k, score in enumerate(scores[model]):
-            own = information[model] - (k == scores.shape[1] - 1) * (give[model] ** 2).sum()
-            for s, slope in enumerate(slopes):
-                variance = (spread * slope) ** 2
-                fit = variance * score**2 + 2 * slope * score - slope**2 * own
-                inflation = 1 + variance * own
-                result[model, k, s] = (fit / inflation - np.log(inflation)) / 2
-    return result
 
 
 @compiled

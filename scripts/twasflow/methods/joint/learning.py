@@ -1,127 +1,114 @@
-"""Learn the priors from the whole genome, by expectation-maximisation.
+"""Learn the rates from the whole genome: the mode of equation 28 of docs/model.md.
 
-Each rate is its starting value, times a scale that all share, times a ratio of its own. The scale
-follows the trait's power freely. The ratios, which decide between genes and variants, move only as
-far as the data can tell the two apart.
+The log of each rate is its starting value plus a few standard normal terms (29). One of them is
+shared, and follows the trait's power freely. Those that decide between genes and variants move only
+as far as the data can tell the two apart.
 """
 
+from dataclasses import fields
+
 import numpy as np
+from scipy import optimize
 
-from twasflow.methods.joint import records
-from twasflow.methods.joint.genome import Genome, Shares
-from twasflow.methods.joint.priors import START, Rates
+from twasflow.constants import CONSTANTS
+from twasflow.methods.joint.genome import Genome, GenomePosterior
+from twasflow.methods.joint.priors import Rates
+from twasflow.methods.joint.records import Kind
+from twasflow.methods.joint.settings import SETTINGS, START
 
-# A fixed number, so that the result varies smoothly with the data.
-_STEPS = 50
-# Plain steps creep where many effects are too faint to see.
-_STRIDE = 1.5
-_MOST_ODDS = 1.0
+
+class Objective:
+    """The log posterior density of the terms, with the windows' margins at fixed rates."""
+
+    def __init__(self, genome: Genome, start: Rates) -> None:
+        self._genome, self.margins = genome, start
+        values = {field.name: np.asarray(getattr(start, field.name)) for field in fields(Rates)}
+        self._start = np.log(np.concatenate([value.ravel() for value in values.values()]))
+        numbers = iter(range(len(self._start)))
+        self._places = at = {
+            name: np.fromiter(numbers, int, value.size).reshape(value.shape)
+            for name, value in values.items()
+        }
+        unit = np.eye(len(self._start))
+        measured = unit[[*at["tissues"], at["elsewhere"]]].sum(axis=0)
+        classes = np.vstack([measured, unit[[at["no_model"], *at["variant_rates"]]]])
+        tissues, by_class = unit[at["tissues"]], unit[at["variant_sizes"]]
+        sizes = map(_smoothed, [unit[at["gene_sizes"]], by_class.sum(axis=0), *by_class])
+        free = [classes.sum(axis=0), unit[at["as_given"]]]
+        firm = [
+            classes,
+            unit[[at["elsewhere"], at["noncoding"]]],
+            tissues - tissues.mean(axis=0),
+            *sizes,
+        ]
+        # Rates by terms.
+        self.loadings = np.vstack(
+            [START.free_sd * np.vstack(free), START.firm_sd * np.vstack(firm)]
+        ).T
+
+    def rates(self, terms: np.ndarray) -> Rates:
+        flat = np.exp(self._start + self.loadings @ terms)
+        values = {name: flat[places] for name, places in self._places.items()}
+        for name in ("gene_sizes", "variant_sizes"):
+            values[name] /= values[name].sum(axis=-1, keepdims=True)
+        return Rates(**values)
+
+    def __call__(self, terms: np.ndarray) -> tuple[float, np.ndarray]:
+        """With its gradient."""
+        rates = self.rates(terms)
+        posterior = self._genome.posterior(rates, self.margins)
+        slopes = self._slopes(posterior, rates)
+        flat = np.concatenate([np.ravel(slopes[name]) for name in self._places])
+        return posterior.log_likelihood - terms @ terms / 2, flat @ self.loadings - terms
+
+    def _slopes(self, posterior: GenomePosterior, rates: Rates) -> dict[str, np.ndarray | float]:
+        """Of the log likelihood in each rate's log: the count that is found, less that expected."""
+        genome, states, home = self._genome, self._genome.states, self._genome.signal_home
+        excess = (posterior.states - posterior.state_priors) * genome.state_home
+        by_kind, exact = np.bincount(states.kind, excess, len(Kind)), rates.exact
+        given, mapped = (
+            np.bincount(states.stated, excess * (states.kind == kind), 2)
+            for kind in (Kind.AS_GIVEN, Kind.FROM_WEIGHTS)
+        )
+        direct = posterior.direct[home].sum(axis=0) - genome.exposure * rates.direct
+        factors = posterior.claim_factors * genome.state_home[genome.claim_state]
+        sizes = factors @ genome.bayes * rates.gene_sizes
+        return {
+            "tissues": np.bincount(states.tissue + 1, excess, len(rates.tissues) + 1)[1:],
+            "elsewhere": by_kind[Kind.ELSEWHERE],
+            "no_model": by_kind[Kind.NO_MODEL],
+            "noncoding": excess @ genome.genes.noncoding[genome.state_gene],
+            "as_given": given @ (1 - exact) - mapped @ exact,
+            "gene_sizes": sizes - sizes.sum() * rates.gene_sizes,
+            "variant_rates": direct.sum(axis=1) + np.array([0, posterior.untyped @ home, 0]),
+            "variant_sizes": direct - direct.sum(axis=1, keepdims=True) * rates.variant_sizes,
+        }
+
+
+def _smoothed(rows: np.ndarray) -> np.ndarray:
+    """A term for each size, which moves the neighbouring sizes too."""
+    steps = np.arange(len(rows))
+    kernel = np.exp(-((steps[:, None] - steps) ** 2) / 2)
+    return (kernel / np.linalg.norm(kernel, axis=0)) @ rows
 
 
 def learn_rates(genome: Genome, start: Rates) -> Rates:
-    rates = start
-    for _ in range(_STEPS):
-        rates = _step(genome, genome.shares(rates), rates, start)
-    return rates
+    """Windows overlap, so each teaches by its block alone. Margins get the last round's rates."""
+    objective = Objective(genome, start)
+    terms = np.zeros(objective.loadings.shape[1])
+    # The first steps are scaled as if every signal bore on every rate.
+    curvature = objective.loadings.T @ objective.loadings * np.sqrt(genome.signal_home.sum())
+    inverse = np.linalg.inv(np.eye(len(terms)) + curvature)
 
+    def loss(terms: np.ndarray) -> tuple[float, np.ndarray]:
+        value, gradient = objective(terms)
+        return -value, -gradient
 
-def _step(genome: Genome, shares: Shares, rates: Rates, start: Rates) -> Rates:
-    found = shares.states * genome.counted
-    # What each state's count would be with no data.
-    total_odds = 1 + np.bincount(genome.gene, shares.state_odds)
-    expected = genome.counted * shares.state_odds / total_odds[genome.gene]
-
-    # The tissues, then NO_MODEL and ELSEWHERE.
-    now, first = (np.append(r.tissues, [r.no_model, r.elsewhere]) for r in (rates, start))
-    counts, exposure = (
-        np.bincount(genome.tissue % len(now), values, len(now)) for values in (found, expected)
-    )
-    exposure = exposure * first / now
-    measured = np.arange(len(now)) != len(now) + records.NO_MODEL
-    pattern = _tissue_pattern(counts[measured], exposure[measured], (now / first)[measured])
-
-    alone = shares.alone[genome.signal_home].sum(axis=0)
-    variant_exposure = (genome.exposure * rates.variant_sizes).sum(axis=1) * start.variant_rates
-    multiples = _multiples(
-        np.array([counts[measured].sum(), counts[records.NO_MODEL], *alone.sum(axis=1)]),
-        np.array([exposure[measured] @ pattern, exposure[records.NO_MODEL], *variant_exposure]),
-    )
-    odds = first * multiples[1]
-    odds[measured] = first[measured] * multiples[0] * pattern
-    odds = np.minimum(_stride(odds, now), _MOST_ODDS)
-
-    other = genome.noncoding
-    unit = START.noncoding / rates.noncoding
-    noncoding = _ratio(found[other].sum(), expected[other].sum() * unit, START.type_count)
-    row_counted = (genome.counted & (genome.tissue != records.NO_MODEL))[genome.row_state]
-    by_size = (shares.row_factors * row_counted) @ genome.bayes * rates.gene_sizes
-    gene_sizes = _normalised(by_size + START.size_count * start.gene_sizes)
-    return Rates(
-        tissues=odds[: records.NO_MODEL],
-        elsewhere=float(odds[records.ELSEWHERE]),
-        no_model=float(odds[records.NO_MODEL]),
-        noncoding=float(START.noncoding * noncoding),
-        as_given=_as_given(genome, found),
-        further=_further(genome, shares),
-        gene_sizes=_normalised(_stride(gene_sizes, rates.gene_sizes)),
-        variant_rates=_stride(multiples[2:] * start.variant_rates, rates.variant_rates),
-        variant_sizes=_variant_sizes(alone, genome.exposure, rates, start),
-    )
-
-
-def _stride(new: np.ndarray, old: np.ndarray) -> np.ndarray:
-    return old * (new / old) ** _STRIDE
-
-
-def _normalised(weights: np.ndarray) -> np.ndarray:
-    return weights / weights.sum(axis=-1, keepdims=True)
-
-
-def _ratio(found: np.ndarray, expected: np.ndarray, worth: np.ndarray | float) -> np.ndarray:
-    """Of a Poisson rate to its expectation, with a gamma prior of mean one."""
-    return (found + worth) / (expected + worth)
-
-
-def _multiples(counts: np.ndarray, expected: np.ndarray) -> np.ndarray:
-    """The shared scale times each class's ratio. `expected` is at the starting rates."""
-    log_scale, precision = 0.0, START.log_scale_sd**-2
-    worth = np.array(START.ratio_counts)
-    # Newton's method on a concave function, with the ratios integrated out.
-    for _ in range(50):
-        scaled = np.exp(log_scale) * expected
-        fitted = scaled * _ratio(counts, scaled, worth)
-        slope = (counts - fitted).sum() - precision * log_scale
-        log_scale += np.clip(slope / ((fitted * worth / (scaled + worth)).sum() + precision), -1, 1)
-    return np.exp(log_scale) * _ratio(counts, np.exp(log_scale) * expected, worth)
-
-
-def _tissue_pattern(counts: np.ndarray, exposure: np.ndarray, now: np.ndarray) -> np.ndarray:
-    """Each tissue's rate, and last that of the others, relative to their common level."""
-    each = max(START.least_tissue_count, START.tissue_count / (len(counts) - 1))
-    worth = np.append(np.full(len(counts) - 1, each), START.tissue_count)
-    pattern = _ratio(counts, exposure * np.average(now, weights=worth), worth)
-    return pattern / np.average(pattern, weights=worth)
-
-
-def _as_given(genome: Genome, found: np.ndarray) -> float:
-    exact, chance = genome.source == records.AS_GIVEN, genome.as_given_share(1.0)
-    weighted = genome.source != records.FROM_Z
-    right = _ratio(found[exact].sum(), found @ chance, 1.0)
-    wrong = _ratio(found[weighted & ~exact].sum(), found[weighted] @ (1 - chance[weighted]), 0.2)
-    return float(right / wrong)
-
-
-def _further(genome: Genome, shares: Shares) -> float:
-    home = genome.signal_home
-    expected = START.further * shares.claimed[home] @ genome.further_exposure[home]
-    return float(START.further * _ratio(shares.further[home].sum(), expected, START.further_count))
-
-
-def _variant_sizes(
-    found: np.ndarray, exposure: np.ndarray, rates: Rates, start: Rates
-) -> np.ndarray:
-    """Each class's sizes lean on those of all classes. Unseen effects count as expected."""
-    unseen = exposure.max(axis=1, keepdims=True) - exposure
-    counts = found + unseen * rates.variant_rates[:, None] * rates.variant_sizes
-    pooled = _normalised(counts.sum(axis=0) + START.size_count * start.variant_sizes[0])
-    return _normalised(counts + START.size_count * pooled)
+    for _ in range(CONSTANTS.most_sweeps):
+        before = loss(terms)[0]
+        options = {"gtol": SETTINGS.settled_gain, "hess_inv0": (inverse + inverse.T) / 2}
+        best = optimize.minimize(loss, terms, jac=True, method="BFGS", options=options)
+        terms, inverse, objective.margins = best.x, best.hess_inv, objective.rates(best.x)
+        if before - best.fun < SETTINGS.settled_gain:
+            break
+    return objective.margins

@@ -12,14 +12,14 @@ from twasflow.methods.eqtls.prior import EqtlSettings
 from twasflow.methods.imputation import TileMemory
 from twasflow.methods.joint import priors
 from twasflow.methods.joint.records import JointBlock, JointFit
-from twasflow.methods.joint.settings import SETTINGS, JointSettings
+from twasflow.methods.joint.settings import SETTINGS, START, JointSettings, Start
 from twasflow.methods.protocol import Findings, Fitted, LearningMethod, Priors, Tables
 
 
 @dataclass(frozen=True)
 class JointConstants:
     model: JointSettings
-    start: priors.Start
+    start: Start
     eqtls: EqtlSettings
 
 
@@ -34,7 +34,7 @@ class Joint(LearningMethod):
     )
     block_columns: ClassVar = {"joint_expected_causal": "float", "joint_variant_signals": "Int64"}
     needs_background = True
-    constants = JointConstants(SETTINGS, priors.START, EqtlSettings())
+    constants = JointConstants(SETTINGS, START, EqtlSettings())
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
@@ -44,7 +44,7 @@ class Joint(LearningMethod):
     def fit(self, locus: Locus) -> JointFit | None:
         from twasflow.methods.joint.fit import fit_window
 
-        return None if np.isnan(locus.z).all() else fit_window(locus, SETTINGS, self._memory)
+        return None if np.isnan(locus.z).all() else fit_window(locus, self._memory)
 
     def learn(self, fits: Sequence[JointFit], tissues: Tissues, given: Priors | None) -> Fitted:
         from twasflow.methods.joint.genome import Genome
@@ -55,7 +55,7 @@ class Joint(LearningMethod):
         start = priors.starting_rates(len(tissues), genome.tissues_per_gene() if genome else 1)
         if given:
             source, rates = "given", priors.from_json(given, tissues)
-        elif genome and sum(fit.exposure.any() for fit in fits) >= SETTINGS.least_blocks:
+        elif genome and sum(fit.exposure.max() > 1 for fit in fits) >= SETTINGS.least_blocks:
             source, rates = "learned", learn_rates(genome, start)
         else:
             source, rates = "cautious", priors.cautious(start)

@@ -5,95 +5,108 @@ from dataclasses import replace
 
 import numpy as np
 
-from twasflow.methods.joint.genome import Genome
+from twasflow.methods.joint.genome import Genome, GenomePosterior
 from twasflow.methods.joint.priors import Rates
-from twasflow.methods.joint.records import JointBlock, JointFit, SignalOwners
-from twasflow.methods.joint.settings import VARIANT_CLASSES
-from twasflow.methods.posterior import credible_set
-
-# A gene counts in the test of tissues, and as a signal's possible owner, from these chances.
-_LIKELY_GENE, _POSSIBLE_OWNER = 0.1, 1e-3
-# A signal is listed if it is this likely to be real.
-_LIKELY_SIGNAL = 0.5
+from twasflow.methods.joint.records import JointBlock, JointFit, SignalFit, SignalOwners
+from twasflow.methods.joint.settings import SETTINGS, VARIANT_CLASSES
+from twasflow.methods.posterior import CREDIBLE_LEVEL, credible_set
 
 
 def posteriors(fits: Sequence[JointFit], genome: Genome, rates: Rates) -> list[JointBlock]:
-    shares = genome.shares(rates)
-    pooled = np.full(len(rates.tissues), rates.tissues.mean())
-    even = genome.by_tissue(genome.shares(replace(rates, tissues=pooled)).states, rates)
-    pip = genome.by_tissue(shares.states, rates)
-    count = len(genome.gene)
-    sets = np.arange(len(shares.rows)) - genome.state_rows[genome.row_state]
-    places = range(genome.gene_signals.shape[1])
-    weights = [1, *genome.moments.T, *(sets >> place & 1 for place in places)]
-    sums = np.array([np.bincount(genome.row_state, shares.rows * w, count) for w in weights])
+    posterior, n_tissues = genome.posterior(rates), len(rates.tissues)
+    even = genome.posterior(replace(rates, tissues=np.full(n_tissues, rates.tissues.mean())))
+    by_bin = posterior.claim_factors[:, None] * genome.bayes * rates.gene_sizes
+    moments = [
+        np.bincount(genome.claim_state, np.vecdot(by_bin, moment), len(posterior.states))
+        for moment in (genome.claims.mean, genome.claims.square)
+    ]
+    by_state = np.array([posterior.states, posterior.state_priors, even.states, *moments])
+    signals = [signal for fit in fits for signal in fit.signals]
+    hits = np.array([signal.hit_probability or 0 for signal in signals])
+    # What is neither a gene's nor a direct effect may still be the polygenic background's.
+    real = 1 - posterior.nothing * (1 - hits)
+    windows = np.repeat(np.arange(len(fits)), np.diff(genome.window_signals))
+    listed = _listed(signals, windows, real)
+    claims = np.split(posterior.claims, np.cumsum([len(fit.claims.state) for fit in fits])[:-1])
     blocks = []
     for number, fit in enumerate(fits):
-        own = slice(*genome.window_states[number : number + 2])
-        signals = slice(*genome.window_signals[number : number + 2])
-        of_signals = shares.alone[signals].sum(axis=2), shares.claimed[signals]
-        of_states = pip[own], sums[:, own], even[own], shares.state_odds[own]
-        blocks.append(_block(fit, *of_states, *of_signals, shares.further[signals], len(pooled)))
+        own = slice(*genome.window_signals[number : number + 2])
+        owners = _owners(fit, claims[number], posterior, own)
+        states = by_state[:, slice(*genome.window_states[number : number + 2])]
+        blocks.append(_block(fit, states, owners, np.where(listed[own], real[own], 0), n_tissues))
     return blocks
 
 
+def _listed(signals: Sequence[SignalFit], windows: np.ndarray, real: np.ndarray) -> np.ndarray:
+    """The likely and the significant, each in the one block that holds most of it."""
+    listed, seen = np.zeros(len(signals), bool), dict[int, int]()
+    for at in np.argsort([-signal.in_block for signal in signals], kind="stable").tolist():
+        signal = signals[at]
+        wanted = real[at] > 0.5 or signal.hit_probability is not None
+        if wanted and signal.in_block > 1 - CREDIBLE_LEVEL:
+            likely = signal.variants[credible_set(signal.pip)].tolist()
+            if seen.get(signal.lead, windows[at]) == windows[at]:
+                listed[at] = True
+                seen |= dict.fromkeys(likely, windows[at])
+    return listed
+
+
+def _owners(
+    fit: JointFit, claims: np.ndarray, posterior: GenomePosterior, own: slice
+) -> np.ndarray:
+    """Signals by the window's states, then by VARIANT_CLASSES."""
+    owners = np.zeros((len(fit.signals), len(fit.states.gene) + len(VARIANT_CLASSES)))
+    classes = owners[:, len(fit.states.gene) :]
+    classes += posterior.direct[own].sum(axis=2)
+    classes[:, VARIANT_CLASSES.index("eqtl")] += posterior.untyped[own]
+    for at, shares in enumerate(owners):
+        shares += np.bincount(
+            fit.claims.state, claims * (fit.claims.signals >> at & 1), len(shares)
+        )
+    # A remainder goes to the owners of the signal that it is left of.
+    parents = owners[fit.unclaimed.parent]
+    owners += parents * (posterior.remainder[own] / (parents.sum(axis=1) + 1e-300))[:, None]
+    return owners
+
+
 def _block(
-    fit: JointFit,
-    pip: np.ndarray,
-    sums: np.ndarray,
-    even: np.ndarray,
-    odds: np.ndarray,
-    alone: np.ndarray,
-    claimed: np.ndarray,
-    further: np.ndarray,
-    n_tissues: int,
+    fit: JointFit, by_state: np.ndarray, owners: np.ndarray, real: np.ndarray, n_tissues: int
 ) -> JointBlock:
-    """`sums` has, by state, its posterior times 1 and two moments, and its claim on each signal."""
-    gene, n_genes = fit.state_gene, len(fit.gene_home)
-    # The spare last row takes the padding.
-    claims = np.zeros((len(fit.signals) + 1, len(pip)))
-    claims[fit.gene_signals[gene].T, np.arange(len(pip))] = sums[3:]
-    # A further effect goes to the owners of the signal that it follows.
-    following = further[:, : len(claimed)]
-    claims[:-1] += following @ (claims[:-1] / np.maximum(claimed, 1e-300)[:, None])
-    owned = claimed + following.sum(axis=1)
-    alone[:, VARIANT_CLASSES.index("eqtl")] += np.maximum(owned - claims[:-1].sum(axis=1), 0)
-    reported = np.flatnonzero((fit.state_model >= 0) & fit.gene_home[gene])
-    models, first, place = np.unique(
-        fit.state_model[reported], return_index=True, return_inverse=True
-    )
+    """`real` is by signal, and zero for one that is not listed."""
+    states, n_genes, (pip, prior, even, *moments) = fit.states, len(fit.genes.home), by_state
+    reported = np.flatnonzero((states.model >= 0) & fit.genes.home[states.gene])
+    models, first, place = np.unique(states.model[reported], return_index=True, return_inverse=True)
+    first, measured = reported[first], fit.genes.model >= 0
 
     def by_model(values: np.ndarray) -> np.ndarray:
         return np.bincount(place, values[reported], len(models)).astype(float)
 
+    def by_gene(values: np.ndarray) -> np.ndarray:
+        return np.minimum(np.bincount(states.gene, values[: len(pip)], n_genes), 1.0)
+
     signals, in_set = [], []
-    for signal, claim, classes in zip(fit.signals, claims, alone, strict=False):
-        real = claim.sum() + classes.sum()
-        if signal.explains_hit or (signal.home and real > _LIKELY_SIGNAL):
-            owners = np.bincount(gene, claim, n_genes).astype(float)
-            measured = fit.gene_model >= 0
-            kept = np.flatnonzero(measured & (owners > _POSSIBLE_OWNER))
-            kept = kept[np.argsort(-owners[kept], kind="stable")]
-            unmeasured = float(owners[~measured].sum())
-            signals.append(
-                SignalOwners(signal, classes, unmeasured, fit.gene_model[kept], owners[kept])
-            )
-            in_set.append(credible_set(by_model(claim)) if len(models) else np.zeros(0, bool))
-    mean, square = (by_model(each) / np.maximum(by_model(sums[0]), 1e-300) for each in sums[1:3])
-    chances = np.zeros((n_genes, n_tissues))
-    np.add.at(chances, (gene[reported], fit.state_tissue[reported]), even[reported])
+    for at in sorted(np.flatnonzero(real), key=lambda at: -fit.signals[at].strength):
+        genes, classes = by_gene(owners[at]), owners[at, len(pip) :]
+        kept = np.flatnonzero(measured & (genes > SETTINGS.least_link))
+        kept = kept[np.argsort(-genes[kept], kind="stable")]
+        others = float(real[at]), classes, float(genes[~measured].sum())
+        signals.append(SignalOwners(fit.signals[at], *others, fit.genes.model[kept], genes[kept]))
+        in_set.append(credible_set(by_model(owners[at])) if len(models) else np.zeros(0, bool))
+    mean, square = (by_model(moment) / np.maximum(by_model(pip), 1e-300) for moment in moments)
+    even_pips = np.zeros((n_genes, n_tissues))
+    np.add.at(even_pips, (states.gene[reported], states.tissue[reported]), even[reported])
     return JointBlock(
         block=fit.block,
         models=models,
         pip=np.minimum(by_model(pip), 1),
-        gene_pip=np.minimum(np.bincount(gene, pip, n_genes), 1.0)[gene[reported[first]]],
+        gene_pip=by_gene(pip)[states.gene[first]],
         effect=mean,
         in_set=np.array(in_set, bool).reshape(len(signals), len(models)),
         converged=fit.converged,
         signals=signals,
         eqtl_effects=fit.eqtl_effects,
-        gene_prior=(1 - 1 / (1 + np.bincount(gene, odds, n_genes)))[gene[reported[first]]],
+        gene_prior=by_gene(prior)[states.gene[first]],
         effect_variance=np.maximum(square - mean**2, 0),
-        slope_per_effect=1 / fit.state_spread[reported[first]],
-        even_chances=chances[chances.sum(axis=1) > _LIKELY_GENE],
+        slope_per_effect=1 / states.sd[first],
+        even_pips=even_pips[even_pips.sum(axis=1) > SETTINGS.likely_gene],
     )

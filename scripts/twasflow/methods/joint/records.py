@@ -1,6 +1,12 @@
-"""What the joint model keeps of a window, before and after the priors are learned."""
+"""What the joint model keeps of a window, before and after the rates are learned.
 
-from dataclasses import dataclass
+Each small record has one axis, which its name gives. Comments name any further ones.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from enum import IntEnum
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -8,81 +14,122 @@ from twasflow.methods.agreement import EqtlEffects
 from twasflow.methods.posterior import EffectsBlock
 from twasflow.methods.shared_variants import Colocalised
 
-# A state's tissue, if it is not one of the panels'.
-NO_MODEL, ELSEWHERE = -2, -1
-# Where a state's eQTLs come from: their z-scores; fine-mapped point weights; or such weights
-# taken as they are.
-FROM_Z, FROM_WEIGHTS, AS_GIVEN = range(3)
+Record = TypeVar("Record")
+
+
+class Kind(IntEnum):
+    """What a state takes the causal expression to be."""
+
+    # That of a tissue with a model: by eQTLs fine-mapped from z-scores or from point weights, or
+    # by such weights as they stand.
+    FROM_Z, FROM_WEIGHTS, AS_GIVEN = range(3)
+    # That of a tissue which no panel has, or of a gene which no panel has.
+    ELSEWHERE, NO_MODEL = range(3, 5)
 
 
 @dataclass(frozen=True)
 class SignalFit:
-    # Rows of the variant table.
+    # Rows of the variant table, and the probability of each of `variants`, whatever the eQTLs.
     lead: int
     variants: np.ndarray
-    # For each of `variants`, with the other signals taken out and no regard to eQTLs.
-    log_bayes: np.ndarray
-    # The lead's z-score, imputed if need be, and the chi-square that the signal explains.
+    pip: np.ndarray
+    # The lead's z-score, imputed if need be.
     z: float
+    # Its chi-square given the other signals, and its share of the chi-square of them all.
     strength: float
-    # Whether the lead is in the block, and whether it explains a hit that no signal there does.
+    explained: float
+    # Its largest squared correlation with a stronger signal.
+    r2: float
+    # Whether the lead is in the block, and the probability that the signal's variant is.
     home: bool
-    explains_hit: bool
+    in_block: float
+    # As Signal has it.
+    hit_probability: float | None
     shared: Colocalised
 
 
 @dataclass(frozen=True)
+class Unclaimed:
+    """By signal: the Bayes factors of what it is if no gene claims it, over its largest."""
+
+    nothing: np.ndarray
+    # By class and size.
+    direct: np.ndarray
+    # Where two signals mask each other: that the stronger is an untyped eQTL which acts directly,
+    # and that the weaker is what its `parent` leaves of an untyped variant.
+    untyped: np.ndarray
+    remainder: np.ndarray
+    parent: np.ndarray
+
+
+@dataclass(frozen=True)
+class Genes:
+    # A row of the model table, or -1.
+    model: np.ndarray
+    noncoding: np.ndarray
+    # Whether it is the block's own.
+    home: np.ndarray
+
+
+@dataclass(frozen=True)
+class States:
+    """A state is one way for a gene to be causal. They are in order of gene."""
+
+    kind: np.ndarray
+    gene: np.ndarray
+    # A row of the model table and a tissue, or -1.
+    model: np.ndarray
+    tissue: np.ndarray
+    # Its share of that tissue's odds.
+    share: np.ndarray
+    # Whether the panel states the weights' accuracy.
+    stated: np.ndarray
+    # The standard deviation of its genetic expression.
+    sd: np.ndarray
+
+
+@dataclass(frozen=True)
+class Claims:
+    """A claim is a state with the signals that it explains, perhaps none."""
+
+    state: np.ndarray
+    # A bit for each of the window's signals.
+    signals: np.ndarray
+    # By bin of the gene's z: the log Bayes factor, in the units of `Unclaimed`, and that z's mean
+    # and mean square.
+    log_bayes: np.ndarray
+    mean: np.ndarray
+    square: np.ndarray
+
+
+@dataclass(frozen=True)
 class JointFit:
-    """Bayes factors that hold no learned prior. Each signal's are relative to its largest."""
+    """Bayes factors that hold no learned rate."""
 
     block: int
     converged: bool
+    # In order of part, a run of neighbours that is shared out alone. A gene keeps to one part.
     signals: list[SignalFit]
-    eqtl_effects: EqtlEffects | None
-    # For each signal: its being nothing, and its being a variant on its own by class and size.
-    nothing: np.ndarray
-    alone: np.ndarray
-    # Its part of the window. A gene claims signals of one part, and each is shared out alone.
     parts: np.ndarray
-    # Its being a further effect near each other signal, and the share of those near itself that
-    # would have shown.
-    further: np.ndarray
-    further_exposure: np.ndarray
-    # By class and size: how many variants of the block would have shown such an effect.
+    unclaimed: Unclaimed
+    # By class and size: how many variants of the block would have shown a direct effect.
     exposure: np.ndarray
-    # For each gene: a row of the model table, or -1; whether it codes for no protein; whether it
-    # is the block's own; whether the GWAS covers it; and the signals that it may claim, then -1.
-    gene_model: np.ndarray
-    gene_noncoding: np.ndarray
-    gene_home: np.ndarray
-    gene_covered: np.ndarray
-    gene_signals: np.ndarray
-    # A state is one way for a gene to be causal. For each, in order of gene: the gene; a row of
-    # the model table, or -1; the tissue; the share of that tissue's rate; its source; whether the
-    # weights' accuracy is stated; the standard deviation of its genetic expression; and for
-    # weights taken as they are, the chance that, if inexact, they only tag one untyped eQTL.
-    state_gene: np.ndarray
-    state_model: np.ndarray
-    state_tissue: np.ndarray
-    state_share: np.ndarray
-    state_source: np.ndarray
-    state_stated: np.ndarray
-    state_spread: np.ndarray
-    state_untyped: np.ndarray
-    # A row for each state and each set of its gene's signals, in the order of their bit masks:
-    # a Bayes factor for each bin of the gene's z, then that z's mean and mean square.
-    claims: np.ndarray
+    genes: Genes
+    states: States
+    claims: Claims
+    eqtl_effects: EqtlEffects | None
 
 
 @dataclass(frozen=True)
 class SignalOwners:
     fit: SignalFit
-    # The chance that it is a variant on its own, by class, and that it is a gene's with no model.
+    # The probabilities that it is real; a direct effect, by class; and a gene's with no model.
+    probability: float
     classes: np.ndarray
     unmeasured: float
-    # The measured genes that may own it, as a row of the model table each, and their chances.
+    # The measured genes that may own it, as a row of the model table each, likeliest first.
     genes: np.ndarray
-    chances: np.ndarray
+    gene_probabilities: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -97,5 +144,11 @@ class JointBlock(EffectsBlock):
     # deviation of expression for each unit of `effect`.
     effect_variance: np.ndarray
     slope_per_effect: np.ndarray
-    # Likely genes by tissues: their chances if all tissues had one rate.
-    even_chances: np.ndarray
+    # Likely genes by tissues: their PIPs if all tissues had one rate.
+    even_pips: np.ndarray
+
+
+def stacked(records: Sequence[Record]) -> Record:
+    """Records of one axis, end to end."""
+    kind: Any = type(records[0])
+    return kind(*(np.concatenate([getattr(r, f.name) for r in records]) for f in fields(kind)))

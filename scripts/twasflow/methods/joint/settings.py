@@ -1,85 +1,114 @@
-"""The joint model's hand-set numbers. Its rates and sizes are learned: see priors.py."""
+"""The joint model's hand-set numbers. Numbers in brackets cite docs/model.md."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-# One variant's effect, on the scale of z, is N(size, (SIZE_SPREAD size)^2) of either sign.
-SIZES = 0.66 * 1.52 ** np.arange(15)
-SIZE_SPREAD = 0.22
-# A variant on its own has one of these. Smaller effects are part of the background.
-OWN_SIZES = slice(4, None)
-# The z that a causal gene's whole expression would have. Each has both signs.
-GENE_Z = np.append(np.geomspace(3.5, 59, 21), [80, 120, 180])
-# Neighbouring values of GENE_Z share a learned weight.
-GENE_BINS = 8
+from twasflow.methods.eqtls.prior import log_normal
+
 VARIANT_CLASSES = ("any", "eqtl", "near_gene")
 
 
 @dataclass(frozen=True)
 class JointSettings:
-    # Generous rates for finding signals, so that every hint of one has rivals for its cause.
-    search_rate: float = 0.001
-    search_rate_per_eqtl: float = 0.02
-    search_odds: float = 0.2
-    # Beyond this many, the window's noise is raised until no peak is over this chi-square.
-    max_signals: int = 20
-    most_left: float = 10
-    # Sharing out takes 2 to this power of steps, so more signals are split at their widest gaps.
-    max_shared: int = 10
-    # A signal's variants have at least this r2 with its lead.
-    signal_r2: float = 0.2
+    # Sizes on the scale of z, as the first, last and count of a geometric grid: of one variant's
+    # effect, and of a causal gene's whole expression. priors.json has a weight for each size of a
+    # direct effect, which is one from `least_direct_z`, and for each of the genes' bins.
+    variant_grid: tuple[float, float, int] = (0.66, 232, 15)
+    gene_grid: tuple[float, float, int] = (3.5, 120, 24)
+    least_direct_z: float = 3
+    gene_bins: int = 8
+
+    # A peak is a signal if a direct effect has these odds there, at the starting rates. They are
+    # low, so that any peak which a gene could count in its favour has rivals.
+    least_odds: float = 0.015
+    # The search takes an effect's variance to be its chi-square, or at least this.
+    least_variance: float = 12
     # However well the other signals tag a variant, this share of it counts as its own.
     least_free: float = 0.3
-    # The share of a signal's chi-square that its best typed variant misses.
-    untagged: float = 0.04
-    # And the further share that LD from other people than the study's misses.
-    mismatched: float = 0.02
-    # The chance that inexact weights only tag one untyped eQTL, over Predicted.like_one_untyped.
-    one_untyped: float = 2.0
-    # How far the trait's effect at an eQTL may stray from the eQTL's size, as a share of it.
+    # A signal's variants have at least this r2 with its lead.
+    signal_r2: float = 0.2
+    # The share of a signal's chi-square that its best typed variant misses (14).
+    untagged: float = 0.06
+    # That is felt by the mean LD among this many neighbouring variants.
+    untagged_neighbours: int = 41
+    # Even LD that looks like chance may be this reliable, and so adds to the noise.
+    least_reliability: float = 0.1
+    # How often the LD's errors are far larger than (14) has them, and by what factor (18).
+    gross_error_rate: float = 0.1
+    gross_error_factor: float = 10
+    # The search has settled when no signal moves z by this much.
+    settled_z: float = 0.05
+
+    # How far the trait's effect at an eQTL may stray from the eQTL's size, as a share of it (21).
     misfit: float = 0.1
-    # Added to a model's heritability, so that one with no eQTL to speak of predicts little.
+    # Added to a model's heritability, so that one with no eQTL to speak of predicts little (20).
     least_heritability: float = 0.01
-    # A signal is tried against a gene's placed eQTLs if one has this correlation with it.
-    linked_r: float = 0.5
-    # Or if the gene's predicted expression has this one.
-    tied_r: float = 0.2
-    max_linked: int = 4
-    max_claimed: int = 5
-    # A gene that owns a signal may have further effects that no panel has seen. Their mean
-    # distance from it in bases, and their log-normal size as a share of its size.
-    further_bases: int = 100_000
-    further_size: float = 0.7
-    further_sd: float = 0.6
-    # A gene may add to a signal that has another owner, by about this share of its size.
-    give: float = 0.5
-    # That freedom raises its Bayes factor to this at most.
-    most_given: float = 12.0
     # Nothing competes for a peak that is too low to be a signal, so a gene that claims no signal
-    # gets only this share of the evidence in its favour.
+    # gets only this share of the evidence in its favour (26).
     uncontested: float = 0.2
-    # The causal tissue or cell type, where no panel has it: how much less often it shares an eQTL
-    # than the panel's tissues do, and how many it has of its own.
+    # The causal tissue, where no panel has it: how much less often it shares an eQTL than the
+    # panel's tissues do, and how many it has of its own.
     elsewhere_sharing: float = 0.85
     elsewhere_eqtls: float = 0.8
-    # How many eQTLs a gene with no model has, and the variance that any unseen eQTL explains.
+    # How many eQTLs a gene with no model has. An unseen eQTL explains this variance on average,
+    # and its size is log-normal.
     unmeasured_eqtls: float = 1.5
     unseen_variance: float = 0.04
-    # The share of unseen effects that lie in the gene's body, and the rest's reach in bases.
-    # The share is smaller where a panel's eQTLs are less often close to their genes than GTEx's.
-    body_share: float = 0.35
-    cis_bases: int = 500_000
-    # Without `genes:`, a gene with no model is taken to lie in every stretch of this many bases
-    # that holds a model's heaviest weight.
-    stand_in_bases: int = 40_000
-    # With fewer blocks than this, nothing is learned.
+    unseen_log_sd: float = 0.55
+    # Unseen effects lie in the gene's body this often, over the share of the panel's eQTLs that
+    # are at the two shorter reaches.
+    body_share: float = 0.5
+
+    # Limits on work. A gene's placed eQTLs are tried against signals with this link to them, and
+    # against every set of the closest few. Other signals, up to one more, are left to unseen eQTLs.
+    least_link: float = 1e-3
+    every_set_of: int = 4
+    # Sharing out takes 2 to this power of steps, so more signals are split at their widest gaps.
+    most_shared: int = 10
+    # Rounds of the variational fit (22).
+    sweeps: int = 3
+    # A claim or an owner is dropped below this share of its rivals' weight.
+    negligible: float = 1e-4
+    # With fewer blocks than this nothing is learned, and learning stops at this gain in (28).
     least_blocks: int = 10
-
-    @property
-    def unmeasured_spread(self) -> float:
-        """The standard deviation of the genetic expression of a gene with no model."""
-        return (self.unmeasured_eqtls * self.unseen_variance + self.least_heritability) ** 0.5
+    settled_gain: float = 1e-3
+    # A gene counts in the test of tissues from this PIP.
+    likely_gene: float = 0.1
 
 
-SETTINGS = JointSettings()
+@dataclass(frozen=True)
+class Start:
+    """What is expected of a trait before it is seen, and how firmly (29)."""
+
+    # The odds that a protein-coding gene is causal, the share of them that goes to tissues and
+    # cell types which no panel has, and those of other genes relative to them.
+    gene_odds: float = 0.02
+    elsewhere: float = 0.6
+    noncoding: float = 0.25
+    # Direct effects for each variant, each eQTL and each gene's surroundings.
+    variant_rates: tuple[float, ...] = (1e-4, 1.2e-3, 1e-3)
+    # Where nothing can be learned, they are taken to be this much commoner.
+    caution: float = 3.0
+    # Genes' sizes are log-normal, and direct effects grow rarer by this power of theirs.
+    gene_z: float = 11
+    gene_log_sd: float = 0.7
+    size_power: float = 1.3
+    # The odds that point weights are exact, where all that is known of them is that they are the
+    # gene's effects. Where the panel states their accuracy, the odds are even.
+    bare_weights_exact: float = 100
+    # The standard deviations of the logs of the rates that the data settle freely, and of those
+    # that decide between genes and variants.
+    free_sd: float = 1.5
+    firm_sd: float = 0.6
+
+
+SETTINGS, START = JointSettings(), Start()
+SIZES, GENE_Z = np.geomspace(*SETTINGS.variant_grid), np.geomspace(*SETTINGS.gene_grid)
+DIRECT = SETTINGS.least_direct_z <= SIZES
+# Each value of a grid stands for a normal distribution, as wide as half a step.
+SIZE_SPREAD, GENE_SPREAD = (float(np.log(grid[1] / grid[0]) / 2) for grid in (SIZES, GENE_Z))
+# Rows by root mean square size: an unseen eQTL's weights on SIZES.
+UNSEEN_SIZES = log_normal(
+    SIZES, SIZES[:, None] * np.exp(-(SETTINGS.unseen_log_sd**2)), SETTINGS.unseen_log_sd
+)

@@ -10,7 +10,7 @@ from twasflow.methods.enrichment import enrichment_p
 from twasflow.methods.eqtl_tables import eqtl_tables
 from twasflow.methods.joint.records import JointBlock
 from twasflow.methods.joint.settings import SETTINGS, VARIANT_CLASSES
-from twasflow.methods.posterior import credible_set, log_sum_and_shares
+from twasflow.methods.posterior import credible_set
 from twasflow.methods.protocol import Findings, Fitted, Tables
 from twasflow.methods.tables import by_block, effects_tables, joined
 
@@ -28,6 +28,8 @@ _SIGNAL_COLUMNS = {
     "gene_probability": float,
     "variant_probability": float,
     "strength": float,
+    "explained": float,
+    "r2": float,
     "probability": float,
     "home": bool,
     "unmeasured_gene": float,
@@ -75,16 +77,24 @@ def _signal_tables(results: Sequence[JointBlock], findings: Findings) -> Tables:
     for result in results:
         for number, signal in enumerate(result.signals, 1):
             fit, key = signal.fit, (names[result.block], number)
-            _, pip = log_sum_and_shares(fit.log_bayes.astype(float))
+            pip = fit.pip.astype(float)
             order = np.argsort(-pip.round(6), kind="stable")
             order = order[credible_set(pip)[order]]
             members += [(*key, fit.variants[at], pip[at]) for at in order]
-            both = zip(signal.genes, signal.chances, strict=True)
-            owned = [(*gene_names[gene], chance) for gene, chance in both]
+            both = zip(signal.genes, signal.gene_probabilities, strict=True)
+            owned = [(*gene_names[gene], share) for gene, share in both]
             owners += [(*key, *owner) for owner in owned]
             best = owned[0] if owned else (None, None, 0.0)
-            real = min(signal.chances.sum() + signal.unmeasured + signal.classes.sum(), 1)
-            rest = max(1 - signal.chances.sum(), 0), fit.strength, real, fit.home, signal.unmeasured
+            others = max(1 - signal.gene_probabilities.sum(), 0)
+            rest = (
+                others,
+                fit.strength,
+                fit.explained,
+                fit.r2,
+                signal.probability,
+                fit.home,
+                signal.unmeasured,
+            )
             signals.append((*key, fit.lead, fit.z, *best, *rest, *signal.classes))
     table = pd.DataFrame(signals, columns=list(_SIGNAL_COLUMNS)).astype(_SIGNAL_COLUMNS)
     leads = catalogue.variants.iloc[table["lead_row"]].set_axis(table.index)
@@ -132,10 +142,10 @@ def _tissues(
     odds = np.array([row["odds"] for row in fitted.priors["tissues"]])
     # The pooled rate is the models' mean, so the tissues cannot all be below it.
     pooled = odds @ n_models / n_models.sum() if n_models.any() else np.nan
-    chances = np.vstack([np.zeros((0, len(table))), *(result.even_chances for result in results)])
+    pips = np.vstack([np.zeros((0, len(table))), *(result.even_pips for result in results)])
     return table.assign(
         n_models=n_models,
         expected_causal=sums["sum"].to_numpy(float),
         enrichment=np.where(n_models > 0, odds / pooled, np.nan),
-        p=enrichment_p(chances, n_models),
+        p=enrichment_p(pips, n_models),
     )
