@@ -13,10 +13,9 @@ VARIANT_CLASSES = ("any", "eqtl", "near_gene")
 class JointSettings:
     # Sizes on the scale of z, as the first, last and count of a geometric grid: of one variant's
     # effect, and of a causal gene's whole expression. priors.json has a weight for each size of a
-    # direct effect, which is one from `least_direct_z`, and for each of the genes' bins.
+    # direct effect, which is no smaller than a gene's, and for each of the genes' bins.
     variant_grid: tuple[float, float, int] = (0.66, 232, 15)
     gene_grid: tuple[float, float, int] = (3.5, 120, 24)
-    least_direct_z: float = 3
     gene_bins: int = 8
 
     # A peak is a signal if a direct effect has these odds there, at the starting rates. They are
@@ -105,7 +104,7 @@ class Start:
 
 SETTINGS, START = JointSettings(), Start()
 SIZES, GENE_Z = np.geomspace(*SETTINGS.variant_grid), np.geomspace(*SETTINGS.gene_grid)
-DIRECT = SETTINGS.least_direct_z <= SIZES
+DIRECT = GENE_Z[0] <= SIZES
 # Each value of a grid stands for a normal distribution, as wide as half a step.
 SIZE_SPREAD, GENE_SPREAD = (float(np.log(grid[1] / grid[0]) / 2) for grid in (SIZES, GENE_Z))
 # Rows by root mean square size: an unseen eQTL's weights on SIZES.
