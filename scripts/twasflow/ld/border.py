@@ -52,7 +52,9 @@ def find_border(ld: Ld, added: np.ndarray, correlation: np.ndarray) -> Border | 
         own = vectors[:, values > 0] * np.sqrt(values[values > 0])
         columns = np.hstack([shared.T, own], dtype=np.float32)
         found_across, found_among = factor.T @ shared, columns @ columns.T
-        if _agree(found_across, across) and _agree(found_among, among):
+        if not _agree(found_across, across):
+            break
+        if _agree(found_among, among):
             scores = np.empty(len(added), np.float32)
             scores[~added] = ld.scores + (found_across**2).sum(axis=1)
             scores[added] = (found_across**2).sum(axis=0) + (found_among**2).sum(axis=0)
