@@ -1,11 +1,10 @@
-"""R's files, above all a model's .wgt.RDat. Only this module uses pyreadr, which is AGPL."""
+"""R's files, above all a model's .wgt.RDat."""
 
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
-import pyreadr
+
+from twasflow.io.weights.r_objects import RObject, read_objects
 
 _OBJECTS = ["snps", "wgt.matrix", "cv.performance", "hsq", "N.tot"]
 _LEAST_GIVEN = 0.9
@@ -30,21 +29,20 @@ class FusionModel:
     z: np.ndarray
 
 
-def _scores(performance: pd.DataFrame | None, methods: list[str]) -> np.ndarray:
+def _scores(performance: RObject | None, methods: list[str]) -> np.ndarray:
     """The rsq and the pval of each method; NaN where there is none.
 
     As in FUSION.assoc_test.R, any row whose name holds `pval` counts, and the least is taken.
     """
     scores = np.full((2, len(methods)), np.nan)
-    if performance is None or len(performance) < 2:
+    if performance is None or len(performance.cells(object)) < 2:
         return scores
-    rows = [str(name).lower() for name in performance.index]
+    rows, names = performance.labels()
     rsq, pval = ([at for at, name in enumerate(rows) if part in name] for part in ("rsq", "pval"))
     if not pval:
         rsq, pval = [0], [1]
-    table = performance.to_numpy(np.float64)
+    table = performance.cells(np.float64)
     values = [np.fmax.reduce(table[rsq], initial=np.nan), np.fmin.reduce(table[pval])]
-    names = [str(name).lower() for name in performance.columns]
     if not set(methods) <= set(names) and len(names) == len(methods):
         names = methods
     for index, method in enumerate(methods):
@@ -53,10 +51,11 @@ def _scores(performance: pd.DataFrame | None, methods: list[str]) -> np.ndarray:
     return scores
 
 
-def _first_number(found: pd.DataFrame | None) -> float | None:
-    if found is None or found.empty:
+def _first_number(found: RObject | None) -> float | None:
+    try:
+        value = float(found.vectors[0][0]) if found else np.nan
+    except (IndexError, TypeError, ValueError):
         return None
-    value = float(pd.to_numeric(found.iloc[:1, 0], errors="coerce").iloc[0])
     return value if np.isfinite(value) else None
 
 
@@ -75,20 +74,13 @@ def _marginal_z(matrix: np.ndarray, methods: list[str]) -> np.ndarray:
 def read_rdat(path: str, method: str | None) -> FusionModel:
     """The weights of `method`, or of the one that cross-validated best."""
     try:
-        with warnings.catch_warnings(action="ignore"):
-            objects = pyreadr.read_r(path, use_objects=_OBJECTS)
-        snps = objects["snps"].to_numpy(object)[:, [0, 1, 3, 4, 5]]
-        matrix = objects["wgt.matrix"].to_numpy(np.float64)
-        methods = [str(name).lower() for name in objects["wgt.matrix"].columns]
+        objects = read_objects(path, _OBJECTS)
+        snps = objects["snps"].cells(object)[:, [0, 1, 3, 4, 5]]
+        matrix = objects["wgt.matrix"].cells(np.float64)
+        _, methods = objects["wgt.matrix"].labels()
         rsq, pval = _scores(objects.get("cv.performance"), methods)
         hsq, n = (_first_number(objects.get(name)) for name in ("hsq", "N.tot"))
-    except (
-        pyreadr.PyreadrError,
-        pyreadr.LibrdataError,
-        LookupError,
-        ValueError,
-        TypeError,
-    ) as error:
+    except (LookupError, ValueError, TypeError) as error:
         raise UnusableModel("unreadable_file") from error
     if len(snps) != len(matrix) or np.isinf(matrix).any():
         raise UnusableModel("unreadable_file")
@@ -111,6 +103,6 @@ def read_rdat(path: str, method: str | None) -> FusionModel:
 def read_rds_matrix(path: str) -> np.ndarray:
     """The one matrix of an .RDS file. Raises ValueError if it holds none."""
     try:
-        return pyreadr.read_r(path)[None].to_numpy(np.float64)
-    except (pyreadr.PyreadrError, pyreadr.LibrdataError, KeyError, TypeError) as error:
+        return read_objects(path, [None])[None].cells(np.float64)
+    except (KeyError, TypeError, ValueError) as error:
         raise ValueError("it holds no plain numeric matrix") from error
