@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ import pysam
 
 from twasflow.data.chromosomes import normalise_chromosome
 from twasflow.errors import InputError
+from twasflow.io.genotypes.bcf import allele_pairs, copies_by_pair
 from twasflow.io.genotypes.files import Fileset
 from twasflow.io.genotypes.records import Roster, Site, refuse_too_many_variants
 from twasflow.io.genotypes.vcf_calls import Line, Men, copies, find_men, parse_line
@@ -64,14 +66,18 @@ class VcfCalls:
     """Reads forward only: each record asked for is at or after the one before."""
 
     def __init__(self, files: Fileset, people: np.ndarray) -> None:
-        self._files, self._people = files, people
-        self._n_people = len(read_roster(files).ids)
-        self._records = enumerate(_records(files))
-        self._record, self._line = -1, b""
+        """`people` are ascending columns of the file."""
+        self._files, self._n_people = files, len(read_roster(files).ids)
+        self._people = people if len(people) < self._n_people else slice(None)
+        self._records = enumerate(_pairs_or_records(files))
+        self._record = -1
+        self._line: bytes | np.ndarray = b""
 
     def copies(self, record: int, allele: int) -> np.ndarray:
         while self._record != record:
             self._record, self._line = next(self._records)
+        if isinstance(self._line, np.ndarray):
+            return copies_by_pair(allele).take(self._line)[self._people]
         line = _parse(self._line, allele, self._n_people, self._files.genotypes)
         men = self._men if line.dosages is not None and _position_on_x(self._line) else None
         return copies(line, men)[self._people]
@@ -144,20 +150,33 @@ def _parse(line: bytes, allele: int, n_people: int, path: str) -> Line:
         ) from None
 
 
-def _records(files: Fileset) -> Iterator[bytes]:
+def _pairs_or_records(files: Fileset) -> Iterator[bytes | np.ndarray]:
+    """A BCF's calls in binary for as long as they allow it, and then the records as text."""
+    done = 0
+    if files.format == "bcf":
+        with _as_input_error(files.genotypes):
+            for pairs in allele_pairs(files.genotypes, _LONGEST_LINE):
+                yield pairs
+                done += 1
+    yield from _records(files, done)
+
+
+def _records(files: Fileset, skipped: int = 0) -> Iterator[bytes]:
     with _as_input_error(files.genotypes):
-        lines = _lines(files)
+        lines = _lines(files, skipped=skipped)
         next(lines)
         yield from lines
 
 
-def _lines(files: Fileset, with_calls: bool = True) -> Iterator[bytes]:
-    """The #CHROM line and then the records, as VCF text."""
+def _lines(files: Fileset, with_calls: bool = True, skipped: int = 0) -> Iterator[bytes]:
+    """The #CHROM line and then the records, as VCF text. A BCF's first may be `skipped`."""
     if files.format == "bcf":
         pysam.set_verbosity(0)  # A missing index is no fault here.
-        with pysam.VariantFile(files.genotypes, drop_samples=not with_calls) as bcf:
+        with pysam.VariantFile(files.genotypes) as bcf:
+            if not with_calls:
+                bcf.subset_samples([])
             yield str(bcf.header).splitlines()[-1].encode()
-            yield from (str(record).encode().rstrip() for record in bcf)
+            yield from (str(record).encode().rstrip() for record in islice(bcf, skipped, None))
         return
     with open_bytes(files.genotypes, _LONGEST_LINE) as stream:
         for line in stream:

@@ -13,7 +13,7 @@ from twasflow.io.genotypes.records import MISSING_CALL
 
 # Dosages are printed rounded, and may then be a little past their range.
 _ROUNDING = 0.01
-_DOSAGE_KEYS = (b"DS", b"HDS", b"GP")
+DOSAGE_KEYS = (b"DS", b"HDS", b"GP")
 # With no GT, never passing one copy marks a man if a woman would have done so this often, over
 # a stretch too long for one haplotype to explain it.
 _EXPECTED_HOMOZYGOUS, _LEAST_SPAN = 8, 2_000_000
@@ -49,7 +49,7 @@ def parse_line(keys: list[bytes], text: bytes, allele: int, n_alleles: int, n_pe
             calls = (first == code).view(np.int8) + (second == code).view(np.int8)
             calls[(first == ord(".")) | (second == ord("."))] = MISSING_CALL
             return Line(calls, np.full(n_people, 2, np.int8))
-    if not {b"GT", *_DOSAGE_KEYS} & set(keys):
+    if not {b"GT", *DOSAGE_KEYS} & set(keys):
         raise ValueError("it has none of GT, DS, HDS and GP")
     people = pc.split_pattern(pc.split_pattern(pa.array([text], pa.string()), "\t").values, ":")
     if len(people) != n_people:
@@ -57,10 +57,10 @@ def parse_line(keys: list[bytes], text: bytes, allele: int, n_alleles: int, n_pe
     calls, ploidy = np.full(n_people, MISSING_CALL, np.int8), np.zeros(n_people, np.int8)
     if b"GT" in keys:
         calls, ploidy = _hard_calls(_field(people, keys.index(b"GT")), allele)
-    if not set(_DOSAGE_KEYS) & set(keys):
+    if not set(DOSAGE_KEYS) & set(keys):
         return Line(calls, ploidy)
     dosages, from_ds = np.full(n_people, np.nan, np.float32), np.zeros(n_people, bool)
-    for key, read in zip(_DOSAGE_KEYS, (_ds, _hds, _gp), strict=True):
+    for key, read in zip(DOSAGE_KEYS, (_ds, _hds, _gp), strict=True):
         if key in keys and (np.isnan(dosages).any() or not ploidy.all()):
             values, told = read(_Numbers(_field(people, keys.index(key))), allele, n_alleles)
             if ((values < -_ROUNDING) | (values > 2 + _ROUNDING)).any():
