@@ -1,7 +1,6 @@
 """Simulate meta-analyses of three ancestries, run the workflow and its peers, and score them."""
 
 import argparse
-from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +26,12 @@ def main() -> None:
         rng = stream(options.seed, "world")
         world = read_world(options.regions, options.people, options.copies, options.spacing, rng)
         write_inputs(inputs, world, options.seed)
-    runs = list(product(options.scenario, options.form))
+    runs = [
+        (name, form)
+        for name in options.scenario
+        for form in SCENARIOS[name]
+        if form in options.form
+    ]
     run_workflow(folder, "all", make_config(inputs, runs), options.cores, "tables")
     sets, genes = [], []
     for scenario, form in runs:

@@ -21,9 +21,15 @@ from twasflow.simulate.traits import Architecture, choose_causes
 SIZES = {"eur": 120_000, "eas": 90_000, "afr": 90_000}
 TOTAL, REFERENCE_PEOPLE, LACKING = sum(SIZES.values()), 500, 0.15
 GENES_PER_BLOCK, TISSUES = 8, {"liver": 400, "blood": 400, "muscle": 400}
-SCENARIOS = ("variants", "complete", "genes", "differing", "untyped")
 # The last two are what a user could do without a mixture, and a GWAS of Europeans as large.
 FORMS = ("studies", "pooled", "largest_ld", "one_ancestry")
+SCENARIOS = {
+    "variants": FORMS,
+    "complete": ("studies",),
+    "genes": FORMS,
+    "differing": ("studies", "pooled"),
+    "untyped": ("studies", "one_ancestry"),
+}
 # The effects of the scenario "differing", by ancestry. Blocks take them in turn.
 PATTERNS = np.array([[2, 0, 0], [0, 0, 2], [1.8, 0.6, 0.6], [0.3, 1.8, 1], [1.2, 1.2, -1]])
 _TYPICAL_Z, _LOG_SIZE_SD = 9, 0.3

@@ -97,6 +97,7 @@ def write_inputs(folder):
             "donors": {"weights": "weights.tsv", "scale": "standardised", "reference": "eas"}
         },
         "traits": traits,
+        "methods": ["joint"],
         "jobs_per_step": 1,
     }
 

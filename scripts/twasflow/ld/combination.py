@@ -63,9 +63,11 @@ def combine(z: np.ndarray, sampling: Sampling, references: ReferenceColumns) -> 
     spread = np.sqrt(np.maximum(sum(np.vecdot(part, part) for part in parts), _NEXT_TO_NONE**2))
     unit = sparse.diags_array(1 / spread)
     mixing = [sparse.csr_array(unit @ each, dtype=np.float32) for each in mixing]
-    ld_scores = references.ld_scores
-    if ld_scores is None:
+    if references.ld_scores is None:
         ld_scores = _ld_scores(np.hstack(parts) / spread[:, None])
+    else:
+        # A variant sees the polygenic background only as far as it is complete.
+        ld_scores = references.ld_scores * spread**2
     return Combination(
         np.where(observed, scores / spread, np.nan),
         spread * np.sqrt(information.sum(axis=0)),

@@ -6,11 +6,12 @@ from typing import Protocol
 
 import numpy as np
 
+from twasflow.constants import CONSTANTS
 from twasflow.data.ld import Ld
 from twasflow.io.store import read_json
 
 # The correlations of two ranges of some variants, from this many people at most.
-NEARBY_PEOPLE = 2000
+NEARBY_PEOPLE = CONSTANTS.nearby_people
 Nearby = Callable[[slice, slice], np.ndarray]
 
 
