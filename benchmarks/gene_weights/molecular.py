@@ -16,6 +16,7 @@ from twasflow.methods.genes.place import body_distance
 from twasflow.methods.genes.step import GeneStep
 from twasflow.methods.genes.weights import GeneWeights
 from twasflow.tables.calls import joint_signals, with_expression
+from twasflow.tables.strongest import with_strongest
 from twasflow.workflow.finished import TraitRun
 
 FITTED = ["log_noncoding", "expression", "log_further", "further_place"]
@@ -39,9 +40,10 @@ def read_traits(run: Path, truth: pd.DataFrame, inputs: GeneInputs) -> list[Mole
     for name, causal in truth.groupby("trait")["gene"]:
         results = TraitRun(plan.trait_files(name))
         tables = {t: results.table(t) for t in ("joint.signals", "variants", "joint.genes")}
+        signals = with_strongest(joint_signals(tables), results.table("evidence.strongest"))
         genes = with_expression(results.table("evidence.bodies"), tables)
         evidence, _ = gene_evidence(genes, inputs, [])
-        traits.append(MolecularTrait(name, joint_signals(tables), evidence, set(causal)))
+        traits.append(MolecularTrait(name, signals, evidence, set(causal)))
     return traits
 
 

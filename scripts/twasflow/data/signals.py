@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
 LEAD_COLUMNS = [
@@ -20,8 +19,3 @@ class TraitSignals:
     leads: pd.DataFrame
     # The variants that may cause each: `lead` (its row above), variant, pos and pip.
     variants: pd.DataFrame
-
-
-def is_masked(strength: np.ndarray, z: np.ndarray) -> np.ndarray:
-    """Signals that show mainly once others are taken out, which an error in the LD also causes."""
-    return strength > 2 * z**2

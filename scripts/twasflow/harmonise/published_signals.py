@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from twasflow.data.chromosomes import chromosome_number
-from twasflow.data.signals import LEAD_COLUMNS, TraitSignals, is_masked
+from twasflow.data.signals import LEAD_COLUMNS, TraitSignals
 from twasflow.errors import InputError
 from twasflow.methods.fdr import p_value
 from twasflow.qc import QcRow
@@ -48,7 +48,8 @@ def from_leads(path: str, rows: pd.DataFrame, are_clumps: bool) -> tuple[TraitSi
         )
     strength = leads["strength"].to_numpy()
     if leads["joint_z"].notna().any():
-        leads["independent"] = ~is_masked(strength, leads["z"].to_numpy())
+        # An error in COJO's LD also makes signals that show only once others are taken out.
+        leads["independent"] = ~(strength > 2 * leads["z"] ** 2)
     else:
         spans = zip(*sites.searchsorted([sites - _ECHO_BASES, sites + _ECHO_BASES]), strict=True)
         strongest = np.array([np.fmax.reduce(strength[first:last]) for first, last in spans])

@@ -1,11 +1,9 @@
 """genes.tsv, calls.tsv and signals.tsv: the gene step's verdicts, beside what expression says."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 
-from twasflow.data.signals import LEAD_COLUMNS, TraitSignals, is_masked
+from twasflow.data.signals import LEAD_COLUMNS, TraitSignals
 from twasflow.methods.fdr import q_from_pips
 from twasflow.methods.protocol import Tables
 from twasflow.methods.tables import untested_genes
@@ -21,7 +19,7 @@ EXPRESSION_TABLES = (
     "joint.signals",
     "joint.genes",
     "evidence.genes",
-    "evidence.lost",
+    "evidence.strongest",
 )
 _OF_EXPRESSION = [
     "top_tissue",
@@ -42,9 +40,6 @@ _SIGNAL_COLUMNS = [
     *("gene_probability", "variant_probability", "nearest_gene", "untested", "untested_variants"),
     *("probability", "locus"),
 ]
-_LOST_BASES = 250_000
-# Of the reasons for losing a hit, the one that casts no doubt on it.
-_ABSENT = "not in the genotypes"
 _UNSEARCHED = ("no_variants", "no_gwas_variants", "mhc_not_fine_mapped")
 _TEXT = [
     "block",
@@ -59,32 +54,14 @@ _TEXT = [
 
 
 def joint_signals(expression: Tables) -> TraitSignals:
+    """Their probabilities already allow for errors in the LD, so each counts as a witness."""
     leads = expression["joint.signals"].reset_index(drop=True)
-    leads["independent"] = ~is_masked(leads["strength"].to_numpy(), leads["z"].to_numpy())
     numbered = leads[["block", "signal"]].reset_index(names="lead")
     variants = expression["variants"].astype({"block": "str", "signal": int}).merge(numbered)
     return TraitSignals(
-        leads.assign(weighed=True)[LEAD_COLUMNS], variants[["lead", "variant", "pos", "pip"]]
+        leads.assign(independent=True, weighed=True)[LEAD_COLUMNS],
+        variants[["lead", "variant", "pos", "pip"]],
     )
-
-
-def with_lost_leads(signals: TraitSignals, lost: pd.DataFrame) -> TraitSignals:
-    """Let a locus's strongest variant stand for its strongest signal, if the genotypes lack it.
-
-    Its LD is unknown, so it takes half of the signal where it is hardly stronger than the variants
-    that were kept, and all where they show little of it.
-    """
-    lost = lost[lost["leads"].astype(bool) & (lost["reason"] == _ABSENT)]
-    leads = signals.leads[["chrom", "pos", "strength"]].reset_index(names="lead")
-    near = lost.merge(leads, on="chrom", suffixes=("", "_lead"))
-    near = near[(near["pos"] - near["pos_lead"]).abs() <= _LOST_BASES]
-    near = near.sort_values("strength", ascending=False).drop_duplicates("variant")
-    near = near.sort_values("z", key=abs, ascending=False).drop_duplicates("lead")
-    near["pip"] = 1 - (near["kept_z"] / near["z"]) ** 2 / 2
-    kept = signals.variants
-    taken = kept["lead"].map(near.set_index("lead")["pip"]).fillna(0)
-    both = [kept.assign(pip=kept["pip"] * (1 - taken)), near[kept.columns]]
-    return replace(signals, variants=pd.concat(both, ignore_index=True).astype(kept.dtypes))
 
 
 def with_expression(genes: pd.DataFrame, expression: Tables) -> pd.DataFrame:

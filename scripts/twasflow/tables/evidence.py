@@ -11,6 +11,7 @@ from twasflow.methods.protocol import Findings, Tables
 from twasflow.tables.exports import per_allele
 from twasflow.tables.genes import Units, gene_tables
 from twasflow.tables.heritability import heritability_table
+from twasflow.tables.strongest import strongest_variants
 from twasflow.tables.untested import SIGNAL_COLUMNS, at_signals, weighed_hits, with_neighbours
 
 
@@ -39,7 +40,9 @@ def evidence_tables(findings: Findings, tables: Tables, context: Context) -> Tab
         made["heritability"] = heritability_table(
             tables, findings.background, _n_variants(findings), context.units.n_people
         )
-    made["evidence.lost"] = _lost_table(context.lost_hits)
+    made["evidence.lost"] = lost = _lost_table(context.lost_hits)
+    if "signals" in tables:
+        made["evidence.strongest"] = strongest_variants(findings, tables["joint.signals"], lost)
     return made | {"evidence.untested": hits, "evidence.bodies": context.genes}
 
 

@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -14,8 +15,9 @@ from twasflow.methods.genes import sets as set_module
 from twasflow.methods.genes.rivals import coding_probability
 from twasflow.methods.genes.sets import SetLearner
 from twasflow.methods.genes.weights import WEIGHTS_FILE, shipped_weights
-from twasflow.tables.calls import verdict_tables, with_lost_leads
+from twasflow.tables.calls import verdict_tables
 from twasflow.tables.candidates import find_candidates
+from twasflow.tables.strongest import strongest_variants, with_strongest
 
 GENOME = made_up_genes(np.random.default_rng(0))
 # Two genes side by side, and then one every 100 kb.
@@ -70,13 +72,19 @@ def test_a_credible_set_is_weighed_by_its_variants():
     assert second[B] > 0.6 > second[A]
 
 
-def test_a_stronger_hit_that_the_genotypes_lack_shares_its_signal():
-    signals, _ = signals_of_frame(pd.DataFrame({"chrom": "1", "pos": [5_001_000, 8e6], "z": 8}))
-    lost = pd.DataFrame({"variant": ["rs1", "rs2"], "chrom": "1", "pos": [5_031_000, 8_001_000]})
-    lost = lost.assign(z=-16, kept_z=8, leads=True, reason=["not in the genotypes", "low INFO"])
-    variants = with_lost_leads(signals, lost).variants
-    expected = [[0, 5_001_000, 0.125], [1, 8_000_000, 1], [0, 5_031_000, 0.875]]
-    assert variants[["lead", "pos", "pip"]].to_numpy().tolist() == expected
+def test_the_strongest_variant_shares_a_signal_whose_set_leaves_it_out():
+    positions = [5_001_000, 5_020_000, 8_000_000, 8_100_000, 9_000_000]
+    variants = pd.DataFrame({"id": list("abcde"), "chrom": "1", "pos": positions})
+    findings = SimpleNamespace(
+        catalogue=SimpleNamespace(variants=variants), z=np.array([8, np.nan, 8, -10, 8])
+    )
+    leads = variants.iloc[[0, 2, 4]].rename(columns={"id": "variant"}).assign(z=8)
+    signals, _ = signals_of_frame(leads)
+    lost = pd.DataFrame({"variant": ["x", "y"], "chrom": "1", "pos": [5_031_000, 9_001_000]})
+    lost = lost.assign(z=-16, reason=["not in the genotypes", "low INFO"])
+    hedged = with_strongest(signals, strongest_variants(findings, signals.leads, lost))
+    found = hedged.variants.set_index("variant")["pip"].to_dict()
+    assert found == pytest.approx({"a": 0.125, "x": 0.875, "c": 0.32, "d": 0.68, "e": 1})
 
 
 def test_a_second_signal_is_a_witness_unless_it_may_be_an_echo():

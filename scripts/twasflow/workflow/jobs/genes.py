@@ -15,10 +15,10 @@ from twasflow.tables.calls import (
     joint_signals,
     verdict_tables,
     with_expression,
-    with_lost_leads,
 )
 from twasflow.tables.candidates import find_candidates, listed
 from twasflow.tables.exports import eqtl_effects_table
+from twasflow.tables.strongest import with_strongest
 from twasflow.workflow.gene_results import publish, qc_table
 
 
@@ -49,7 +49,7 @@ def run(
         scores = read_gene_scores(gene_scores)
         evidence, qc = gene_evidence(with_expression(genes, expression), inputs, scores)
         signals = joint_signals(expression)
-        weighed = with_lost_leads(signals, expression["evidence.lost"])
+        weighed = with_strongest(signals, expression["evidence.strongest"])
         found = find_candidates(weighed, evidence, weights)
         made |= verdict_tables(found, signals, expression, fdr)
         candidates = listed(found.candidates)
