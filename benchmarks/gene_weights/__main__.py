@@ -30,7 +30,7 @@ from twasflow.methods.genes.weights import WEIGHTS_FILE, shipped_weights
 log = logging.getLogger(__name__)
 # What each row of the tables leaves out.
 PLACE_TERMS = ("log_body_distance", "log_start_distance", "body_distance", "coding")
-MOLECULAR_TERMS = ("log_noncoding", "expression", "log_further")
+MOLECULAR_TERMS = ("log_noncoding", "expression", "modelled", "log_further")
 FULL = "sets+pops+magma"
 
 

@@ -141,6 +141,13 @@ def fit_place(pairs: pd.DataFrame, without: tuple[str, ...] = ()) -> dict[str, f
     return found | {"log_outside": minimize_scalar(loss, bounds=(-12, 0), method="bounded").x}
 
 
+def fit_modelled(pairs: pd.DataFrame, place: dict[str, float], modelled: pd.DataFrame) -> float:
+    """The log odds for having a model, on the chromosomes where the panels' genes are known."""
+    own = pairs[pairs["own_protein"] & pairs["chrom"].isin(modelled["chrom"])]
+    design = np.column_stack([own["gene"].isin(modelled["gene"]), own["burden_length"]])
+    return _logit(own, design, (own[PLACE] @ pd.Series(place)[PLACE]).to_numpy())[0]
+
+
 def fit_function(
     pairs: pd.DataFrame, place: dict[str, float], without: tuple[str, ...] = ()
 ) -> dict[str, FunctionWeights]:

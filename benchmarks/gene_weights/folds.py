@@ -9,9 +9,9 @@ from twasflow.methods.genes.weights import GeneWeights
 
 # In place of a chromosome's name: none is left out.
 ALL = "all"
-# The value at which a term says nothing, and the weights that go with it.
-_OFF = {"log_noncoding": 0.0, "expression": 0.0, "log_further": -50.0}
-_STEPS, _STEPS_OF_A_FOLD = 5, 2
+# The value at which a term says nothing.
+_OFF = {"log_noncoding": 0.0, "expression": 0.0, "modelled": 0.0, "log_further": -50.0}
+_STEPS, _STEPS_OF_A_FOLD = 4, 2
 
 
 @dataclass(frozen=True)
@@ -42,12 +42,15 @@ def fit_folds(
     free = [name for name in free if name != "further_place" or "log_further" in free]
     training = traits + molecular.pools(traits)
     with_loci = {chrom for trait in traits for chrom in trait.signals.leads["chrom"]}
-    weights, held_out, slopes = {}, [], None
+    modelled = pd.concat(
+        [genes[:0], *(t.evidence.genes.dropna(subset="joint_pip") for t in traits)]
+    )
+    fitted, weights, held_out, slopes = {}, {}, [], None
     for chrom in [ALL, *pairs["chrom"].unique()]:
         rest = pairs[pairs["chrom"] != chrom]
         place = complex_traits.fit_place(rest, without)
         own = replace(
-            weights.get(ALL, start),
+            fitted.get(ALL, start),
             **place,
             **({} if without else annotation.fit_types(genes, chrom)),
             function=complex_traits.fit_function(rest, place, without),
@@ -63,8 +66,14 @@ def fit_folds(
             fit = molecular.Fit(training, own)
             for _ in range(_STEPS_OF_A_FOLD):
                 own = fit.improve(own, free, slopes, without=chrom)
-            held_out.append(
-                fit.genes.assign(pip=fit.pips(own)).query("chrom == @chrom and trait != 'pool'")
-            )
+        fitted[chrom] = own
+        if traits and "modelled" in free:
+            # A molecular trait's gene is apt to have a model, since it was chosen for its eQTLs.
+            # The weight serves both kinds of trait, so each kind of label counts half.
+            of_complex = complex_traits.fit_modelled(rest, place, modelled)
+            own = replace(own, modelled=(own.modelled + of_complex) / 2)
+        if chrom in with_loci:
+            genes_there = fit.genes.assign(pip=fit.pips(own)).query("chrom == @chrom")
+            held_out.append(genes_there[genes_there["trait"] != "pool"])
         weights[chrom] = own
     return Folds(weights, pd.concat(held_out) if held_out else pd.DataFrame())

@@ -19,7 +19,7 @@ from twasflow.tables.calls import joint_signals, with_expression
 from twasflow.tables.strongest import with_strongest
 from twasflow.workflow.finished import TraitRun
 
-FITTED = ["log_noncoding", "expression", "log_further", "further_place"]
+FITTED = ["log_noncoding", "expression", "modelled", "log_further", "further_place"]
 # No two of a trait's loci are neighbours, so traits are also pooled, to see loci with two genes.
 POOLED = 5
 

@@ -100,5 +100,7 @@ def _named(leads: pd.DataFrame) -> pd.DataFrame:
     block = (
         leads["chrom"] + ":" + leads["pos"].astype("str") + "-" + (leads["pos"] + 1).astype("str")
     )
-    leads = leads.assign(block=block, signal=1, lead_variant=leads["variant"], weighed=True)
+    leads = leads.assign(
+        block=block, signal=1, lead_variant=leads["variant"], weighed=True, unmeasured_gene=0.0
+    )
     return leads[LEAD_COLUMNS]

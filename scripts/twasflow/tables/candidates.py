@@ -56,7 +56,7 @@ def find_candidates(
     step = GeneStep(signals, evidence, weights)
     posterior = step.posterior(weights)
     pairs = _pair_table(step, posterior)
-    pairs["evidence"] = _carriers(pairs)
+    pairs["evidence"] = _carriers(pairs, weights)
     pairs = pairs[pairs["row"] < step.n_listed]
     rank = pairs.groupby("lead")["probability"].rank(method="first", ascending=False)
     shown = pairs["nearest"] | ((rank <= 2) & (pairs["probability"] > 0))
@@ -116,7 +116,7 @@ def _pair_table(step: GeneStep, posterior: GenePosterior) -> pd.DataFrame:
     return pd.DataFrame(values).join(terms.add_suffix("_log_odds"))
 
 
-def _carriers(pairs: pd.DataFrame) -> pd.Series:
+def _carriers(pairs: pd.DataFrame, weights: GeneWeights) -> pd.Series:
     """What speaks for each gene, and more than for its rivals as they would stand without it."""
     logs = pairs[[f"{term}_log_odds" for term in _TERMS]]
     total, lead = logs.sum(axis=1), pairs["lead"]
@@ -129,8 +129,10 @@ def _carriers(pairs: pd.DataFrame) -> pd.Series:
     names[pairs["nearest"]] = "nearest;"
     for term, name in _CARRIERS.items():
         own = logs[f"{term}_log_odds"]
+        # Merely having a model is no evidence of expression.
+        neutral = max(weights.modelled, 0) if term == "expression" else 0
         advantage = own - np.log(rivals(total) / rivals(total - own))
-        names[likely & (own > 0) & (advantage >= np.log(_CARRYING_ODDS))] += f"{name};"
+        names[likely & (own > neutral) & (advantage >= np.log(_CARRYING_ODDS))] += f"{name};"
     return names.str[:-1].replace("", "position")
 
 

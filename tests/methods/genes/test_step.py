@@ -143,8 +143,19 @@ def test_expression_counts_for_and_against_but_cannot_carry_a_distant_gene():
 
     plain = pips(BETWEEN, ROW)
     assert with_pip(0, 1e-4)[A] < plain[A] < with_pip(0, 0.9)[A]
-    assert with_pip(0, 0.02)[A] == pytest.approx(plain[A])
+    odds = [own[A] / own[B] for own in (with_pip(0, 0.02), plain)]
+    assert np.log(odds[0] / odds[1]) == pytest.approx(shipped_weights().modelled)
     assert with_pip(5, 0.999999)[ROW["symbol"][5]] < 0.5
+
+
+def test_a_joint_pip_that_position_alone_would_give_is_no_evidence():
+    signals, _ = signals_of_frame(pd.DataFrame(BETWEEN))
+    signals = replace(signals, leads=signals.leads.assign(unmeasured_gene=0.9))
+    joint = pd.Series({0: 0.1}).reindex(ROW.index)
+    genes = ROW.assign(joint_pip=joint, joint_prior=joint * 0 + 0.005)
+    found = find_candidates(signals, GeneEvidence(genes), shipped_weights())
+    assert found.candidates.set_index("symbol").at[A, "expression_log_odds"] < 0
+    assert found.genes.at[0, "evidence"] == "nearest"
 
 
 def test_a_coding_variant_raises_its_gene_and_coding_sequence_less():

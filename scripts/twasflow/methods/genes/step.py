@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from scipy.special import logit
 
 from twasflow.data.gene_evidence import GeneEvidence
 from twasflow.data.signals import TraitSignals
@@ -101,20 +100,29 @@ class GeneStep:
 
     @cached_property
     def _expression(self) -> np.ndarray:
-        """Equation G3: the joint model's log odds over their prior. Zero with no model."""
-        if "joint_pip" not in self.genes:
-            return np.zeros(len(self.genes))
-        pip, prior = (self.genes[name].to_numpy(float) for name in ("joint_pip", "joint_prior"))
-        limit = np.log(LARGEST_BAYES_FACTOR)
-        return np.nan_to_num((logit(pip) - logit(prior.clip(1e-9, 1 - 1e-9))).clip(-limit, limit))
+        """Equation G3: each gene's joint PIP over what a gene with no model would have there.
+
+        Any gene beside a signal gains in the joint model, and place has already counted that.
+        """
+        joint = self.genes.reindex(columns=["joint_pip", "joint_prior"]).to_numpy(float)
+        pip, prior = joint[:, 0], joint[:, 1].clip(1e-9, 1 - 1e-9)
+        signal, gene = self.loci.pair_signal, self.loci.pair_gene
+        odds = self.place.with_coding * self._type_odds(self.weights)[gene]
+        rivals = np.bincount(signal, odds * np.isnan(pip[gene]))[signal]
+        unmeasured = self.signals.leads["unmeasured_gene"].to_numpy(float)[signal]
+        by_place = np.zeros(len(pip))
+        np.maximum.at(by_place, gene, unmeasured * odds / (odds + rivals))
+        ratio = pip / np.maximum(by_place + (1 - pip) * prior / (1 - prior), 1e-12)
+        return np.nan_to_num(np.log(ratio.clip(1 / LARGEST_BAYES_FACTOR, LARGEST_BAYES_FACTOR)))
 
     def posterior(self, weights: GeneWeights) -> GenePosterior:
         """The weights of place are those that the step was made with."""
         own, scores = self._function_weights(weights), self.function
+        has_model = self.genes.reindex(columns=["joint_pip"])["joint_pip"].notna()
         terms = pd.DataFrame(
             {
                 "type": np.log(self._type_odds(weights)),
-                "expression": weights.expression * self._expression,
+                "expression": weights.expression * self._expression + weights.modelled * has_model,
                 "gene_sets": own.sets * scores["sets"] + own.magma_sets * scores["magma_sets"],
                 "scores": own.pops * scores["pops"] + own.magma * scores["magma"],
             }

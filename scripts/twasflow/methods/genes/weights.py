@@ -38,6 +38,7 @@ class GeneWeights:
     type_name: float
     # G3.
     expression: float
+    modelled: float
     # G5 and G6.
     log_outside: float
     log_further: float
