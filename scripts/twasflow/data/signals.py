@@ -15,7 +15,7 @@ class TraitSignals:
     # One row a signal, numbered from 0: block, signal, lead_variant, chrom, pos and z; `strength`,
     # its chi-square given the other signals (NaN if unknown); `probability`, that it is real;
     # `independent`, false where it may only echo a stronger signal; `weighed`, false where it is to
-    # get no gene; and `unmeasured_gene`, the share that the joint model gives to genes with no model.
+    # get no gene; and `unmeasured_gene`, the joint model's share for genes with no model.
     leads: pd.DataFrame
     # The variants that may cause each: `lead` (its row above), variant, pos and pip.
     variants: pd.DataFrame
