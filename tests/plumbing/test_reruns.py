@@ -14,7 +14,7 @@ from twasflow.io.store import sealing, write_json
 from twasflow.workflow import clean as cleaning
 from twasflow.workflow.graph import Plan
 from twasflow.workflow.record import remove_earlier_files
-from workflow_runs import read_result, run_to_end
+from workflow_runs import ROOT, read_result, run_to_end
 
 TABLES = {"trait_tables": 1, "trait_genes": 1, "summary": 1}
 ONE_GWAS = {"sumstats": 1, "twas": 1, "focus": 1, "joint": 1, "joint_priors": 1, **TABLES}
@@ -209,9 +209,14 @@ def test_clean_removes_what_the_config_has_no_use_for_and_nothing_else(finished,
     assert not os.listdir(cache / "genotypes")
 
 
-def test_the_scheduler_wakes_only_for_finished_jobs_unless_a_limit_is_asked_for(finished):
-    def spare_turns(*args):
-        told = finished.run_to_end("--cores", "1", "--verbose", *args, "-R", "focus").stdout
-        return told.count("Resources before job selection") - told.count("Finished jobid")
+def test_the_scheduler_has_no_rate_limit_unless_one_is_asked_for(finished, tmp_path):
+    """Counting its turns would depend on how long the jobs take."""
+    report = 'print("limited:", workflow.scheduler.job_rate_limiter is not None)'
+    wrapper = tmp_path / "Snakefile"
+    wrapper.write_text(f'include: "{ROOT / "Snakefile"}"\nonsuccess:\n    {report}\n')
 
-    assert spare_turns() <= 0 < spare_turns("--max-jobs-per-timespan", "50/1s")
+    def told(*args):
+        return finished.run_to_end("--snakefile", wrapper, *args, "-R", "summary").stdout
+
+    assert "limited: False" in told()
+    assert "limited: True" in told("--max-jobs-per-timespan", "50/1s")
