@@ -29,4 +29,6 @@ def test_without_r2_a_models_scale_counts_only_relative_to_its_panels():
         return eqtls_from_weights(weights * scale, unknown, unknown, np.eye(60), flat, prior).chance
 
     assert placed(10, 8) == pytest.approx(placed(1, 0.08), abs=1e-4)
+    # At the median the two weights share a chi-square of 400 * 0.07 + 10, so neither is sure. And
+    # where two tie exactly, half an effect at each is a fixed point of the mean-field fit.
     assert placed(0.1, 0.08)[0].sum() < 0.5 < 1 < placed(1, 0.08)[0].sum()

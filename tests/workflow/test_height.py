@@ -238,7 +238,8 @@ def test_the_joint_model_is_stable_to_swapped_alleles_and_lost_variants(
 ):
     before = read_result(height_run, "height", "joint.genes").set_index("gene")
     assert (read_result(height_run, "height", "blocks")["status"] != "not_converged").all()
-    # With two proxy tissues on one chromosome nothing is sure, but there are PIPs to be moved.
+    # A q of 0.05 needs a PIP of 0.95. A gene that shares one signal has at most its odds over its
+    # eQTL's, 0.02 / 0.0012 or a PIP of 0.94, so none need be called. But there are PIPs to move.
     assert before["pip"].max() > 0.3
     assert (before["q"] <= 0.05).sum() < 10
 
