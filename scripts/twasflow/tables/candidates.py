@@ -9,7 +9,6 @@ from scipy.sparse.csgraph import connected_components
 
 from twasflow.data.gene_evidence import GeneEvidence
 from twasflow.data.signals import TraitSignals
-from twasflow.methods.genes.place import body_distance
 from twasflow.methods.genes.step import GenePosterior, GeneStep
 from twasflow.methods.genes.weights import GeneWeights
 
@@ -89,8 +88,7 @@ def find_candidates(
 def _pair_table(step: GeneStep, posterior: GenePosterior) -> pd.DataFrame:
     """Each pair of a signal and a gene, with log odds that add up to its log probability."""
     lead, row, place = step.loci.pair_signal, step.loci.pair_gene, step.place
-    start, stop, coding = (step.genes[name].to_numpy()[row] for name in ("start", "stop", "coding"))
-    distance = pd.Series(body_distance(step.signals.leads["pos"].to_numpy()[lead], start, stop))
+    distance, coding = pd.Series(step.distance), step.genes["coding"].to_numpy()[row]
     eligible = distance.where((coding >= 0.5) & (row < step.n_listed))
     by_place = pd.Series(np.log(place.by_distance))
     terms = posterior.terms.iloc[row].reset_index(drop=True)

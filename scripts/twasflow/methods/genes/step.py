@@ -11,7 +11,7 @@ from twasflow.data.gene_evidence import GeneEvidence
 from twasflow.data.signals import TraitSignals
 from twasflow.methods.genes.function import TraitSets, given_scores
 from twasflow.methods.genes.loci import REACH, lay_out_loci
-from twasflow.methods.genes.place import PlaceOdds, place_odds
+from twasflow.methods.genes.place import PlaceOdds, body_distance, place_odds
 from twasflow.methods.genes.rivals import coding_probability, listed_shares, stand_ins
 from twasflow.methods.genes.sharing import LocusOdds, share_genes
 from twasflow.methods.genes.weights import FUNCTION_INPUTS, FunctionWeights, GeneWeights
@@ -64,6 +64,14 @@ class GeneStep:
     @cached_property
     def place(self) -> PlaceOdds:
         return self._place_at(self._function_weights(self.weights).place)
+
+    @cached_property
+    def distance(self) -> np.ndarray:
+        """By pair: from the lead to the gene's body."""
+        start, stop = (self.genes[end].to_numpy()[self.loci.pair_gene] for end in ("start", "stop"))
+        return body_distance(
+            self.signals.leads["pos"].to_numpy()[self.loci.pair_signal], start, stop
+        )
 
     def _type_odds(self, weights: GeneWeights) -> np.ndarray:
         coding = self.genes["coding"].to_numpy()
@@ -131,7 +139,9 @@ class GeneStep:
         # Equations G5 and G6. The last entries are those of the padding.
         first = np.r_[shares * np.exp(terms.to_numpy().sum(axis=1))[loci.pair_gene], 0]
         further = np.exp(weights.log_further) / self.causal_share * shares**weights.further_place
-        further = np.r_[further, 0]
+        # Signals err together in which gene is near, but that makes no distant gene reachable.
+        decay = (1 - weights.further_place) * weights.body_distance * self.distance / 1e5
+        further = np.r_[further * np.exp(decay), 0]
         typed = shares * self._type_odds(weights)[loci.pair_gene]
         outside = (1 - np.bincount(loci.pair_signal, typed, len(leads))).clip(1e-12)
         real, independent = self._real, leads["independent"].to_numpy(bool)
