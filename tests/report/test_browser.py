@@ -139,6 +139,7 @@ def test_every_table_sorts_both_ways(large, visit):
     expect(page.locator("#others")).to_be_visible()
     tables = page.locator("table:visible")
     assert tables.count() == page.locator(".save:visible").count() > 8
+    columns = []
     for table in tables.all():
         heading = table.locator("th.n").first if table.locator("th.n").count() else None
         for sign in (1, -1) if heading else ():
@@ -148,6 +149,10 @@ def test_every_table_sorts_both_ways(large, visit):
                   .map(row => row.cells[th.cellIndex].dataset.value).filter(Boolean).map(Number)"""
             )
             assert values == sorted(values, reverse=sign < 0) != []
+            columns.append(values)
+    assert any(sorted(values) != sorted(values, key=str) for values in columns), (
+        "sorting as text would give the same order"
+    )
 
 
 def test_a_table_is_saved_as_it_is_filtered_and_sorted(large, visit):
