@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import twasflow
-from report.audit import Audit
+from results.audit import Audit
 from twasflow.results.answers import of_gene
 from twasflow.workflow.jobs.question import Question
 from twasflow.workflow.jobs.reading import Reader
