@@ -5,7 +5,8 @@ import re
 import subprocess
 import sys
 import tomllib
-from collections import Counter
+from collections import Counter, defaultdict
+from graphlib import TopologicalSorter
 
 import pytest
 from packaging.requirements import Requirement
@@ -29,7 +30,7 @@ READERS = FREE | {"data", "io", "harmonise", "methods"}
 MAY_IMPORT = {
     "data": FREE,
     "methods": FREE | {"data"},
-    "ld": FREE | {"data", "io", "methods", "cohort"},
+    "ld": FREE | {"data", "io", "methods"},
     "cohort": FREE | {"data", "ld", "methods"},
     "harmonise": FREE | {"data", "methods"},
     "io": FREE | {"data", "harmonise", "methods"},
@@ -41,14 +42,23 @@ MAY_IMPORT = {
 }
 
 
-def parts_imported(path):
+MODULES = {
+    tuple(
+        part for part in path.relative_to(PACKAGE).with_suffix("").parts if part != "__init__"
+    ): path
+    for path in PACKAGE.rglob("*.py")
+}
+
+
+def imported(path):
+    """Each name of the package that a file imports, even inside a function, split at its dots."""
     for node in ast.walk(ast.parse(path.read_text())):
         if isinstance(node, ast.Import | ast.ImportFrom):
             assert not getattr(node, "level", 0), f"{path} has a relative import"
             prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
             for name in (prefix + alias.name for alias in node.names):
                 if name.startswith("twasflow."):
-                    yield name.split(".")[1]
+                    yield tuple(name.split(".")[1:])
 
 
 @pytest.mark.parametrize(
@@ -56,7 +66,22 @@ def parts_imported(path):
 )
 def test_imports_point_one_way(layer):
     for path in (PACKAGE / layer).rglob("*.py"):
-        assert set(parts_imported(path)) <= MAY_IMPORT[layer] | {layer}, path
+        assert {name[0] for name in imported(path)} <= MAY_IMPORT[layer] | {layer}, path
+
+
+def test_no_modules_or_folders_import_each_other_in_a_circle():
+    needs = defaultdict(set)
+    for module, path in MODULES.items():
+        for name in imported(path):
+            other = name if name in MODULES else name[:-1]
+            # The package's own file gives everyone its version, and loads the rest on first use.
+            if other:
+                # Where the two paths part, the one folder or module needs the other.
+                depth = 1 + sum(module[:n] == other[:n] for n in range(1, len(module) + 1))
+                needs[module[:depth]].add(other[:depth])
+                needs[module].add(other)
+    assert ("ld",) in needs["cohort",]
+    TopologicalSorter(needs).prepare()
 
 
 def test_jobs_over_packs_and_the_snakefile_start_without_heavy_libraries():

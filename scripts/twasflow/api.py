@@ -44,7 +44,7 @@ def twas(locus: Locus) -> pd.DataFrame:
     table = _findings(locus).twas
     p = _origin(locus).model_p.copy()
     p[table.index] = table["p"]
-    genome_wide = pd.DataFrame(corrected(p.to_numpy()), p.index).loc[table.index]
+    genome_wide = pd.DataFrame(corrected(p)).loc[table.index]
     return table.assign(**genome_wide).reset_index(drop=True)
 
 

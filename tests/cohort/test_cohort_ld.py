@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from benchmarks import cohort_blocks as blocks
+from twasflow.cohort.information import information_of_calls
 from twasflow.cohort.probit import fit_null
 from twasflow.ld import calls as call_ld
 from twasflow.ld import factor as ld
@@ -78,7 +79,7 @@ def test_information_has_weights_covariates_and_a_subset(case_share):
     by_blas = ld.cross_products(parts, means, null.root_weights, null.basis)
     assert np.abs(scaled(by_blas - truth, truth)).max() < 1e-5
     # Runs of 64 people share a weight.
-    assert np.abs(scaled(call_ld.information(parts, means, null) - truth, truth)).max() < 3e-3
+    assert np.abs(scaled(information_of_calls(parts, means, null) - truth, truth)).max() < 3e-3
 
 
 KERNEL_JOB = """

@@ -12,7 +12,7 @@ from twasflow.errors import InputError
 from twasflow.io.config.read import load_settings
 from twasflow.io.matrices import find_matrices
 from twasflow.io.matrices.index import index_matrices, write_index
-from twasflow.ld.source import open_source
+from twasflow.ld.opening import open_source
 from twasflow.workflow.check import check_inputs
 from workflow_runs import read_result, run_to_end
 

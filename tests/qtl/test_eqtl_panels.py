@@ -360,11 +360,11 @@ def eqtls_of(run):
         for fit in window.eqtls:
             genes = set(run.design.models["gene"][window.models[fit.models]])
             assert len(genes) == 1
-            assert len(fit.eqtls.chance) == len(fit.models) + 1
+            assert len(fit.eqtls.probability) == len(fit.models) + 1
             np.add.at(
                 chances[GENES.index(genes.pop())],
                 window.variants[fit.eqtls.variant],
-                fit.eqtls.chance[0],
+                fit.eqtls.probability[0],
             )
     return chances
 

@@ -54,8 +54,8 @@ def test_an_effect_of_one_tissue_among_many_is_found_there_alone():
     effects[:, 10], effects[7, 45] = 0.2, -0.5
     z = drawn(effects, n, np.random.default_rng(2))
     eqtls = fine_map_gene(z, n, FACTOR, FLAT, np.inf, PRIOR).eqtls
-    assert eqtls.chance[:, eqtls.variant == 10].sum(axis=1).min() > 0.5
-    specific = eqtls.chance[:, abs(eqtls.variant - 45) < 3].sum(axis=1)
+    assert eqtls.probability[:, eqtls.variant == 10].sum(axis=1).min() > 0.5
+    specific = eqtls.probability[:, abs(eqtls.variant - 45) < 3].sum(axis=1)
     assert specific[7] > 0.9
     assert np.delete(specific, 7).max() < 0.3
 
@@ -79,5 +79,5 @@ def test_the_scale_of_point_weights_does_not_matter():
         eqtls_from_weights(weights * scale, unknown, unknown, FACTOR, FLAT, PRIOR)
         for scale in (1, 0.01)
     )
-    assert first.variant[first.chance[0].argmax()] == 12
-    assert second.chance == pytest.approx(first.chance, abs=1e-4)
+    assert first.variant[first.probability[0].argmax()] == 12
+    assert second.probability == pytest.approx(first.probability, abs=1e-4)

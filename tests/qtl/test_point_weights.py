@@ -14,7 +14,7 @@ def test_a_panels_weights_place_its_eqtls():
     weights = [np.array([12, 40])], [np.array([0.3, -0.25])]
     known = np.array([500.0]), np.array([0.2])
     eqtls = fit_weights(trait, *weights, *known, reference, EqtlPrior()).eqtls
-    sure = eqtls.chance[0] > 0.5
+    sure = eqtls.probability[0] > 0.5
     assert eqtls.variant[sure].tolist() == [12, 40]
     assert np.sign(eqtls.mean[0, sure]).tolist() == [1, -1]
 
@@ -26,7 +26,9 @@ def test_without_r2_a_models_scale_counts_only_relative_to_its_panels():
     def placed(scale, median):
         prior = EqtlPrior(median_variance=median)
         flat = np.full(60, 1 / 60)
-        return eqtls_from_weights(weights * scale, unknown, unknown, np.eye(60), flat, prior).chance
+        return eqtls_from_weights(
+            weights * scale, unknown, unknown, np.eye(60), flat, prior
+        ).probability
 
     assert placed(10, 8) == pytest.approx(placed(1, 0.08), abs=1e-4)
     # At the median the two weights share a chi-square of 400 * 0.07 + 10, so neither is sure. And

@@ -147,9 +147,9 @@ def _misfit(window: CohortWindow, null: NullModel, scores: Linearised) -> tuple[
 
 def _own_ld(window: CohortWindow, null: NullModel, information: np.ndarray) -> Ld:
     if window.genotypes.suit_kernels:
-        from twasflow.ld import calls as call_ld
+        from twasflow.cohort.information import information_of_calls
 
-        covariance = call_ld.information(window.genotypes, window.means, null)
+        covariance = information_of_calls(window.genotypes, window.means, null)
     else:
         parts = window.genotypes.held
         covariance = cross_products(parts, window.means, null.root_weights, null.basis)

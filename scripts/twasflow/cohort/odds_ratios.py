@@ -40,13 +40,13 @@ def _solve(step: np.ndarray, p: np.ndarray, risk: float) -> tuple[np.ndarray, np
     growth, active = np.full(len(p), np.nan), np.flatnonzero(np.isfinite(step))
     for _ in range(_STEPS):
         x, share = copies[:, active], shares[:, active]
-        chance = expit(intercept[active] + effect[active] * x)
-        weight = share * chance * (1 - chance)
+        probability = expit(intercept[active] + effect[active] * x)
+        weight = share * probability * (1 - probability)
         total = weight.sum(axis=0)
         centre = (weight * x).sum(axis=0) / total
         information = (weight * (x - centre) ** 2).sum(axis=0)
-        short = risk - (share * chance).sum(axis=0)
-        score = step[active] * at_null[active] - (share * chance * x).sum(axis=0)
+        short = risk - (share * probability).sum(axis=0)
+        score = step[active] * at_null[active] - (share * probability * x).sum(axis=0)
         change = ((score - centre * short) / information).clip(-1, 1)
         effect[active] += change
         intercept[active] += (short / total - centre * change).clip(-2, 2)

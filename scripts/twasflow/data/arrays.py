@@ -1,4 +1,4 @@
-"""Check a user's arrays, and make a locus of them."""
+"""Check a user's arrays, and make the parts of a locus of them."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -11,8 +11,6 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from twasflow.data.catalogue import Catalogue
-from twasflow.data.ld import from_covariance
-from twasflow.data.locus import Locus, Origin
 from twasflow.data.window import SPACING, Window
 from twasflow.errors import InputError
 
@@ -27,7 +25,7 @@ _VARIANTS = {
 _MODELS = {"weights": ("columns",)} | dict.fromkeys(("genes", "tissues", "n", "r2"), ("index",))
 
 
-def locus_of(
+def parts_of_locus(
     z: ArrayLike,
     ld: ArrayLike,
     weights: ArrayLike,
@@ -38,7 +36,8 @@ def locus_of(
     positions: ArrayLike | None,
     n: ArrayLike,
     r2: ArrayLike,
-) -> Locus:
+) -> tuple[Window, Catalogue, np.ndarray, np.ndarray]:
+    """The window and its catalogue, then the z-scores and the LD in the window's order."""
     given: dict[str, Any] = {"z": z, "ld": ld, "weights": weights, "positions": positions}
     given = _in_one_order(given | {"genes": genes, "tissues": tissues, "n": n, "r2": r2}, _VARIANTS)
     if isinstance(weights, pd.DataFrame) and _names_columns(genes, weights):
@@ -96,16 +95,7 @@ def locus_of(
         variants.assign(effect_allele=None, other_allele=None),
         names,
     )
-    return Locus(
-        window=window,
-        z=scores,
-        ld=from_covariance(correlation),
-        n_people=int(n_reference or 0),
-        in_sample=in_sample,
-        tissues=names,
-        scale=np.ones(count),
-        origin=Origin(catalogue, scores, pd.Series(np.nan, models.index)),
-    )
+    return window, catalogue, scores, correlation
 
 
 def _names_columns(genes: Any, weights: pd.DataFrame) -> bool:

@@ -17,8 +17,8 @@ class GeneEqtls:
     effect: np.ndarray
     variant: np.ndarray
     log_bayes: np.ndarray
-    # Tissues by entries: the chance that the effect is there and acts, and its size if so.
-    chance: np.ndarray
+    # Tissues by entries: the probability that the effect is there and acts, and its size if so.
+    probability: np.ndarray
     mean: np.ndarray
     variance: np.ndarray
     # Effects too faint to place: the cis variants with their shares, then by tissue the
@@ -42,7 +42,7 @@ class GeneEqtls:
             effect=self.effect[kept],
             variant=places[kept],
             log_bayes=self.log_bayes[kept],
-            chance=self.chance[:, kept],
+            probability=self.probability[:, kept],
             mean=self.mean[:, kept],
             variance=self.variance[:, kept],
             cis=cis_places[cis_kept].astype(np.int32),

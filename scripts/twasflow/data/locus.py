@@ -2,19 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from twasflow.data.background import Background, Shadow
 from twasflow.data.catalogue import Catalogue, Tissues
-from twasflow.data.ld import CombinedLd, Ld, SampleLd
+from twasflow.data.ld import CombinedLd, Ld, SampleLd, from_covariance
 from twasflow.data.tiling import TileShares
 from twasflow.data.window import Window
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 @dataclass(frozen=True)
@@ -36,7 +33,7 @@ class Origin:
     # By row of the catalogue's variants.
     z: np.ndarray
     # By row of its models.
-    model_p: "pd.Series"
+    model_p: np.ndarray
     fdr: float = 0.05
     # By method.
     options: dict[str, dict[str, Any]] = field(default_factory=dict)
@@ -112,6 +109,18 @@ class Locus:
         positions: ascending. Without them, variants are taken to lie a kilobase apart.
         n, r2: each model's training sample size and accuracy, where known.
         """
-        from twasflow.data.arrays import locus_of
+        from twasflow.data.arrays import parts_of_locus
 
-        return locus_of(z, ld, weights, genes, n_reference, in_sample, tissues, positions, n, r2)
+        window, catalogue, scores, correlation = parts_of_locus(
+            z, ld, weights, genes, n_reference, in_sample, tissues, positions, n, r2
+        )
+        return Locus(
+            window=window,
+            z=scores,
+            ld=from_covariance(correlation),
+            n_people=int(n_reference or 0),
+            in_sample=in_sample,
+            tissues=catalogue.tissues,
+            scale=np.ones(len(scores)),
+            origin=Origin(catalogue, scores, np.full(len(catalogue.models), np.nan)),
+        )

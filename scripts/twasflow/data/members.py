@@ -20,7 +20,7 @@ class Members:
     variances: np.ndarray
 
     @staticmethod
-    def alone(sd: np.ndarray) -> "Members":
+    def of_one(sd: np.ndarray) -> "Members":
         """One reference, on its own variants. Where a spread is unknown, a usual one stands in."""
         rows, variances = np.arange(len(sd))[None], np.nan_to_num(sd**2, nan=_USUAL_VARIANCE)[None]
         return Members([""], rows, np.ones_like(rows), np.full(rows.shape, np.nan), variances)

@@ -23,8 +23,8 @@ _RUN, _FLANK, _MOST_NEIGHBOURS = 160, 80, 12
 # The best of some hundred unlinked neighbours has this chi-square in the reference.
 _BY_CHANCE = 12
 _LEAST_GAIN = 0.002
-# What variants that are twins in a reference differ by in a GWAS.
-_TWIN_VARIANCE = 0.01
+# What variants that are perfect proxies in a reference differ by in a GWAS.
+_PROXY_VARIANCE = 0.01
 # Among weaker z-scores, a wrong one does no harm by being passed on.
 _WORTH_CHECKING = 4.0
 
@@ -139,7 +139,7 @@ class _Stretch:
 
         by_reference = list(zip(self._parts, self._tested, strict=True))
         with_targets = sum(part[targets] * share for part, share in by_reference)
-        covariance = self._nested + np.diag(self._own_noise + _TWIN_VARIANCE * self._share)
+        covariance = self._nested + np.diag(self._own_noise + _PROXY_VARIANCE * self._share)
         chosen = np.zeros((len(targets), _MOST_NEIGHBOURS), np.int32)
         weights = np.zeros(chosen.shape)
         first = np.where(self._share[targets] > 0, targets, -1)

@@ -36,17 +36,6 @@ class LdSource(Protocol):
         """Rough correlations, for choosing among more variants than one matrix may hold."""
 
 
-def open_source(manifest: str | Path, variants: str | Path) -> LdSource:
-    """From the two files that describe a reference or cohort in the cache."""
-    if "matrices" in read_json(manifest):
-        from twasflow.ld.matrices import MatrixLd
-
-        return MatrixLd(manifest)
-    from twasflow.ld.genotypes import GenotypeLd
-
-    return GenotypeLd.open(manifest, variants)
-
-
 def rank_bound(manifest: str | Path) -> int:
     """What bounds the work on many variants. Few people's genotypes do, but a matrix does not."""
     described = read_json(manifest)

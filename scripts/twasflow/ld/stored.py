@@ -11,7 +11,8 @@ import numpy as np
 from twasflow.data.ld import CombinedLd, Ld, SampleLd, from_covariance
 from twasflow.io.store import read_json, read_record, write_records
 from twasflow.ld.border import Border, find_border
-from twasflow.ld.source import LdSource, Nearby, open_source, rank_bound
+from twasflow.ld.opening import open_source
+from twasflow.ld.source import LdSource, Nearby, rank_bound
 
 # A direction whose entries are all below this is held in 16 bits, to within 2e-6.
 _SMALL = 1 / 8

@@ -50,9 +50,9 @@ def _in_credible_sets(eqtls: GeneEqtls) -> np.ndarray:
     found = [eqtls.variant[:0]]
     for effect in np.unique(eqtls.effect):
         own = np.flatnonzero(eqtls.effect == effect)
-        for chance in eqtls.chance[:, own]:
-            if chance.sum() > 0.5:
-                found.append(eqtls.variant[own[credible_set(chance / chance.sum())]])
+        for probability in eqtls.probability[:, own]:
+            if probability.sum() > 0.5:
+                found.append(eqtls.variant[own[credible_set(probability / probability.sum())]])
     return np.concatenate(found)
 
 

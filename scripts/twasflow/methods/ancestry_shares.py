@@ -195,5 +195,5 @@ def find_attendance(
     return found
 
 
-def _normalised(chances: np.ndarray) -> np.ndarray:
-    return chances / chances.sum(axis=(0, 1))
+def _normalised(probabilities: np.ndarray) -> np.ndarray:
+    return probabilities / probabilities.sum(axis=(0, 1))

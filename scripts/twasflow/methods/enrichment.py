@@ -6,14 +6,14 @@ from scipy.special import ndtr
 _STEPS = 20
 
 
-def enrichment_p(chances: np.ndarray, n_models: np.ndarray) -> np.ndarray:
-    """One-sided score tests. `chances` is effects by tissues, weighed with equal rates.
+def enrichment_p(probabilities: np.ndarray, n_models: np.ndarray) -> np.ndarray:
+    """One-sided score tests. `probabilities` is effects by tissues, weighed with equal rates.
 
     With no enrichment an effect falls in a tissue in proportion to its models. Each effect
     counts as such a draw, scaled by how sharply the data place it in any tissue.
     """
     shares = n_models / max(n_models.sum(), 1)
-    residuals = chances - np.outer(chances.sum(axis=1), shares)
+    residuals = probabilities - np.outer(probabilities.sum(axis=1), shares)
     p = np.full(len(shares), np.nan)
     if np.count_nonzero(shares) < 2:
         return p
@@ -30,14 +30,14 @@ def _upper_tail(total: float, sizes: np.ndarray, share: float) -> float:
     step = sizes.max() / _STEPS
     large = sizes >= step
     shifts = np.rint(sizes[large] / step).astype(int)
-    chances = np.zeros(shifts.sum() + 1)
-    chances[0] = 1
+    probabilities = np.zeros(shifts.sum() + 1)
+    probabilities[0] = 1
     for shift, reach in zip(shifts, np.cumsum(shifts) - shifts + 1, strict=True):
-        moved = share * chances[:reach]
-        chances[:reach] -= moved
-        chances[shift : shift + reach] += moved
-    values = (np.arange(len(chances)) - share * shifts.sum()) * step
+        moved = share * probabilities[:reach]
+        probabilities[:reach] -= moved
+        probabilities[shift : shift + reach] += moved
+    values = (np.arange(len(probabilities)) - share * shifts.sum()) * step
     # Small effects add a normal term. With few effects the sums are lumpy, and the smoothing
     # is shifted so that the lump which the total lies on counts whole.
     blur = np.sqrt(share * (1 - share) * (sizes[~large] @ sizes[~large]) + step**2)
-    return float(min(chances @ ndtr((values - total + 2 * step) / blur), 1))
+    return float(min(probabilities @ ndtr((values - total + 2 * step) / blur), 1))

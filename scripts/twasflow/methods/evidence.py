@@ -1,7 +1,7 @@
 """A window's likelihood, z ~ N(R (b + u), noise (R + nugget I)), with the ridge u integrated out.
 
 A reference's LD is nearly singular in directions where a GWAS is not. Without the nugget, large
-opposite effects on near twins would fit those directions, and the likelihood would have no bound.
+opposite effects on close proxies would fit those directions, and the likelihood have no bound.
 """
 
 from dataclasses import dataclass, replace
@@ -80,16 +80,11 @@ def spectrum(
 
 @dataclass(frozen=True)
 class Evidence:
-    """Variants and tested models as unit columns in the eigenbasis of the variants' LD."""
+    """Tested models as unit columns in the eigenbasis of the variants' LD."""
 
-    variants: np.ndarray
-    variant_z: np.ndarray
-    variant_factor: np.ndarray
     models: np.ndarray
     model_factor: np.ndarray
     spectrum: Spectrum
-    # The size of the LD reference, or None where the LD is the study's own.
-    reference_people: int | None
 
 
 def evidence_of(locus: Locus, chosen: np.ndarray) -> Evidence:
@@ -110,7 +105,7 @@ def gather(
     """`eigenvalues` belong to the factor as it was before completion."""
     models = np.flatnonzero(~np.isnan(predictions.z))
     model_factor = predictions.factor[:, models]
-    z, factor, variants = completed.z, completed.factor, np.arange(len(completed.z))
+    z, factor = completed.z, completed.factor
     if not completed.observed.all():
         variance = np.einsum("ij,ij->j", factor, factor)
         variants = np.flatnonzero(variance >= CONSTANTS.least_imputed_variance)
@@ -120,4 +115,4 @@ def gather(
         factor, model_factor = vectors.T @ factor, vectors.T @ model_factor
     n_observed = int(completed.observed.sum())
     rotated = spectrum(z, factor, eigenvalues.astype(float), n_observed, reference_people)
-    return Evidence(variants, z, factor, models, model_factor, rotated, reference_people)
+    return Evidence(models, model_factor, rotated)

@@ -16,14 +16,14 @@ from twasflow.methods.lapack import checked
 
 _STRETCH, _STRETCHES_A_BLOCK, _ENOUGH_STRETCHES = 64, 8, 4
 _MANY_VARIANTS, _STRETCHES_AMONG_MANY = 800_000, 2
-# What twins in a reference of n people still differ by in a GWAS: the first, plus the second / n.
+# What proxies in a reference of n people still differ by in a GWAS: the first, plus the second / n.
 _FLOOR, _FLOOR_BY_PEOPLE = 0.01, 4
 # A wrong row counts as no more than three standard deviations.
 _CAP = 9
 # Real GWAS have a misfit of 0.5 to 0.8 on references of their own ancestry.
 _MOST_MISFIT = 1.0
-_TWIN_GAP, _LAGS, _TIED = 0.025, 8, 0.8
-# Of all twins, and for each variant. A right reference leaves next to none untied.
+_PROXY_GAP, _LAGS, _TIED = 0.025, 8, 0.8
+# Of all proxies, and for each variant. A right reference leaves next to none untied.
 _MOST_UNTIED_SHARE, _MOST_UNTIED_RATE = 0.15, 0.005
 
 
@@ -34,7 +34,7 @@ class LdFit:
     # The mean squared error of predicting each z from the others, over what the LD allows.
     misfit: np.ndarray = field(default_factory=lambda: np.empty(0))
     # Pairs with the same |z|, beyond chance; and those of them that the reference does not tie.
-    twins: np.ndarray = field(default_factory=lambda: np.empty(0))
+    proxies: np.ndarray = field(default_factory=lambda: np.empty(0))
     untied: np.ndarray = field(default_factory=lambda: np.empty(0))
 
 
@@ -60,7 +60,7 @@ def measure_fit(
     rows = at[starts[:, None] + np.arange(_STRETCH)]
     columns = factor.T[rows]
     correlation = columns @ columns.transpose(0, 2, 1)
-    return LdFit(_misfit(z[rows], correlation, n_people), *_twins(z[rows], correlation))
+    return LdFit(_misfit(z[rows], correlation, n_people), *_proxies(z[rows], correlation))
 
 
 def _misfit(z: np.ndarray, correlation: np.ndarray, n_people: int) -> np.ndarray:
@@ -79,7 +79,7 @@ def _misfit(z: np.ndarray, correlation: np.ndarray, n_people: int) -> np.ndarray
     return np.minimum(error**2 / expected, _CAP).mean(axis=1)
 
 
-def _twins(z: np.ndarray, correlation: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _proxies(z: np.ndarray, correlation: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     first = np.repeat(np.arange(_STRETCH - _LAGS), _LAGS)
     near = first + np.tile(np.arange(1, _LAGS + 1), _STRETCH - _LAGS)
     size = np.abs(z)
@@ -87,9 +87,9 @@ def _twins(z: np.ndarray, correlation: np.ndarray) -> tuple[np.ndarray, np.ndarr
     def excess(second: np.ndarray) -> np.ndarray:
         """Gaps that are next to nothing, less as many as the slightly wider ones predict."""
         gap = np.abs(size[:, first] - size[:, second])
-        return (1.5 * (gap < _TWIN_GAP) - 0.5 * (gap < 3 * _TWIN_GAP)) * (size[:, first] > 0.5)
+        return (1.5 * (gap < _PROXY_GAP) - 0.5 * (gap < 3 * _PROXY_GAP)) * (size[:, first] > 0.5)
 
-    # Rounding makes twins of distant variants too.
+    # Rounding makes proxies of distant variants too.
     beyond_chance = excess(near) - excess((near + _STRETCH // 2) % _STRETCH)
     loose = np.abs(correlation[:, first, near]) < _TIED
     return beyond_chance.sum(axis=1), (beyond_chance * loose).sum(axis=1)
@@ -97,9 +97,9 @@ def _twins(z: np.ndarray, correlation: np.ndarray) -> tuple[np.ndarray, np.ndarr
 
 def mismatch(fits: Sequence[LdFit]) -> str | None:
     """The evidence that the reference is not of the GWAS's population, if it is clear."""
-    misfit, twins, untied = (
+    misfit, proxies, untied = (
         np.concatenate([getattr(fit, name) for fit in [LdFit(), *fits]])
-        for name in ("misfit", "twins", "untied")
+        for name in ("misfit", "proxies", "untied")
     )
     if len(misfit) < _ENOUGH_STRETCHES:
         return None
@@ -109,9 +109,9 @@ def mismatch(fits: Sequence[LdFit]) -> str | None:
             "variance that the reference's LD allows"
         )
     if _surely_above(untied, _MOST_UNTIED_RATE * _STRETCH) and _surely_above(
-        untied - _MOST_UNTIED_SHARE * twins, 0
+        untied - _MOST_UNTIED_SHARE * proxies, 0
     ):
-        share = min(untied.sum() / max(twins.sum(), 1), 1)
+        share = min(untied.sum() / max(proxies.sum(), 1), 1)
         return f"{share:.0%} of neighbours with one z-score are in no strong LD in the reference"
     return None
 

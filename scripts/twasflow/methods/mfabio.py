@@ -28,12 +28,12 @@ _TYPICAL_VARIANCE, _CLEAR_GAIN = 100, 9
 _CERTAINLY_SOMETHING = 100
 
 
-def _count_distribution(chances: np.ndarray) -> np.ndarray:
+def _count_distribution(probabilities: np.ndarray) -> np.ndarray:
     """For each column, the distribution of how many of the rows' events happen."""
-    counts = np.zeros((len(chances) + 1, chances.shape[1]))
+    counts = np.zeros((len(probabilities) + 1, probabilities.shape[1]))
     counts[0] = 1
-    for chance in chances:
-        moved = counts[:-1] * chance
+    for probability in probabilities:
+        moved = counts[:-1] * probability
         counts[:-1] -= moved
         counts[1:] += moved
     return counts
@@ -128,10 +128,10 @@ def _two_effects(
     """
     columns, score = likelihood.columns, likelihood.score
     own = np.einsum("ij,ij->j", columns, columns, dtype=float)
-    chances = np.array([effect.probability for effect in fit.effects])
-    merits = np.vstack([chances, score**2 / (own + 1 / _TYPICAL_VARIANCE)])
+    probabilities = np.array([effect.probability for effect in fit.effects])
+    merits = np.vstack([probabilities, score**2 / (own + 1 / _TYPICAL_VARIANCE)])
     rows = np.unique(np.argsort(-merits, axis=1, kind="stable")[:, : _LEADING_PAIRS // 2])
-    if np.prod(1 - chances[:, rows].sum(axis=1)) > _NEGLIGIBLE:
+    if np.prod(1 - probabilities[:, rows].sum(axis=1)) > _NEGLIGIBLE:
         return None
     # The axes are the first effect's variance, the second's, the first pair and the second.
     shared, precisions = (columns[:, rows].T @ columns).astype(float), own + 1 / VARIANCES[:, None]
@@ -242,8 +242,8 @@ def _credible_sets(fits: list[Fit], weights: np.ndarray) -> np.ndarray:
     """Those of the weightiest fit. Its k-th largest effect exists if there are k or more."""
     counts = np.array([len(fit.effects) for fit in fits])
     ranked = sorted(fits[weights.argmax()].effects, key=lambda e: -float(e.fitted @ e.fitted))
-    chances = [e.probability * weights[counts > rank].sum() for rank, e in enumerate(ranked)]
-    return np.array([credible_set(own) for own in chances])
+    probabilities = [e.probability * weights[counts > rank].sum() for rank, e in enumerate(ranked)]
+    return np.array([credible_set(own) for own in probabilities])
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""From each effect's chances to what is reported for models and genes."""
+"""From each effect's probabilities to what is reported for models and genes."""
 
 from dataclasses import dataclass
 
@@ -8,7 +8,7 @@ CREDIBLE_LEVEL = 0.95
 
 
 def inclusion(probabilities: np.ndarray) -> np.ndarray:
-    """The chance that at least one effect (a row) picks each column."""
+    """The probability that at least one effect (a row) picks each column."""
     return -np.expm1(np.log1p(-np.minimum(probabilities, 1 - 1e-16)).sum(axis=0))
 
 

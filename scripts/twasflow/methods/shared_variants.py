@@ -53,7 +53,7 @@ def clear_effects(eqtls: GeneEqtls) -> Iterator[tuple[slice, int, np.ndarray]]:
     if not len(eqtls.effect):
         return
     starts = np.flatnonzero(np.diff(eqtls.effect, prepend=-1))
-    measured, edges = eqtls.chance[:-1], [*starts.tolist(), len(eqtls.effect)]
+    measured, edges = eqtls.probability[:-1], [*starts.tolist(), len(eqtls.effect)]
     by_tissue, by_entry = np.add.reduceat(measured, starts, axis=1), measured.sum(axis=0)
     for effect in np.flatnonzero(by_tissue.max(axis=0) >= CLEAR).tolist():
         entries = slice(*edges[effect : effect + 2])

@@ -23,7 +23,7 @@ _MAX_REMOVALS = 3
 @dataclass(frozen=True)
 class Effect:
     weighed: Weighed
-    # Over candidates and variances; what it lacks of one is the chance of nothing.
+    # Over candidates and variances; what it lacks of one is the probability of nothing.
     posterior: np.ndarray
     probability: np.ndarray
     mean: np.ndarray
@@ -34,7 +34,7 @@ class Effect:
 
     @cached_property
     def presence(self) -> float:
-        """The chance of a signal against nothing.
+        """The probability of a signal against nothing.
 
         Where rates are high, an effect too small to see is likelier than nothing in every window.
         Such a one is not counted, or effects would be added without end.

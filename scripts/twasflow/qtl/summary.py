@@ -53,7 +53,7 @@ def _dense(
 def of_tissues(eqtls: GeneEqtls, kept: np.ndarray) -> GeneEqtls:
     """With the tissues in the mask, and the one that was not measured."""
     kept = np.append(kept, True)
-    by_tissue = ("chance", "mean", "variance", "faint_count", "faint_variance")
+    by_tissue = ("probability", "mean", "variance", "faint_count", "faint_variance")
     return replace(eqtls, **{name: getattr(eqtls, name)[kept] for name in by_tissue})
 
 

@@ -78,8 +78,8 @@ def choose_causes(
         np.add.at(effects, expression.eqtls[gene, tissue], slope * expression.effects[gene, tissue])
         gene_id, symbol = expression.genes.loc[gene, ["gene_id", "gene_name"]]
         truth.append((name, "pair", gene_id, symbol, expression.tissues[tissue], "NA", effect))
-    chances = None if variant_odds is None else variant_odds / variant_odds.sum()
-    direct = {"variant": rng.choice(len(sd), architecture.direct_variants, False, chances)}
+    probabilities = None if variant_odds is None else variant_odds / variant_odds.sum()
+    direct = {"variant": rng.choice(len(sd), architecture.direct_variants, False, probabilities)}
     if architecture.direct_eqtls:
         direct["eqtl"] = rng.choice(expression.active_eqtls, architecture.direct_eqtls, False)
     # A stream of their own, so that the effects do not depend on how their genes are drawn.

@@ -1,8 +1,8 @@
 """The z-scores of a very large GWAS, drawn without its people.
 
 Two variants of a mosaic come from one founder unless a switch lies between them. So the
-population's LD is exactly the founders' LD times the chance of no switch. Both R b and noise of
-covariance R then take one pass along the chromosome, with a running sum for each founder.
+population's LD is exactly the founders' LD times the probability of no switch. Both R b and noise
+of covariance R then take one pass along the chromosome, with a running sum for each founder.
 """
 
 import numpy as np

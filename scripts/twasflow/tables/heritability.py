@@ -30,9 +30,9 @@ def heritability_table(
     tables: Tables, background: Background, n_variants: int, n_people: float
 ) -> pd.DataFrame:
     signals = tables["joint.signals"]
-    chances, strength = owner_classes(signals, tables), signals["explained"].to_numpy()
+    probabilities, strength = owner_classes(signals, tables), signals["explained"].to_numpy()
     # Two more columns: a variant near a gene's start, and no effect after all.
-    weights = np.column_stack([chances, signals["near_gene"]])
+    weights = np.column_stack([probabilities, signals["near_gene"]])
     weights = np.column_stack([weights, np.maximum(1 - weights.sum(axis=1), 0)])
     rng = np.random.default_rng(0)
     is_weak = strength < HIT_Z**2
@@ -58,7 +58,7 @@ def heritability_table(
     h2 = pd.DataFrame(totals / n_people)
     return pd.DataFrame(
         {
-            "class": [*chances.columns, BACKGROUND],
+            "class": [*probabilities.columns, BACKGROUND],
             **{"share": parts.mean(), "low": parts.quantile(0.025), "high": parts.quantile(0.975)},
             **{"h2": h2.mean(), "h2_low": h2.quantile(0.025), "h2_high": h2.quantile(0.975)},
         }
@@ -66,7 +66,7 @@ def heritability_table(
 
 
 def owner_classes(signals: pd.DataFrame, tables: Tables) -> pd.DataFrame:
-    """Signals by classes: the chance that each is the cause. A gene's goes to its tissues."""
+    """Signals by classes: the probability that each is the cause. A gene's goes to its tissues."""
     pairs, names = tables["joint.pairs"], list(contexts(tables["tissues"]))
     owners = tables["joint.owners"].merge(signals[["block", "signal"]].reset_index())
     pairs = pairs[pairs["gene"].isin(owners["gene"])]
@@ -90,12 +90,12 @@ def owner_classes(signals: pd.DataFrame, tables: Tables) -> pd.DataFrame:
 
 
 def _sample_owners(
-    chances: np.ndarray, strength: np.ndarray, is_weak: np.ndarray, rng: np.random.Generator
+    probabilities: np.ndarray, strength: np.ndarray, is_weak: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
     """The summed chi-squares of the strong signals and of the weak, as draws by classes."""
-    count = chances.shape[1]
-    learned = (chances.sum(axis=0) + 1 / count) / (chances.sum() + 1)
-    likelihoods, frequencies = chances / learned, learned
+    count = probabilities.shape[1]
+    learned = (probabilities.sum(axis=0) + 1 / count) / (probabilities.sum() + 1)
+    likelihoods, frequencies = probabilities / learned, learned
     draws = np.zeros((2, _DRAWS + _DISCARDED, count))
     for draw in range(draws.shape[1]):
         running = np.cumsum(likelihoods * frequencies, axis=1)

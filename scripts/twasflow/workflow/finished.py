@@ -196,7 +196,7 @@ class Run:
         origin = Origin(
             catalogue=results.catalogue,
             z=results.z,
-            model_p=results.table("twas")["p"],
+            model_p=results.table("twas")["p"].to_numpy(),
             fdr=self.plan.settings.fdr,
             options={name: self.plan.options(name, analysis) for name in methods},
             priors={name: results.priors(name) for name in learners},

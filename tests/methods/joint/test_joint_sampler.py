@@ -39,7 +39,7 @@ def random_eqtls(rng, shared):
         effect=np.repeat([0, 1], 3),
         variant=variant,
         log_bayes=np.zeros(6),
-        chance=chance,
+        probability=chance,
         mean=mean,
         variance=np.full((3, 6), 0.05**2),
         cis=np.arange(VARIANTS),
@@ -53,7 +53,7 @@ def plain_model(eqtls):
     """Each gene in two tissues and elsewhere, and then as many genes with no model."""
     ways, is_eqtl, anywhere = [], np.zeros(VARIANTS), np.full(VARIANTS, 1 / VARIANTS)
     for gene, own in enumerate(eqtls):
-        chances = own.chance * np.array([[1], [1], [SETTINGS.elsewhere_sharing]])
+        chances = own.probability * np.array([[1], [1], [SETTINGS.elsewhere_sharing]])
         np.add.at(is_eqtl, own.variant, chances.max(axis=0))
         unseen = [(0.5, 0.1**2)] * 2 + [(SETTINGS.elsewhere_eqtls, SETTINGS.unseen_variance)]
         for tissue, odds in enumerate([*RATES.tissues, RATES.elsewhere]):
@@ -79,7 +79,7 @@ def plain_model(eqtls):
 def locus_of(eqtls):
     weights = np.zeros((VARIANTS, 2 * GENES))
     for gene, own in enumerate(eqtls):
-        weights[own.variant, 2 * gene : 2 * gene + 2] = (own.chance * own.mean)[:2].T
+        weights[own.variant, 2 * gene : 2 * gene + 2] = (own.probability * own.mean)[:2].T
     locus = Toy(LD, weights, np.repeat(np.arange(GENES), 2)).locus(np.zeros(VARIANTS))
     fits = [ModelEqtls(2 * gene + np.arange(2), own) for gene, own in enumerate(eqtls)]
     return replace(locus, window=replace(locus.window, eqtls=fits))

@@ -146,14 +146,16 @@ def _dosage(variant: BgenVar, allele: int) -> np.ndarray:
     ploidy, n_alleles = variant.ploidy, len(variant.alleles)
     if n_alleles == 2 and ploidy.min() == ploidy.max() == 2 and not variant.is_phased:
         return variant.alt_dosage
-    chances = variant.probabilities
+    probabilities = variant.probabilities
     dosage = np.full(len(ploidy), np.nan, np.float32)
     haploid, diploid = ploidy == 1, ploidy == 2
-    dosage[haploid] = 2 * chances[haploid, allele]
+    dosage[haploid] = 2 * probabilities[haploid, allele]
     if diploid.any() and variant.is_phased:
-        dosage[diploid] = chances[diploid, allele] + chances[diploid, n_alleles + allele]
+        dosage[diploid] = (
+            probabilities[diploid, allele] + probabilities[diploid, n_alleles + allele]
+        )
     elif diploid.any():
         # Genotypes come in the order 00, 01, 11, 02, 12, 22, ...
         copies = [(a == allele) + (b == allele) for b in range(n_alleles) for a in range(b + 1)]
-        dosage[diploid] = chances[diploid, : len(copies)] @ np.array(copies, np.float32)
+        dosage[diploid] = probabilities[diploid, : len(copies)] @ np.array(copies, np.float32)
     return dosage

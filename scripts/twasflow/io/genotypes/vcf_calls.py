@@ -166,9 +166,9 @@ def _gp(numbers: _Numbers, allele: int, n_alleles: int) -> tuple[np.ndarray, np.
         second = (isqrt(8 * index + 1) - 1) // 2
         first = index - second * (second + 1) // 2
         count = np.where(haploid, 2 * (index == allele), (first == allele) + (second == allele))
-        chances = np.where(index < numbers.lengths, numbers[index], 0)
-        total += chances
-        dosages += chances * count
+        probabilities = np.where(index < numbers.lengths, numbers[index], 0)
+        total += probabilities
+        dosages += probabilities * count
     # Variant callers write GP on the Phred scale, and some imputers all zeros: then GT serves.
     usable = (haploid | diploid) & (np.abs(total - 1) < 0.1)
     return dosages / np.where(usable, total, np.nan), np.where(usable, 2 - haploid, 0)

@@ -64,7 +64,7 @@ def fine_map_gene(
     used, count, shape = prior.n_effects, prior.most_effects, z.shape
     fitted = np.zeros((count, *shape), np.float32)
     seen: dict[int, np.ndarray] = {}
-    log_bayes, chances = np.zeros((2, count, shape[1]))
+    log_bayes, probabilities = np.zeros((2, count, shape[1]))
     moments = np.zeros((count, 3, shape[0] + 1, shape[1]), np.float32)
     counts = np.zeros((count, len(means), len(prior.activities)))
     # Where variants are few, their matrix is smaller than the factor twice over.
@@ -80,25 +80,25 @@ def fine_map_gene(
             log_odds = log_prior + log_bayes[effect]
             top = max(log_odds.max(), log_absent)
             odds = np.exp(log_odds - top)
-            chances[effect] = odds / (odds.sum() + np.exp(log_absent - top))
-            counts[effect] = kinds @ chances[effect].astype(np.float32)
+            probabilities[effect] = odds / (odds.sum() + np.exp(log_absent - top))
+            counts[effect] = kinds @ probabilities[effect].astype(np.float32)
             # The floor keeps denormal numbers, which are slow, out of the products.
-            shares = np.where(chances[effect] > 1e-12, chances[effect], 0)
+            shares = np.where(probabilities[effect] > 1e-12, probabilities[effect], 0)
             in_z = (moments[effect, 1, :-1] * shares * scales[:, None]).astype(np.float32)
             fitted[effect] = (in_z @ factor.T) @ factor if ld is None else in_z @ ld
             left = own - fitted[effect]
-        if used < count and chances[:used].sum(axis=1).min() > prior.sure:
+        if used < count and probabilities[:used].sum(axis=1).min() > prior.sure:
             used += 1
         elif not moved:
             break
-    chances, log_bayes, moments = chances[:used], log_bayes[:used], moments[:used]
-    weighted = moments * chances[:, None, None, :]
-    listed = _listed(chances, log_bayes, moments, weighted, prior)
+    probabilities, log_bayes, moments = probabilities[:used], log_bayes[:used], moments[:used]
+    weighted = moments * probabilities[:, None, None, :]
+    listed = _listed(probabilities, log_bayes, moments, weighted, prior)
     return EqtlFit(
         eqtls=replace(listed, reach_weights=prior.reach_weights),
         weights=weighted[:, 1, :-1].sum(axis=0),
         counts=counts.reshape(2 * count, len(prior.sizes), -1).sum(axis=0),
-        pip=1 - np.prod(1 - chances, axis=0),
+        pip=1 - np.prod(1 - probabilities, axis=0),
         residual=np.where(untested, np.nan, left),
     )
 
@@ -118,18 +118,18 @@ def _filled(z: np.ndarray, factor: np.ndarray) -> np.ndarray:
 
 
 def _listed(
-    chances: np.ndarray,
+    probabilities: np.ndarray,
     log_bayes: np.ndarray,
     moments: np.ndarray,
     weighted: np.ndarray,
     prior: EqtlPrior,
 ) -> GeneEqtls:
-    least = np.where(chances.sum(axis=1) > prior.sure, prior.listed**2, prior.listed)
-    if chances.shape[1] > prior.most_places:
+    least = np.where(probabilities.sum(axis=1) > prior.sure, prior.listed**2, prior.listed)
+    if probabilities.shape[1] > prior.most_places:
         # Twins tie, and are listed together so that their order does not matter.
-        last = np.partition(chances, -prior.most_places, axis=1)[:, -prior.most_places]
+        last = np.partition(probabilities, -prior.most_places, axis=1)[:, -prior.most_places]
         least = np.maximum(least, last * 0.999)
-    listed = chances >= least[:, None]
+    listed = probabilities >= least[:, None]
     effect, variant = np.nonzero(listed)
     acts, first, second = moments[effect, :, :, variant].transpose(1, 2, 0)
     mean, square = (moment / np.maximum(acts, 1e-20) for moment in (first, second))
@@ -139,10 +139,10 @@ def _listed(
         effect=effect.astype(np.int16),
         variant=variant,
         log_bayes=log_bayes[listed].astype(np.float32),
-        chance=(acts * chances[listed]).astype(np.float32),
+        probability=(acts * probabilities[listed]).astype(np.float32),
         mean=mean,
         variance=np.maximum(square - mean**2, 0),
-        cis=np.arange(chances.shape[1]),
+        cis=np.arange(probabilities.shape[1]),
         faint_share=(faint[0, -1] / max(faint_count[-1], 1e-30)).astype(np.float32),
         faint_count=faint_count,
         faint_variance=faint[2].sum(axis=1) / np.maximum(faint_count, 1e-30),

@@ -17,9 +17,9 @@ def weigh_effect(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """`z` is tissues by variants, and `scales` turns each tissue's sizes into z.
 
-    Returns each variant's log Bayes factor, and, if the effect is there, the chance that it acts
-    in each tissue with its first and second moments. The last tissue is one with no data. Then,
-    for each variant, the chance of each size and activity.
+    Returns each variant's log Bayes factor, and, if the effect is there, the probability that it
+    acts in each tissue with its first and second moments. The last tissue is one with no data.
+    Then, for each variant, the probability of each size and activity.
     """
     n_tissues, n_variants = z.shape
     n_sizes, n_activities = len(means), len(activities)

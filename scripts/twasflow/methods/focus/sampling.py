@@ -1,9 +1,9 @@
 """Importance sampling, without replacement, of the causal sets of one size.
 
 A proposal is built on an anchor set. It has one slot per member, which draws a model about as
-the posterior would with the other members held still. Every set's chance of having been drawn is
-known, so dividing its weight by that chance (Horvitz and Thompson) weighs separate modes against
-each other with no chain having to move between them, and counts heavy sets exactly.
+the posterior would with the other members held still. Every set's probability of having been drawn
+is known, so dividing its weight by that (Horvitz and Thompson) weighs separate modes against each
+other with no chain having to move between them, and counts heavy sets exactly.
 """
 
 import numpy as np
@@ -38,12 +38,12 @@ class DrawnSets:
         certain = np.full(len(found.log_weights), np.inf)
         self.expected = np.concatenate([certain, self.expected[others]])
 
-    def chance(self) -> np.ndarray:
+    def probability(self) -> np.ndarray:
         return -np.expm1(-self.expected)
 
     def log_estimates(self) -> np.ndarray:
         """Each set's log weight together with that of the unseen sets it stands for."""
-        return self.log_weights - np.log(self.chance())
+        return self.log_weights - np.log(self.probability())
 
     def cover(
         self, modes: np.ndarray, n_anchors: int, n_draws: int, rng: np.random.Generator
@@ -54,7 +54,7 @@ class DrawnSets:
         per_draw = log_weights - np.log(np.maximum(expected, 1e-9))
         neglected = np.argsort(-per_draw, kind="stable")[: 8 * n_anchors]
         slots = self._slots(modes[:, neglected])
-        # Were the slots independent, a mode's mass would be its weight over its own chance.
+        # Were the slots independent, a mode's mass would be its weight over its own probability.
         own = np.take_along_axis(slots, modes.T[neglected, :, None], axis=2)[:, :, 0]
         log_mass = log_weights[neglected] - np.log(np.maximum(own, LEAST_OWN_CHANCE)).sum(axis=1)
         log_mass = np.minimum(log_mass, per_draw[neglected])
@@ -100,7 +100,7 @@ class DrawnSets:
         drawn = drawn[:, first_of_each(drawn)]
         drawn = drawn[:, ~np.isin(set_keys(drawn), set_keys(self.sets), assume_unique=True)]
         log_weights = self.kernel.log_weights(drawn)
-        # Sets this light, whatever their chance, are not worth the cost of finding that chance.
+        # Sets this light, whatever their probability, are not worth the cost of finding it.
         matter = log_weights > self.log_weights.max() - 40
         drawn, log_weights = drawn[:, matter], log_weights[matter]
 
@@ -117,7 +117,7 @@ class DrawnSets:
 def expected_draws(sets: np.ndarray, proposals: np.ndarray, draws: np.ndarray) -> np.ndarray:
     """How often each set is expected among `draws` from each proposal.
 
-    Members can fill the slots in any order, so a set's chance is a permanent, which Glynn's
+    Members can fill the slots in any order, so a set's probability is a permanent, which Glynn's
     formula turns into a signed sum of products of one number per member.
     """
     size, count = sets.shape

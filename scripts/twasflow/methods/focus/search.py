@@ -19,7 +19,7 @@ FIRST_DRAWS = 1500
 MOST_DRAWS = 40_000
 # A size with less of the posterior than this gets no further effort.
 NEGLIGIBLE = 1e-4
-# The cost of a set's chance doubles with each member.
+# The cost of a set's probability doubles with each member.
 LARGEST_SEARCHED_SET = 10
 
 
@@ -94,7 +94,7 @@ class _SetSearch:
 def _variances(sample: DrawnSets, order: np.ndarray, tally: Tally) -> np.ndarray:
     """What this sample adds to the variance of each model's PIP, each gene's, and the null's."""
     shares = relative_weights(sample.log_estimates(), tally.log_scale) / tally.total
-    doubt = shares**2 * (1 - sample.chance())
+    doubt = shares**2 * (1 - sample.probability())
     sets = order[sample.sets]
     holding = Tally(tally.genes)
     holding.credit(sets, doubt, first_of_gene(tally.genes[sets]))

@@ -65,10 +65,10 @@ def candidates_of(locus: Locus) -> WindowGenes:
     traits = []
     for row, (fit, gene) in enumerate(zip(fits, row_genes.tolist(), strict=True)):
         eqtls = _with_elsewhere(fit.eqtls)
-        variance = np.vecdot(eqtls.chance, eqtls.mean**2 + eqtls.variance)
+        variance = np.vecdot(eqtls.probability, eqtls.mean**2 + eqtls.variance)
         variance = variance + eqtls.faint_count * eqtls.faint_variance + SETTINGS.least_heritability
         traits.append(GeneTrait(fit.models, eqtls, gene, np.sqrt(variance)))
-        placed[row] = np.bincount(eqtls.variant, eqtls.chance.max(axis=0), placed.shape[1])
+        placed[row] = np.bincount(eqtls.variant, eqtls.probability.max(axis=0), placed.shape[1])
         unseen[row, eqtls.cis] = eqtls.faint_share
         ends = window.gene_starts[numbers[gene]], window.gene_stops[numbers[gene]]
         with_body(unseen[row], window.positions, *ends, _PRIOR.reaches[0], body_share)
@@ -142,7 +142,9 @@ def _from_weights(locus: Locus) -> list[ModelEqtls]:
 
 def _with_elsewhere(eqtls: GeneEqtls) -> GeneEqtls:
     """Make the last tissue stand for a causal one that is less like the panel's."""
-    acts, count, variance = map(np.array, (eqtls.chance, eqtls.faint_count, eqtls.faint_variance))
+    acts, count, variance = map(
+        np.array, (eqtls.probability, eqtls.faint_count, eqtls.faint_variance)
+    )
     acts[-1] *= SETTINGS.elsewhere_sharing
     count[-1], variance[-1] = SETTINGS.elsewhere_eqtls, SETTINGS.unseen_variance
-    return replace(eqtls, chance=acts, faint_count=count, faint_variance=variance)
+    return replace(eqtls, probability=acts, faint_count=count, faint_variance=variance)

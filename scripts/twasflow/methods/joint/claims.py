@@ -181,7 +181,7 @@ class Claimants:
         mean, columns = eqtls.mean * scale, self._columns.take(eqtls.variant, axis=0)
         variance = eqtls.variance * scale**2 + (SETTINGS.misfit * mean) ** 2
         scores = sets.scores.take(eqtls.variant, axis=1)
-        arrays = scores, columns @ columns.T, eqtls.chance, mean, variance
+        arrays = scores, columns @ columns.T, eqtls.probability, mean, variance
         return follow_expression(
             eqtls.effect.astype(np.int64),
             *[np.ascontiguousarray(array, np.float32) for array in arrays],

@@ -9,7 +9,8 @@ import pandas as pd
 from twasflow.data.blocks import Block
 from twasflow.io.store import atomic
 from twasflow.ld.cutting import choose_borders, ld_across, markers_of
-from twasflow.ld.source import LdSource, open_source
+from twasflow.ld.opening import open_source
+from twasflow.ld.source import LdSource
 
 
 def cut_blocks(variants: pd.DataFrame, source: LdSource) -> list[Block]:

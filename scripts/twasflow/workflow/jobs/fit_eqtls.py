@@ -13,7 +13,7 @@ from twasflow.io.genotypes import Genotypes
 from twasflow.io.store import read_json, write_records
 from twasflow.io.weights.cache import read_aligned
 from twasflow.ld.factor import filled
-from twasflow.ld.source import open_source
+from twasflow.ld.opening import open_source
 from twasflow.methods.eqtls.prior import EqtlPrior
 from twasflow.qtl.panel import QtlPanel
 from twasflow.qtl.summary import Reference

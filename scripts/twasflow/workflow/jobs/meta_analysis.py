@@ -35,7 +35,7 @@ def run(
     """Each of `studies` has its name, its reference's place, and whether that is `on_build`."""
     table = pq.read_table(variants, columns=["chrom", "pos", "sd"])
     ld = open_stored(manifest, variants)
-    members = ld.members if isinstance(ld, MixtureLd) else Members.alone(table["sd"].to_numpy())
+    members = ld.members if isinstance(ld, MixtureLd) else Members.of_one(table["sd"].to_numpy())
     summaries = [read_record(path, GwasSummary) for path in study_summary]
     scores = [
         study_on(
