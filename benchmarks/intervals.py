@@ -13,7 +13,6 @@ import pandas as pd
 from benchmarks.calibration.inputs import GWAS_PEOPLE, Design, InputWriter
 from benchmarks.calibration.layout import Layout
 from benchmarks.calibration.scenarios import SCENARIOS, Scenario
-from benchmarks.programs import CURRENT
 from twasflow.io.results import read_result
 from twasflow.io.store import read_json
 from twasflow.tables.heritability import BACKGROUND, NO_MODEL, OTHER_TISSUES, VARIANTS
@@ -81,7 +80,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         writer = InputWriter(Layout(Path(scratch)), Design(**read_json(layout.design)))
         for name, scenario in SCENARIOS.items():
-            folder = layout.results(CURRENT, options.form, scenario)
+            folder = layout.results(options.form, scenario)
             if (folder / "heritability.tsv").exists() and not scenario.ld.is_cohort:
                 truth = pd.read_csv(layout.truth(scenario), sep="\t")
                 genes.append(effects(folder, with_slopes(truth, writer, scenario)))

@@ -1,4 +1,4 @@
-"""Runs the workflow of this checkout, or that of a release installed beside it."""
+"""Runs the workflow of this checkout for a benchmark."""
 
 import logging
 import os
@@ -6,7 +6,6 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -15,7 +14,6 @@ from twasflow.errors import InputError
 from twasflow.locations import WORKFLOW_ROOT
 from twasflow.simulate.tables import write_config
 
-CURRENT, RELEASE = "current", "release"
 # The folder of public data that the tests read too.
 REAL_DATA = Path(os.environ.get("TWASFLOW_REAL_DATA", WORKFLOW_ROOT.parent / "shared" / "data"))
 
@@ -31,44 +29,28 @@ def run_main(main: Callable[[], int]) -> None:
         sys.exit(f"Error: {error}")
 
 
-@dataclass(frozen=True)
-class Program:
-    name: str
-    python: Path
-    root: Path
+def forget_other_code(folder: Path, root: Path = WORKFLOW_ROOT) -> None:
+    """Empty `folder` if its results came from other code, so that none is scored as ours."""
+    sources = sorted([*root.glob("scripts/**/*.py"), *root.glob("rules/*.smk")])
+    digest = sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
+    stamp = folder / "code.sha256"
+    if stamp.exists() and stamp.read_text() != digest:
+        log.info("The code has changed since %s was written: starting afresh", folder)
+        shutil.rmtree(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    stamp.write_text(digest)
 
-    @classmethod
-    def current(cls) -> "Program":
-        return cls(CURRENT, Path(sys.executable), WORKFLOW_ROOT)
 
-    @classmethod
-    def release(cls, checkout: Path) -> "Program":
-        python = checkout.absolute() / ".venv" / "bin" / "python"
-        if not python.exists():
-            raise InputError(f"{python} is missing: run `make install` in {checkout}.")
-        return cls(RELEASE, python, checkout.absolute())
-
-    def forget_other_code(self, folder: Path) -> None:
-        """Empty `folder` if its results came from other code, so that none is scored as ours."""
-        sources = sorted([*self.root.glob("scripts/**/*.py"), *self.root.glob("rules/*.smk")])
-        digest = sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
-        stamp = folder / "code.sha256"
-        if stamp.exists() and stamp.read_text() != digest:
-            log.info("The code has changed since %s was written: starting afresh", folder)
-            shutil.rmtree(folder)
-        folder.mkdir(parents=True, exist_ok=True)
-        stamp.write_text(digest)
-
-    def run(self, config: dict[str, Any], folder: Path, arguments: Sequence[str]) -> bool:
-        """Make the result tables, with the config and the log in `folder`."""
-        write_config(folder / "config.yaml", config)
-        command = [self.python, "-m", "snakemake", "tables", "--rerun-incomplete", "--keep-going"]
-        command += ["--snakefile", self.root / "Snakefile", "--configfile", folder / "config.yaml"]
-        command += ["--directory", folder, *arguments]
-        log.info("Running %s", folder)
-        with (folder / "log.txt").open("wb") as output:
-            # Snakemake takes a profile from the folder it starts in, which must not be a checkout.
-            status = subprocess.call(command, cwd=folder, stdout=output, stderr=subprocess.STDOUT)
-        if status:
-            log.error("The run failed: see %s", folder / "log.txt")
-        return status == 0
+def make_tables(config: dict[str, Any], folder: Path, arguments: Sequence[str]) -> bool:
+    """Run the workflow, with the config and the log in `folder`. Returns whether it succeeded."""
+    write_config(folder / "config.yaml", config)
+    command = [sys.executable, "-m", "snakemake", "tables", "--rerun-incomplete", "--keep-going"]
+    command += ["--snakefile", WORKFLOW_ROOT / "Snakefile", "--configfile", folder / "config.yaml"]
+    command += ["--directory", folder, *arguments]
+    log.info("Running %s", folder)
+    with (folder / "log.txt").open("wb") as output:
+        # Snakemake takes a profile from the folder it starts in, which must not be a checkout.
+        status = subprocess.call(command, cwd=folder, stdout=output, stderr=subprocess.STDOUT)
+    if status:
+        log.error("The run failed: see %s", folder / "log.txt")
+    return status == 0

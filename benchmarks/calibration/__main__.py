@@ -18,7 +18,7 @@ from benchmarks.calibration.layout import Layout
 from benchmarks.calibration.report import write_report
 from benchmarks.calibration.scenarios import FORMS, SCENARIOS, Scenario
 from benchmarks.calibration.scoring import METHODS, score
-from benchmarks.programs import CURRENT, RELEASE, Program
+from benchmarks.programs import forget_other_code, make_tables
 from twasflow.data.chromosomes import AUTOSOMES
 from twasflow.errors import InputError
 
@@ -27,46 +27,37 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = _parse(arguments)
     layout = Layout(options.workdir)
     scenarios = [SCENARIOS[name] for name in options.scenario]
-    ours = [(one, form) for one in scenarios for form in one.forms if form in options.form]
-    theirs = [(one, "weights") for one in scenarios]
-    due = {}
-    if options.release and options.only in (None, RELEASE):
-        due[Program.release(options.release)] = theirs
-    if options.only in (None, CURRENT):
-        due[Program.current()] = ours
-    if due or options.only == "inputs":
+    runs = [(one, form) for one in scenarios for form in one.forms if form in options.form]
+    if options.only != "scores":
         design = Design(**{field.name: getattr(options, field.name) for field in fields(Design)})
-        InputWriter(layout, design).write([*theirs, *ours])
+        InputWriter(layout, design).write(runs)
     if options.only == "inputs":
         return 0
     extra = ["--cores", str(options.cores), *options.snakemake]
-    succeeded = [
-        _run(layout, program, runs, options.method, extra) for program, runs in due.items()
-    ]
-    scores, candidates = score(layout, [CURRENT, RELEASE])
+    succeeded = options.only == "scores" or _run(layout, runs, options.method, extra)
+    scores, candidates = score(layout)
     if scores.empty:
         raise InputError(f"No run has finished in {layout.workdir}, so there is nothing to score.")
     blocks = len(pd.read_csv(layout.blocks, sep="\t"))
     print(f"Scores: {write_report(layout.workdir, scores, candidates, blocks)}")
-    return 0 if all(succeeded) else 1
+    return 0 if succeeded else 1
 
 
 def _run(
     layout: Layout,
-    program: Program,
     runs: Sequence[tuple[Scenario, str]],
     methods: Sequence[str],
     extra: Sequence[str],
 ) -> bool:
-    program.forget_other_code(layout.workdir / program.name)
+    forget_other_code(layout.runs)
     groups: dict[tuple[Path, str], list[Scenario]] = {}
     for scenario, form in runs:
-        results = layout.results(program.name, form, scenario)
+        results = layout.results(form, scenario)
         applicable = [m for m in methods if m != "mfabio" or scenario.trait.case_share]
         if not all((results / f"{method}.pairs.tsv").exists() for method in applicable):
-            groups.setdefault((layout.run(program.name, form, scenario), form), []).append(scenario)
+            groups.setdefault((layout.run(form, scenario), form), []).append(scenario)
     succeeded = [
-        program.run(make_config(layout, program.name, form, group, methods), folder, extra)
+        make_tables(make_config(layout, form, group, methods), folder, extra)
         for (folder, form), group in groups.items()
     ]
     return all(succeeded)
@@ -79,10 +70,9 @@ def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     usual = [form for form in FORMS if form != "expression"]
     add("--form", nargs="+", choices=FORMS, default=usual, help="default: all but expression")
     add("--method", nargs="+", choices=METHODS, default=["joint"], help="default: joint")
-    add("--release", type=Path, help="an installed checkout, to run beside this one on weights")
     add("--workdir", type=lambda path: Path(path).resolve(), default="calibration")
     add("--cores", type=_positive, default=1)
-    add("--only", choices=["inputs", RELEASE, CURRENT, "scores"], help="leave out the other stages")
+    add("--only", choices=["inputs", "scores"], help="leave out the other stages")
     add("snakemake", nargs="*", help="after --, further arguments for Snakemake")
     add = parser.add_argument_group("fixed for a working directory").add_argument
     add("--seed", type=_positive, default=1)
@@ -94,8 +84,6 @@ def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     options = parser.parse_args(arguments)
     if (options.genotypes is None) != (options.blocks is None):
         parser.error("give --genotypes and --blocks together")
-    if options.only == RELEASE and not options.release:
-        parser.error("--only release needs --release")
     options.chromosomes = [chrom for chrom in AUTOSOMES if chrom in options.chromosomes]
     return options
 

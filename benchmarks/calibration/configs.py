@@ -10,11 +10,11 @@ from benchmarks.calibration.scenarios import Scenario
 
 
 def make_config(
-    layout: Layout, program: str, form: str, scenarios: Sequence[Scenario], methods: Sequence[str]
+    layout: Layout, form: str, scenarios: Sequence[Scenario], methods: Sequence[str]
 ) -> dict[str, Any]:
     chromosomes = pd.read_csv(layout.blocks, sep="\t")["chr"].str.removeprefix("chr").unique()
     config: dict[str, Any] = {
-        "cachedir": str(layout.cache(program)),
+        "cachedir": str(layout.runs / "cache"),
         "chromosomes": [int(chrom) for chrom in chromosomes],
         "methods": list(methods),
         "jobs_per_step": 1,

@@ -46,13 +46,14 @@ class Layout:
     def truth(self, scenario: Scenario) -> Path:
         return self.trait(scenario).with_suffix(".truth.tsv")
 
-    def run(self, program: str, form: str, scenario: Scenario) -> Path:
+    @property
+    def runs(self) -> Path:
+        return self.workdir / "runs"
+
+    def run(self, form: str, scenario: Scenario) -> Path:
         """Scenarios run together if one config can hold them: it has one table of genes."""
         group = scenario.name if scenario.ld.is_cohort else scenario.panel.genes.name
-        return self.workdir / program / f"{group}.{form}"
+        return self.runs / f"{group}.{form}"
 
-    def results(self, program: str, form: str, scenario: Scenario) -> Path:
-        return self.run(program, form, scenario) / "results" / scenario.name
-
-    def cache(self, program: str) -> Path:
-        return self.workdir / program / "cache"
+    def results(self, form: str, scenario: Scenario) -> Path:
+        return self.run(form, scenario) / "results" / scenario.name

@@ -29,7 +29,7 @@ def write_report(folder: Path, scores: pd.DataFrame, candidates: pd.DataFrame, b
     ]
     for level, rows in scorable(scores).groupby("level"):
         parts += [f"## {level.capitalize()}", markdown_table(_by_scenario(rows))]
-    summary = verdicts[~verdicts["met"] | verdicts["target"].str.match("pooled|found|calls with a")]
+    summary = verdicts[~verdicts["met"] | verdicts["target"].str.match("pooled|calls with a")]
     parts += [
         "## Targets",
         f"{verdicts['met'].sum()} of {len(verdicts)} are met. Here are the pooled ones and every "
@@ -43,7 +43,7 @@ def write_report(folder: Path, scores: pd.DataFrame, candidates: pd.DataFrame, b
 
 
 def _run_names(rows: pd.DataFrame) -> pd.Series:
-    return rows["method"] + ", " + rows["program"] + ", " + rows["form"]
+    return rows["method"] + ", " + rows["form"]
 
 
 def _by_scenario(scores: pd.DataFrame) -> pd.DataFrame:

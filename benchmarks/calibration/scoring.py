@@ -15,7 +15,7 @@ from benchmarks.calibration.scenarios import FORMS, SCENARIOS, Scenario
 FDR = 0.05
 METHODS = ("joint", "focus", "mfabio")
 LEVEL_KEYS = {"genes": ["gene"], "pairs": ["gene", "tissue"]}
-RUN_KEYS = ["program", "form", "method", "level"]
+RUN_KEYS = ["form", "method", "level"]
 COUNTS = ["calls", "false_calls", "found_at_true_fdr", "causal", "causal_with_model"]
 PIP_EDGES = [0.1, 0.3, 0.5, 0.7, 0.9, 0.99, 1]
 
@@ -48,10 +48,10 @@ def found_at_true_fdr(pips: Sequence[float], true: Sequence[bool]) -> int:
     return int(found.max(initial=0, where=thresholds & (passed - found <= FDR * passed)))
 
 
-def score(layout: Layout, programs: Sequence[str]) -> tuple[pd.DataFrame, pd.DataFrame]:
+def score(layout: Layout) -> tuple[pd.DataFrame, pd.DataFrame]:
     """A row of counts for each finished table, and every gene and pair with a PIP to speak of."""
     rows, candidates = [], []
-    for scenario, labels, results in _finished(layout, programs):
+    for scenario, labels, results in _finished(layout):
         results = judged(layout, scenario, results, labels["level"])
         labels |= {"family": scenario.family, "scenario": scenario.name}
         rows.append(labels | count(layout, scenario, results, labels["level"]))
@@ -60,12 +60,10 @@ def score(layout: Layout, programs: Sequence[str]) -> tuple[pd.DataFrame, pd.Dat
     return scores, pd.concat(candidates) if candidates else pd.DataFrame()
 
 
-def _finished(
-    layout: Layout, programs: Sequence[str]
-) -> Iterator[tuple[Scenario, dict[str, str], pd.DataFrame]]:
-    for scenario, *run in product(SCENARIOS.values(), programs, FORMS, METHODS, LEVEL_KEYS):
-        program, form, method, level = run
-        path = layout.results(program, form, scenario) / f"{method}.{level}.tsv"
+def _finished(layout: Layout) -> Iterator[tuple[Scenario, dict[str, str], pd.DataFrame]]:
+    for scenario, *run in product(SCENARIOS.values(), FORMS, METHODS, LEVEL_KEYS):
+        form, method, level = run
+        path = layout.results(form, scenario) / f"{method}.{level}.tsv"
         if path.exists():
             table = pd.read_csv(path, sep="\t", usecols=[*LEVEL_KEYS[level], "pip", "q"])
             yield scenario, dict(zip(RUN_KEYS, run, strict=True)), table

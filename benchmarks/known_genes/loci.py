@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from benchmarks.programs import Program
+from benchmarks.programs import forget_other_code, make_tables
 from benchmarks.training.geuvadis import Files
 from twasflow.errors import InputError
 
@@ -57,9 +57,9 @@ def with_geuvadis(config: dict[str, Any], files: Files) -> dict[str, Any]:
 
 def run_loci(config: dict[str, Any], folder: Path, cores: int) -> Path:
     """Returns the folder of results."""
-    program, results = Program.current(), folder / "results"
-    program.forget_other_code(folder)
+    results = folder / "results"
+    forget_other_code(folder)
     finished = all((results / trait / "genes.tsv").exists() for trait in config["traits"])
-    if not finished and not program.run(config, folder, ["--cores", str(cores)]):
+    if not finished and not make_tables(config, folder, ["--cores", str(cores)]):
         raise InputError(f"The run in {folder} failed.")
     return results

@@ -7,7 +7,7 @@ from benchmarks.calibration.__main__ import main
 from benchmarks.calibration.layout import Layout
 from benchmarks.calibration.scenarios import SCENARIOS
 from benchmarks.calibration.scoring import found_at_true_fdr
-from benchmarks.programs import Program
+from benchmarks.programs import forget_other_code
 from twasflow.errors import InputError
 
 SMALL = ["--chromosomes", "22", "--blocks-per-chromosome", "3", "--copies", "2"]
@@ -19,13 +19,13 @@ def simulate(workdir, *scenarios):
     return Layout(workdir.resolve())
 
 
-def write_results(layout, program, scenario, decoys, missed=0):
-    """The causal pairs but `missed` are called, below `decoys` false genes."""
-    truth = pd.read_csv(layout.truth(scenario), sep="\t").query("kind == 'pair'")[missed:]
+def write_results(layout, scenario, decoys):
+    """The causal pairs are called, below `decoys` false genes."""
+    truth = pd.read_csv(layout.truth(scenario), sep="\t").query("kind == 'pair'")
     models = pd.read_csv(layout.models(scenario.panel), sep="\t").drop_duplicates("gene")
     false = models[~models["gene"].isin(truth["gene"])][-decoys or len(models) :]
     table = pd.concat([truth.assign(pip=0.98), false.assign(pip=0.99)]).assign(q=0.02)
-    folder = layout.results(program, "weights", scenario)
+    folder = layout.results("weights", scenario)
     folder.mkdir(parents=True)
     for level in ("genes", "pairs"):
         table.to_csv(folder / f"joint.{level}.tsv", sep="\t", index=False)
@@ -67,11 +67,9 @@ def test_finished_runs_are_scored_and_judged(tmp_path):
     score = ["--workdir", str(tmp_path), "--only", "scores"]
     with pytest.raises(InputError, match="nothing to score"):
         main(score)
-    write_results(layout, "current", SCENARIOS["modelled_genes"], decoys=0)
-    write_results(layout, "release", SCENARIOS["modelled_genes"], decoys=0, missed=1)
-    write_results(layout, "current", SCENARIOS["no_gene"], decoys=1)
-    write_results(layout, "current", SCENARIOS["baseline"], decoys=3)
-    write_results(layout, "release", SCENARIOS["baseline"], decoys=0)
+    write_results(layout, SCENARIOS["modelled_genes"], decoys=0)
+    write_results(layout, SCENARIOS["no_gene"], decoys=1)
+    write_results(layout, SCENARIOS["baseline"], decoys=3)
     assert main(score) == 0
     verdicts = pd.read_csv(tmp_path / "targets.tsv", sep="\t")
     genes = verdicts[verdicts["case"].str.contains("genes, weights")]
@@ -80,20 +78,16 @@ def test_finished_runs_are_scored_and_judged(tmp_path):
         ("0 of 2", True),
         ("1 of 1", False),
         ("3 of 5", False),
-        ("2.00 (2 and 1)", True),
-        ("-1.000", False),
-        ("+0.000", True),
     ]
-    assert "| baseline | 3 of 5; 0.00 | 0 of 2; 1.00 |" in (tmp_path / "calibration.md").read_text()
+    assert "| baseline | 3 of 5; 0.00 |" in (tmp_path / "calibration.md").read_text()
 
 
 def test_results_of_other_code_are_not_kept(tmp_path):
     source, result = tmp_path / "scripts" / "model.py", tmp_path / "runs" / "calls.tsv"
     source.parent.mkdir()
-    program = Program("current", tmp_path, tmp_path)
     for code, kept in (("old", False), ("old", True), ("new", False)):
         source.write_text(code)
-        program.forget_other_code(result.parent)
+        forget_other_code(result.parent, tmp_path)
         assert result.exists() == kept
         result.touch()
 
