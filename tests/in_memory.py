@@ -72,7 +72,9 @@ class InMemory:
         )
         windows = list(map(design.window, design.blocks.index))
         blocks = design.blocks.assign(has_window=list(map(bool, windows)))
-        self._catalogue = Catalogue(design.models, blocks, self.variants, design.tissues)
+        self._catalogue = Catalogue(
+            design.models, design.genes, blocks, self.variants, design.tissues
+        )
         self._windows = [(window, source.ld(window.variants)) for window in filter(None, windows)]
         self._n_people, self._nearby = source.n_people, source.nearby
 

@@ -10,8 +10,9 @@ from scipy.special import expit
 from twasflow.data.gene_evidence import GeneInputs
 from twasflow.data.genes import PROTEIN_CODING
 from twasflow.data.guides import make_guides
+from twasflow.data.sites import sites_of
 from twasflow.harmonise.gene_evidence import gene_evidence
-from twasflow.harmonise.signal_builds import BUILDS, LANDMARK_BASES, sites_of
+from twasflow.harmonise.signal_builds import BUILDS, LANDMARK_BASES
 from twasflow.methods.genes.loci import REACH
 from twasflow.methods.genes.place import in_coding_sequence
 from twasflow.methods.genes.rivals import log_length, name_denies_protein
@@ -74,7 +75,7 @@ def build_differences(old: pd.DataFrame, new: pd.DataFrame) -> dict[str, list]:
     both[BUILDS[0]] = (both["start"] + both["stop"]).astype(int) // 2
     both[BUILDS[1]] = (both["start_new"] + both["stop_new"]).astype(int) // 2
     shift = both[BUILDS[0]] - both[BUILDS[1]]
-    sites = sites_of(both["chrom"], both[BUILDS[1]]) // SHIFT_STEP * SHIFT_STEP
+    sites = sites_of(both["chrom"], both[BUILDS[1]]).astype(int) // SHIFT_STEP * SHIFT_STEP
     guides = make_guides(sites, (shift / SHIFT_STEP).round().to_numpy() * SHIFT_STEP, span=21)
     # A short gene's middle is the same in every annotation.
     telling = both[

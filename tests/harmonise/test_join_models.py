@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from twasflow.data.guides import Guides, make_guides
+from twasflow.data.sites import CHROMOSOME_BASES
 from twasflow.data.tissues import check_tissue
 from twasflow.errors import InputError
 from twasflow.harmonise.genes import join_models
@@ -74,7 +75,7 @@ def test_a_tissue_is_one_however_it_is_spelt():
 
 
 def test_genes_on_the_other_build_move_with_a_panels_variants():
-    sites = (22 << 32) + np.concatenate([STARTS + step for step in range(0, 9000, 1000)])
+    sites = 22 * CHROMOSOME_BASES + np.concatenate([STARTS + step for step in range(0, 9000, 1000)])
     shifts = np.tile(np.where(np.arange(COUNT) < 50, -900_000, 400_000), 9)
     shifts[3] = 7_000_000
     own = shifts[COUNT : 2 * COUNT]

@@ -5,6 +5,7 @@ import pyarrow as pa
 import pytest
 from liftover import ChainFile
 
+from twasflow.data.sites import CHROMOSOME_BASES
 from twasflow.errors import InputError
 from twasflow.harmonise.matching import Matcher, match_variants
 from twasflow.io.chain import read_chain
@@ -344,11 +345,11 @@ def test_lifting_agrees_with_the_liftover_package(tmp_path):
     path = tmp_path / "a.chain.gz"
     path.write_bytes(gzip.compress(CHAINS.encode()))
     peer = ChainFile(str(path))
-    sites, reverse = read_chain(path)(1 << 32 | np.arange(1, 301))
+    sites, reverse = read_chain(path)(CHROMOSOME_BASES + np.arange(1, 301))
     expected = []
     for hits in (peer["chr1"][offset] for offset in range(300)):
         chrom, offset, strand = hits[0] if len(hits) == 1 else ("chr0", -1, "+")
-        expected.append((int(chrom[3:]) << 32 | offset + 1, strand == "-"))
+        expected.append((int(chrom[3:]) * CHROMOSOME_BASES + offset + 1, strand == "-"))
     assert list(zip(sites.tolist(), reverse.tolist(), strict=True)) == expected
     assert reverse.any()
 

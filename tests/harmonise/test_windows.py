@@ -31,7 +31,7 @@ def builder(models, genes, rare=()):
     minor_counts = np.where(np.isin(np.arange(120), rare), 2, 100)
     variants = Variants(POSITIONS, np.ones(120), np.ones(120), minor_counts)
     home, ones = np.array(homes(models, genes)), np.ones(count)
-    layout = Models(np.array(genes), home, *[ones] * 9, np.arange(count), weights)
+    layout = Models(np.array(genes), home, *[ones] * 10, np.arange(count), weights)
     near = weight_shares(
         weights, POSITIONS, BOUNDS + np.array([-CONSTANTS.margin_bases, CONSTANTS.margin_bases])
     )

@@ -86,7 +86,9 @@ def test_a_gwas_may_lack_whole_regions_but_not_most_models_variants(study, regio
     run = InMemory(study.folder, study.config(own=panel))
     twas = run.twas("t", study.folder / "cut.tsv")
     assert (twas["status"] == "ok").sum() == regional
-    catalogue = Catalogue(run.design.models, run.design.blocks, run.variants, run.design.tissues)
+    catalogue = Catalogue(
+        run.design.models, run.design.genes, run.design.blocks, run.variants, run.design.tissues
+    )
     arguments = "cut.tsv", catalogue, np.where(kept, 1, np.nan), twas
     refuse_if_untested(*arguments, {"own": 0.5 if regional else 0})
     if not regional:

@@ -43,7 +43,7 @@ SIGNALS = pd.DataFrame(
 
 def hits_of(heavy=HEAVY, lost=LOST):
     untested = MODELS["gene"][MODELS["gene"] != "TESTED"]
-    catalogue = Catalogue(MODELS, BLOCKS, VARIANTS, [])
+    catalogue = Catalogue(MODELS, MODELS.drop_duplicates("gene"), BLOCKS, VARIANTS, [])
     return weighed_hits(catalogue, untested, heavy, np.array([9, np.nan, 5]), lost)
 
 

@@ -75,11 +75,12 @@ def parts_of_locus(
     )
     by_tissue = models.groupby(["tissue", "modality"])
     # A window holds each gene's models together, and none without weights.
-    models["gene_number"], models["tissue_number"] = -1, by_tissue.ngroup()
     usable = models["status"] == "ok"
-    models.loc[usable, "gene_number"] = pd.factorize(models.loc[usable, "gene"])[0]
-    used = models[usable].sort_values("gene_number", kind="stable")
-    numbers = used["gene_number"].to_numpy(), used["tissue_number"].to_numpy()
+    listed = pd.concat([models[usable], models]).drop_duplicates("gene", ignore_index=True)
+    models["gene_row"] = pd.Index(listed["gene"]).get_indexer(models["gene"])
+    models["tissue_number"] = by_tissue.ngroup()
+    used = models[usable].sort_values("gene_row", kind="stable")
+    numbers = used["gene_row"].to_numpy(), used["tissue_number"].to_numpy()
     window = replace(
         Window.from_weights(matrix[:, used.index], *numbers, places),
         models=used.index.to_numpy(),
@@ -91,6 +92,7 @@ def parts_of_locus(
     variants = pd.DataFrame({"id": np.arange(count).astype(str), "chrom": None, "pos": places})
     catalogue = Catalogue(
         models,
+        listed[["gene", "symbol", "chrom", "start", "stop"]],
         pd.DataFrame([block | {"mhc": False, "has_window": True}]),
         variants.assign(effect_allele=None, other_allele=None),
         names,

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from twasflow.data.sites import chromosome_of
+
 
 def _none() -> np.ndarray:
     return np.empty(0, np.int64)
@@ -24,14 +26,16 @@ class Guides:
         after = np.searchsorted(self.site, sites)
         left, right = np.maximum(after - 1, 0), np.minimum(after, len(self.site) - 1)
         near = np.where(sites - self.site[left] <= abs(self.site[right] - sites), left, right)
-        return np.where(self.site[near] >> 32 == sites >> 32, self.shift[near], np.nan)
+        return np.where(
+            chromosome_of(self.site[near]) == chromosome_of(sites), self.shift[near], np.nan
+        )
 
 
 def make_guides(sites: np.ndarray, shifts: np.ndarray, span: int = 5) -> Guides:
     """Each shift becomes the median of `span` neighbours, so that a misplaced one moves nothing."""
     order = np.lexsort((shifts, sites))
     sites, shifts = sites[order], shifts[order].astype(np.int64)
-    starts = np.flatnonzero(np.diff(sites >> 32)) + 1
+    starts = np.flatnonzero(np.diff(chromosome_of(sites))) + 1
     for part in np.split(shifts, starts):
         if len(part) > span:
             around = sliding_window_view(np.pad(part, span // 2, "reflect"), span)
@@ -40,6 +44,6 @@ def make_guides(sites: np.ndarray, shifts: np.ndarray, span: int = 5) -> Guides:
             part[:] = np.sort(part)[len(part) // 2]
     # A stretch that moves as one needs only its ends.
     edge = np.ones(len(sites) + 1, bool)
-    edge[1:-1] = (np.diff(shifts) != 0) | (np.diff(sites >> 32) != 0)
+    edge[1:-1] = (np.diff(shifts) != 0) | (np.diff(chromosome_of(sites)) != 0)
     kept = edge[:-1] | edge[1:]
     return Guides(sites[kept], shifts[kept])

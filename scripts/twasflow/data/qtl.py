@@ -6,8 +6,9 @@ import numpy as np
 
 from twasflow.data.eqtls import GeneEqtls
 
-# Weights are trained on the variants this near to a molecular trait.
-CIS_BASES = 500_000
+# A variant this near to a gene is in cis. Weights are trained on the nearer half, as FUSION's are.
+CIS_BASES = 1_000_000
+NEAR_CIS_BASES = CIS_BASES // 2
 # A cis variant's row in the genotypes, and root n times its correlation with the trait.
 MARGINAL = np.dtype([("variant", np.int32), ("z", np.float32)])
 

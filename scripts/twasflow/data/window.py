@@ -7,8 +7,6 @@ import numpy as np
 from twasflow.data.eqtls import GeneEqtls
 from twasflow.data.tiling import Tiling, number_tiles
 
-# Positions run over the whole genome: each chromosome starts at a multiple of this.
-CHROMOSOME_BASES = 1_000_000_000
 # Between variants whose positions are not given.
 SPACING = 1000
 
@@ -25,6 +23,8 @@ class ModelEqtls:
 class OtherGenes:
     """The annotated genes around a window that have no model in it. NaN is unknown."""
 
+    # Of the catalogue's genes.
+    rows: np.ndarray = field(default_factory=lambda: np.empty(0, int))
     coding: np.ndarray = field(default_factory=lambda: np.empty(0))
     starts: np.ndarray = field(default_factory=lambda: np.empty(0))
     stops: np.ndarray = field(default_factory=lambda: np.empty(0))
@@ -38,7 +38,7 @@ class Window:
     # The block's own variants are rows first_row to stop_row of the variant table.
     first_row: int
     stop_row: int
-    # One entry per variant.
+    # One entry per variant. Positions are sites (data/sites.py), which run over the whole genome.
     variants: np.ndarray
     positions: np.ndarray
     tiles: np.ndarray
@@ -61,7 +61,9 @@ class Window:
     # One entry per weight, model after model. `weighted` indexes this window's variants.
     weighted: np.ndarray
     weight_values: np.ndarray
-    # One entry per gene, NaN where unknown: 1 if it codes for protein, and its ends as positions.
+    # One entry per gene: its row of the catalogue's genes. Then, NaN where unknown, 1 if it codes
+    # for protein, and its ends as positions.
+    gene_rows: np.ndarray
     gene_coding: np.ndarray
     gene_starts: np.ndarray
     gene_stops: np.ndarray
@@ -100,6 +102,7 @@ class Window:
             weight_counts=np.bincount(models, minlength=n_models),
             weighted=weighted,
             weight_values=weights[weighted, models],
+            gene_rows=np.arange(len(unknown)),
             gene_coding=unknown,
             gene_starts=unknown,
             gene_stops=unknown,

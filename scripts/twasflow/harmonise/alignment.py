@@ -22,8 +22,9 @@ from twasflow.data.panel import (
     heavy_table,
 )
 from twasflow.data.qtl import MARGINAL
+from twasflow.data.sites import chromosome_of, position_of, site_keys
 from twasflow.errors import InputError
-from twasflow.harmonise.known_variants import KnownVariants, site_keys
+from twasflow.harmonise.known_variants import KnownVariants
 from twasflow.harmonise.matching import Lift, Matches, match_variants
 from twasflow.harmonise.variant_ids import chromosome_name, to_numpy
 from twasflow.qc import QcRow, refuse_if_gutted
@@ -98,7 +99,7 @@ class _Aligner:
     ) -> None:
         row = self._matches.row[variant]
         kept = (row >= 0) & ~np.isnan(z) & (self.n_kept[models] > 0)[owner]
-        kept[kept] = self._site[row[kept]] >> 32 == self.chrom[models][owner[kept]]
+        kept[kept] = chromosome_of(self._site[row[kept]]) == self.chrom[models][owner[kept]]
         keys, first = np.unique(owner[kept] << 32 | row[kept], return_index=True)
         self.n_z[models] = np.bincount(keys >> 32, minlength=models.stop - models.start)
         found = np.empty(len(keys), MARGINAL)
@@ -144,9 +145,9 @@ class _Aligner:
         site[found], sd[found] = self._site[row[found]], self._sd[row[found]]
         chrom = self.chrom[models]
         chrom[:] = np.where(
-            chrom, chrom, heaviest_chromosome(owner, site >> 32, weight, len(chrom))
+            chrom, chrom, heaviest_chromosome(owner, chromosome_of(site), weight, len(chrom))
         )
-        home = found & (site >> 32 == chrom[owner])
+        home = found & (chromosome_of(site) == chrom[owner])
         kept = home & nonzero & ~conflict
 
         # The spread of a variant that the genotypes lack is taken as typical of its model.
@@ -165,7 +166,7 @@ class _Aligner:
         spanning = nonzero | (self.n_variants[models][owner] == 0)
         placed = (self._own_chrom[variant] == chrom[owner]) & (self._own_pos[variant] > 0)
         for span, counts, pos in (
-            (self.span, home & spanning, site & 0xFFFFFFFF),
+            (self.span, home & spanning, position_of(site)),
             (self.own_span, placed & spanning, self._own_pos[variant].astype(np.int64)),
         ):
             np.minimum.at(span[0, models], owner[counts], pos[counts])

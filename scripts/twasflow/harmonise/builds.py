@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from twasflow.data.sites import chromosome_of
 from twasflow.harmonise.variant_ids import X_NUMBER
 
 # This many shared ids decide alone; this share of them must be at the genotypes' position.
@@ -27,7 +28,7 @@ class BuildEvidence:
         )
 
     def count_sites(self, sites: np.ndarray) -> None:
-        self._rows += np.bincount(sites >> 32, minlength=X_NUMBER + 1)
+        self._rows += np.bincount(chromosome_of(sites), minlength=X_NUMBER + 1)
 
     @property
     def possible(self) -> int:

@@ -8,8 +8,6 @@ from twasflow.qc import QcRow, warning
 
 # No cis window spans this much: the longest gene with a megabase on each side is shorter.
 WIDE_BASES = 5_000_000
-# Tests this near to the gene are kept.
-NEAR_BASES = 1_000_000
 # Builds differ by less than this, so a test further off is not near the gene on any.
 FAR_BASES = 10_000_000
 

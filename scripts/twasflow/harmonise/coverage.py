@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from twasflow.constants import CONSTANTS
-from twasflow.data.chromosomes import chromosome_number
-from twasflow.harmonise.known_variants import site_keys
+from twasflow.data.sites import position_of, sites_of
 from twasflow.qc import QcRow, refuse_if_gutted
 
 if TYPE_CHECKING:
@@ -39,13 +38,11 @@ def refuse_if_untested(
 ) -> None:
     """`least` is each panel's `min_tested`, and `path` the trait's file."""
     variants, models = catalogue.variants, catalogue.models
-    codes, names = variants["chrom"].factorize()
-    chrom = np.array(list(map(chromosome_number, names)), int)[codes]
-    sites = site_keys(chrom, variants["pos"].to_numpy())
+    sites = sites_of(variants["chrom"], variants["pos"])
     models = models[(models["status"] == "ok") & (models["present"] >= CONSTANTS.min_coverage)]
     # These rows are those of the weights with a margin.
     first, last = sites[models["first_row"]], sites[models["stop_row"] - 1]
-    middle = (first >> 32 << 32) + models["anchor"].to_numpy(int)
+    middle = first - position_of(first) + models["anchor"].to_numpy(int)
     span = (
         np.minimum(first + CONSTANTS.margin_bases, middle),
         np.maximum(last - CONSTANTS.margin_bases, middle),

@@ -11,11 +11,11 @@ from scipy import sparse
 from twasflow.constants import CONSTANTS
 from twasflow.data.blocks import Block, is_mhc
 from twasflow.data.catalogue import Tissues
-from twasflow.data.chromosomes import CHROMOSOMES
 from twasflow.data.genes import PROTEIN_CODING
 from twasflow.data.panel import AlignedPanel
-from twasflow.data.qtl import FittedTrait
-from twasflow.data.window import CHROMOSOME_BASES, ModelEqtls, OtherGenes, Window
+from twasflow.data.qtl import NEAR_CIS_BASES, FittedTrait
+from twasflow.data.sites import FIRST_SITES, sites_of
+from twasflow.data.window import ModelEqtls, OtherGenes, Window
 from twasflow.errors import InputError
 from twasflow.harmonise.genes import join_models
 from twasflow.harmonise.trained import with_trained
@@ -30,14 +30,11 @@ from twasflow.harmonise.windows import (
 from twasflow.qc import QcRow
 
 VARIANT_COLUMNS = ["chrom", "pos", "frequency", "sd", "minor_count"]
-# A gene this near to a block may have eQTLs in it.
-_AROUND_BASES = 500_000
-_OFFSETS = {name: (index + 1) * CHROMOSOME_BASES for index, name in enumerate(CHROMOSOMES)}
 
 
 @dataclass(frozen=True)
 class BlockDesign:
-    """A Catalogue's models, blocks and tissues, and each block's window, if it has variants."""
+    """A Catalogue's tables but for the variants, and each block's window, if it has any."""
 
     models: pd.DataFrame
     blocks: pd.DataFrame
@@ -45,7 +42,6 @@ class BlockDesign:
     window: Callable[[int], Window | None]
     # The same without eQTLs and other genes, which is quicker.
     outline: Callable[[int], Window | None]
-    # Every gene whose position is known, with a model or not.
     genes: pd.DataFrame
     # As data.panel.heavy_table gives them, by row of `models`.
     heavy: pd.DataFrame
@@ -77,12 +73,12 @@ def lay_out(
         for f in files
     ]
     known = Variants(
-        positions=_along_genome(variants["chrom"], variants["pos"]).astype(np.int64),
+        positions=sites_of(variants["chrom"], variants["pos"]).astype(np.int64),
         means=2 * variants["frequency"].to_numpy(),
         sds=variants["sd"].to_numpy(),
         minor_counts=variants["minor_count"].to_numpy(),
     )
-    bounds = np.array([np.add([b.start, b.stop], _OFFSETS[b.chrom]) for b in blocks])
+    bounds = np.array([np.add([b.start, b.stop], FIRST_SITES[b.chrom]) for b in blocks])
     joined = join_models(
         [f.models.to_pandas() for f in files], [f.guides for f in files], annotation
     )
@@ -93,9 +89,8 @@ def lay_out(
         for edges in (bounds, bounds + np.array([-CONSTANTS.margin_bases, CONSTANTS.margin_bases]))
     )
     weights = sparse.vstack(panels, "csr")
-    table["gene_number"] = table.groupby("gene").ngroup()
     table["tissue_number"] = table.groupby(["tissue", "modality"]).ngroup()
-    table["home"] = home_blocks(inside, table["gene_number"].to_numpy())
+    table["home"] = home_blocks(inside, table["gene_row"].to_numpy())
     table.loc[(table["home"] < 0) & (table["status"] == "ok"), "status"] = "outside_blocks"
     if not (table["status"] == "ok").any():
         raise InputError(
@@ -118,7 +113,7 @@ def lay_out(
     moved = np.argsort(table.index.to_numpy())
     table = table.drop(columns="place").reset_index(drop=True)
     fitted = [moved[of_panel[fit.panel][fit.models]] for fit in fits]
-    complete = _Completer(fits, fitted, table["gene"], joined.genes, transfers)
+    complete = _Completer(fits, fitted, len(table), joined.genes, transfers)
     heavy = pa.concat_tables(file.heavy for file in files).to_pandas()
     offsets = np.cumsum([0, *(len(file.models) for file in files)])[:-1]
     heavy["model"] = moved[heavy["model"] + np.repeat(offsets, [len(file.heavy) for file in files])]
@@ -142,17 +137,15 @@ class _Completer:
         self,
         fits: Sequence[FittedTrait],
         fit_models: list[np.ndarray],
-        model_genes: pd.Series,
+        n_models: int,
         genes: pd.DataFrame,
         transfers: Mapping[str, Transfer],
     ) -> None:
         self._transfers = transfers
-        self._fits, self._fit_models, self._fit_of = fits, fit_models, np.full(len(model_genes), -1)
+        self._fits, self._fit_models, self._fit_of = fits, fit_models, np.full(n_models, -1)
         for number, models in enumerate(fit_models):
             self._fit_of[models] = number
-        numbers = pd.factorize(pd.concat([model_genes, genes["gene"]]))[0]
-        self._model_genes, self._genes = np.split(numbers, [len(model_genes)])
-        places = (_along_genome(genes["chrom"], genes[end]) for end in ("start", "stop", "tss"))
+        places = (sites_of(genes["chrom"], genes[end]) for end in ("start", "stop", "tss"))
         self._others = np.array([_coding(genes["gene_type"]), *places])
 
     def __call__(self, window: Window | None) -> Window | None:
@@ -167,18 +160,18 @@ class _Completer:
                 own = np.array([place[model] for model in models.tolist()])
                 eqtls.append(ModelEqtls(own, found.on_variants(window.variants)))
         first, last = window.positions[window.in_block][[0, -1]]
-        near = (self._others[1] < last + _AROUND_BASES) & (self._others[2] > first - _AROUND_BASES)
+        # Nearly all of a gene's eQTLs lie this near to it.
+        near = (self._others[1] < last + NEAR_CIS_BASES) & (
+            self._others[2] > first - NEAR_CIS_BASES
+        )
         # A neighbouring block's gene is a rival too, as its unseen eQTLs may lie here.
-        near[near] = ~np.isin(self._genes[near], self._model_genes[window.models])
-        return replace(window, eqtls=eqtls, other_genes=OtherGenes(*self._others[:, near]))
+        near[window.gene_rows] = False
+        others = OtherGenes(np.flatnonzero(near), *self._others[:, near])
+        return replace(window, eqtls=eqtls, other_genes=others)
 
 
 def _coding(types: pd.Series) -> np.ndarray:
     return np.where(types.isna(), np.nan, types.isin([PROTEIN_CODING]))
-
-
-def _along_genome(chrom: pd.Series, positions: pd.Series) -> np.ndarray:
-    return chrom.map(_OFFSETS).to_numpy(float, na_value=np.nan) + _numbers(positions)
 
 
 def _numbers(column: pd.Series) -> np.ndarray:
@@ -187,10 +180,12 @@ def _numbers(column: pd.Series) -> np.ndarray:
 
 def _arrays(table: pd.DataFrame, weights: sparse.csr_array) -> Models:
     def known(end: str) -> np.ndarray:
-        return _along_genome(table["chrom"], table[end].where(table["placed_by"] != "weights"))
+        return sites_of(table["chrom"], table[end].where(table["placed_by"] != "weights"))
 
     return Models(
-        genes=table["gene_number"].to_numpy(),
+        # By name, so that a gene's place in its window does not depend on the annotation.
+        genes=table.groupby("gene").ngroup().to_numpy(),
+        gene_rows=table["gene_row"].to_numpy(),
         home=table["home"].to_numpy(),
         tissues=table["tissue_number"].to_numpy(),
         accuracy=_numbers(table["r2"]),
@@ -220,7 +215,7 @@ def _cis_rows(weights: sparse.csr_array, positions: np.ndarray) -> np.ndarray:
 
 def _place_untested(table: pd.DataFrame, bounds: np.ndarray) -> None:
     """A gene with no usable weight is counted in the block where its panel puts it."""
-    anchors = pd.Series(_along_genome(table["chrom"], table["anchor"]), table.index)
+    anchors = pd.Series(sites_of(table["chrom"], table["anchor"]), table.index)
     middle = anchors.groupby(table["gene"]).transform("min").to_numpy()
     block = np.searchsorted(bounds[:, 0], middle, side="right") - 1
     weighted = (table["status"] == "outside_blocks").groupby(table["gene"]).transform("any")

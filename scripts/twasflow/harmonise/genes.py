@@ -9,6 +9,7 @@ import pandas as pd
 from twasflow.data.chromosomes import CHROMOSOMES
 from twasflow.data.genes import unversioned
 from twasflow.data.guides import Guides, make_guides
+from twasflow.data.sites import sites_of
 from twasflow.data.tissues import tissue_key
 from twasflow.harmonise.gene_names import join_renamed, refuse_unjoined, unify_genes, with_panel_ids
 from twasflow.qc import QcRow
@@ -16,7 +17,6 @@ from twasflow.qc import QcRow
 GENE_COLUMNS = ["gene", "symbol", "chrom", "start", "stop", "tss", "gene_type"]
 _PLACES = ["start", "stop", "tss"]
 _WHOLE = dict.fromkeys(_PLACES, "Int64")
-_NUMBERS = {name: number for number, name in enumerate(CHROMOSOMES, 1)}
 # The builds differ by hundreds of kilobases in most places, and by more than this in few.
 _FAR_BASES = 500_000
 # How many genes agree on a shift: few where panels place them, more where only their weights do.
@@ -31,12 +31,11 @@ class Joined:
 
     In `models`, `placed_by` says where start and stop are from: "genes", "panel", or "weights"
     where the gene's position is unknown and they are the span of the model's weights. `file` and
-    `file_row` say which table a model is from, and where in it.
+    `file_row` say which table a model is from, and where in it. `gene_row` is a row of `genes`.
     """
 
     models: pd.DataFrame
-    # Each annotated gene that has a position, and each that a panel places: GENE_COLUMNS, and
-    # `placed_by` and `aliases`.
+    # A Catalogue's.
     genes: pd.DataFrame
     qc: list[QcRow]
 
@@ -73,13 +72,17 @@ def join_models(
     models["anchor"] = models["anchor"].astype(float).fillna(models["start"])
     names = [as_named[column].set_axis(models["gene"]) for column in ("gene", "symbol")]
     genes = _listed(genes, [*names, *_other_names(annotation)])
+    unplaced = models.loc[~models["gene"].isin(genes["gene"]), ["gene", "symbol", "gene_type"]]
+    unplaced = unplaced.drop_duplicates("gene").sort_values("gene")
+    genes = pd.concat([genes, unplaced], ignore_index=True).astype(genes.dtypes)
+    models["gene_row"] = pd.Index(genes["gene"]).get_indexer(models["gene"])
     return Joined(models.astype(_WHOLE), genes, qc + renamed)
 
 
 def annotated_genes(annotation: pd.DataFrame) -> pd.DataFrame:
     """Joined.genes, where there is no panel."""
     genes = _annotated(annotation).assign(placed_by="genes")
-    return _listed(genes[genes["chrom"].isin(_NUMBERS)], _other_names(annotation))
+    return _listed(genes[genes["chrom"].isin(CHROMOSOMES)], _other_names(annotation))
 
 
 def _annotated(annotation: pd.DataFrame) -> pd.DataFrame:
@@ -105,7 +108,7 @@ def _listed(genes: pd.DataFrame, names: list[pd.Series]) -> pd.DataFrame:
     ]
     aliases = (other["name"] + ";").groupby(other["gene"]).sum().str[:-1]
     genes["aliases"] = genes["gene"].map(aliases).astype("str")
-    return genes.iloc[np.argsort(_sites(genes), kind="stable")].reset_index(drop=True)
+    return genes.iloc[np.argsort(_middles(genes), kind="stable")].reset_index(drop=True)
 
 
 def _one_row_a_gene(known: pd.DataFrame, models: pd.DataFrame) -> pd.DataFrame:
@@ -115,7 +118,7 @@ def _one_row_a_gene(known: pd.DataFrame, models: pd.DataFrame) -> pd.DataFrame:
     # A gene's body before its start alone; then any order that is not the panels'.
     own = own.assign(point=own["stop"] - own["start"] <= 1).sort_values(["point", *_PLACES])
     rows = pd.concat([known.assign(placed_by="genes"), own], ignore_index=True)
-    rows.loc[~rows["chrom"].isin(_NUMBERS) | rows["stop"].isna(), _PLACES] = np.nan
+    rows.loc[~rows["chrom"].isin(CHROMOSOMES) | rows["stop"].isna(), _PLACES] = np.nan
     genes = rows.sort_values("start", key=pd.Series.isna, kind="stable").drop_duplicates("gene")
     first = rows.groupby("gene")[["tss", "gene_type"]].first().reindex(genes["gene"])
     tss = first["tss"].set_axis(genes.index)
@@ -127,11 +130,10 @@ def _one_row_a_gene(known: pd.DataFrame, models: pd.DataFrame) -> pd.DataFrame:
     return genes.assign(tss=tss, gene_type=first["gene_type"].set_axis(genes.index))
 
 
-def _sites(genes: pd.DataFrame) -> np.ndarray:
-    """The key of each gene's middle; 0 where it has no position."""
-    middle = ((genes["start"] + genes["stop"]) / 2).to_numpy(float, na_value=np.nan)
-    keys = genes["chrom"].map(_NUMBERS).to_numpy(float) * 2**32 + middle
-    return np.nan_to_num(keys).astype(np.int64)
+def _middles(genes: pd.DataFrame) -> np.ndarray:
+    """The site of each gene's middle; 0 where it has no position."""
+    middles = sites_of(genes["chrom"], (genes["start"] + genes["stop"]) / 2)
+    return np.nan_to_num(middles).astype(np.int64)
 
 
 def _on_genotypes_build(
@@ -144,7 +146,10 @@ def _on_genotypes_build(
     )
     ours = ours.groupby(["gene", "chrom"], as_index=False)["middle"].median()
     both = known.merge(ours, on=["gene", "chrom"]).dropna(subset=["start", "stop", "middle"])
-    sites, offsets = _sites(both), (both["middle"] - (both["start"] + both["stop"]) / 2).to_numpy()
+    sites, offsets = (
+        _middles(both),
+        (both["middle"] - (both["start"] + both["stop"]) / 2).to_numpy(),
+    )
     reach = ((both["stop"] - both["start"]) / 2).to_numpy()
 
     def misfit(shifts: np.ndarray | float) -> float:
@@ -163,9 +168,9 @@ def _on_genotypes_build(
             _SLACK_BASES[source], 2 * misfit(moves.shifts(sites))
         ):
             return known, []
-    shifts = moves.shifts(_sites(known))
+    shifts = moves.shifts(_middles(known))
     lacking = np.isnan(shifts)
-    shifts[lacking] = make_guides(sites, offsets, _SPANS[source]).shifts(_sites(known)[lacking])
+    shifts[lacking] = make_guides(sites, offsets, _SPANS[source]).shifts(_middles(known)[lacking])
     known = known.assign(**{name: (known[name] + shifts).clip(lower=1) for name in _PLACES})
     reason = f"`genes:` is on another build than the genotypes, and was moved by {how}"
     return known, [QcRow("genes", "build", int(known["start"].notna().sum()), 0, reason, "genes")]

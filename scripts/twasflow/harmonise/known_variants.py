@@ -6,17 +6,18 @@ from typing import TypeAlias
 import numpy as np
 import pyarrow as pa
 
+from twasflow.data.sites import CHROMOSOME_BASES, chromosome_of, position_of
 from twasflow.harmonise.alleles import AlleleBook, AlleleCodes
 from twasflow.harmonise.variant_ids import (
     RS_LIMIT,
     X_NUMBER,
     chromosome_name,
-    chromosome_numbers,
     fold_ids,
     id_keys,
     spelled_order,
     text_array,
     to_numpy,
+    variant_sites,
 )
 
 KNOWN_COLUMNS = ["chrom", "pos", "id", "effect_allele", "other_allele", "frequency"]
@@ -33,14 +34,9 @@ def chunks(rows: Rows) -> Iterator[Rows]:
     return (rows.slice(start, _CHUNK_ROWS) for start in range(0, len(rows), _CHUNK_ROWS))
 
 
-def site_keys(chrom: np.ndarray, pos: np.ndarray) -> np.ndarray:
-    """One sortable number for a chromosome and position; 0 where either is unknown."""
-    return (chrom.astype(np.int64) << 32 | pos) * ((chrom > 0) & (pos > 0))
-
-
 def describe(name: str | None, site: int) -> str:
     """A variant, for a message."""
-    place = f"{chromosome_name(site >> 32)}:{site & 0xFFFFFFFF}" if site else ""
+    place = f"{chromosome_name(chromosome_of(site))}:{position_of(site)}" if site else ""
     if not name or name == ".":
         return place or "."
     return f"{name[:40]} at {place}" if place else name[:40]
@@ -86,7 +82,9 @@ class KnownVariants:
         if (self.site[1:] < self.site[:-1]).any():
             raise ValueError("the known variants are not sorted by chromosome and position")
         self.alleles = AlleleCodes(effect, other)
-        self.per_chromosome = np.diff(np.searchsorted(self.site, np.arange(X_NUMBER + 2) << 32))
+        self.per_chromosome = np.diff(
+            np.searchsorted(self.site, np.arange(X_NUMBER + 2) * CHROMOSOME_BASES)
+        )
         self.has_rsid = np.zeros(self.count, bool)
         self.has_rsid[rows[keys < RS_LIMIT]] = True
 
@@ -99,7 +97,7 @@ class KnownVariants:
         self.share_with_ids = len(self._id_keys) / max(self.count, 1)
 
     def _encode(self, chunk: Rows) -> list[np.ndarray]:
-        site = site_keys(chromosome_numbers(chunk["chrom"]), to_numpy(chunk["pos"]))
+        site = variant_sites(chunk)
         effect = self.book.encode(text_array(chunk["effect_allele"]))
         other = self.book.encode(text_array(chunk["other_allele"]))
         ids = fold_ids(chunk["id"])

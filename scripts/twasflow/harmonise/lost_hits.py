@@ -4,7 +4,8 @@ import numpy as np
 import pyarrow as pa
 
 from twasflow.data.gwas import HIT_Z, LostHits
-from twasflow.harmonise.known_variants import KnownVariants, describe, site_keys
+from twasflow.data.sites import chromosome_of, position_of, site_keys
+from twasflow.harmonise.known_variants import KnownVariants, describe
 from twasflow.harmonise.matching import Matches
 from twasflow.qc import QcRow, warning
 
@@ -43,7 +44,9 @@ class HitTracker:
         rows, written, z = map(np.concatenate, zip(*self._hits, strict=True))
         row = matches.row[rows]
         sites = np.where(row >= 0, known.site[row], self._moved(written, matches, known))
-        lost = np.where(row >= 0, np.isnan(kept_z[row]), known.per_chromosome[written >> 32] > 0)
+        lost = np.where(
+            row >= 0, np.isnan(kept_z[row]), known.per_chromosome[chromosome_of(written)] > 0
+        )
         # A row without a position may be anywhere.
         lost |= (row < 0) & (written == 0)
         at = np.flatnonzero(lost)
@@ -56,8 +59,8 @@ class HitTracker:
         at, sites = at[order], sites[order]
         return LostHits(
             variant=[self._ids[hit] or describe(None, int(written[hit])) for hit in at],
-            chrom=(sites >> 32).astype(np.int8),
-            pos=(sites & 0xFFFFFFFF).astype(np.int32),
+            chrom=chromosome_of(sites).astype(np.int8),
+            pos=position_of(sites).astype(np.int32),
             row=row[at],
             z=z[at],
             reason=[reasons[hit] for hit in at],
@@ -78,7 +81,9 @@ class HitTracker:
         # A midpoint between two chromosomes lies far beyond the end of the first.
         gap = sites - theirs[nearest]
         moved = ours[nearest] + gap
-        return moved * ((np.abs(gap) <= LOCUS_BASES) & (moved >> 32 == sites >> 32))
+        return moved * (
+            (np.abs(gap) <= LOCUS_BASES) & (chromosome_of(moved) == chromosome_of(sites))
+        )
 
 
 def _strongest_near(sites: np.ndarray, others: np.ndarray, size: np.ndarray) -> np.ndarray:

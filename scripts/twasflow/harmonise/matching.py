@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from twasflow.data.sites import chromosome_of, site_keys
 from twasflow.errors import InputError
 from twasflow.harmonise.alleles import FLIPPED, INDEL, LONE, MISSING, AlleleCodes
 from twasflow.harmonise.builds import BuildEvidence
@@ -17,7 +18,6 @@ from twasflow.harmonise.known_variants import (
     Rows,
     chunks,
     describe,
-    site_keys,
 )
 from twasflow.harmonise.orientation import (
     AT_LIFTED,
@@ -157,7 +157,7 @@ class Matcher:
         packed = packed[np.diff(packed, prepend=-1) != 0]
         at, row = packed >> 32, packed & 0xFFFFFFFF
         there = known.site[row]
-        possible = (query.chrom[at] == 0) | (query.chrom[at] == there >> 32)
+        possible = (query.chrom[at] == 0) | (query.chrom[at] == chromosome_of(there))
         at, row, there = at[possible], row[possible], there[possible]
         fits, bits = known.book.relate(query.alleles.take(at), known.alleles.take(row))
         self._with_ids += len(query.id_rows)

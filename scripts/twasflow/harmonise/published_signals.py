@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from twasflow.data.chromosomes import chromosome_number
 from twasflow.data.signals import LEAD_COLUMNS, TraitSignals
+from twasflow.data.sites import sites_of
 from twasflow.errors import InputError
 from twasflow.methods.fdr import p_value
 from twasflow.qc import QcRow
@@ -36,7 +36,7 @@ def from_leads(path: str, rows: pd.DataFrame, are_clumps: bool) -> tuple[TraitSi
     leads = _along_genome(leads[leads["probability"] > 0])
     reason = "repeated, or no stronger than chance would give over a genome"
     qc = [QcRow(path, "leads", len(leads), len(rows) - len(leads), reason, "variants")]
-    sites = leads["pos"].to_numpy() + 1e10 * pd.factorize(leads["chrom"])[0]
+    sites = sites_of(leads["chrom"], leads["pos"])
     gaps = np.diff(sites, prepend=-np.inf, append=np.inf)
     crowded = np.count_nonzero(np.minimum(gaps[1:], gaps[:-1]) < _CROWDED_BASES)
     if len(leads) > MAX_SIGNALS or (
@@ -91,7 +91,7 @@ def from_credible_sets(rows: pd.DataFrame) -> TraitSignals:
 
 
 def _along_genome(leads: pd.DataFrame) -> pd.DataFrame:
-    order = np.lexsort((leads["pos"], [chromosome_number(name) for name in leads["chrom"]]))
+    order = np.argsort(sites_of(leads["chrom"], leads["pos"]), kind="stable")
     return leads.iloc[order].reset_index(drop=True)
 
 

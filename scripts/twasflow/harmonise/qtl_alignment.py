@@ -22,18 +22,19 @@ from twasflow.data.panel import (
     common_fault,
     heavy_table,
 )
-from twasflow.data.qtl import CIS_BASES, MARGINAL, Donors
+from twasflow.data.qtl import CIS_BASES, MARGINAL, NEAR_CIS_BASES, Donors
+from twasflow.data.sites import chromosome_of, position_of, site_keys
 from twasflow.data.tissues import tissue_key
 from twasflow.errors import InputError
 from twasflow.harmonise.alignment import check_testable, model_table, variant_guides, with_counts
-from twasflow.harmonise.cis import FAR_BASES, NEAR_BASES, WIDE_BASES, judge_unplaced, within
+from twasflow.harmonise.cis import FAR_BASES, WIDE_BASES, judge_unplaced, within
 from twasflow.harmonise.gwas_alignment import (
     FAR_FREQUENCY,
     Frequencies,
     check_frequencies,
     judge_direction,
 )
-from twasflow.harmonise.known_variants import KnownVariants, site_keys
+from twasflow.harmonise.known_variants import KnownVariants
 from twasflow.harmonise.matching import Lift, Matches, match_variants
 from twasflow.harmonise.variant_ids import RS_LIMIT, chromosome_numbers, fold_ids, id_keys, to_numpy
 from twasflow.qc import QcRow, refuse_if_contradicted, warning
@@ -186,7 +187,7 @@ def align_tests(
         conflicts += conflicting
         best[at] = own["variant"][abs(own["z"]).argmax()]
         sites = known.site[own["variant"][[0, -1]]]
-        chrom[at], span[:, at] = sites[0] >> 32, sites & 0xFFFFFFFF
+        chrom[at], span[:, at] = chromosome_of(sites[0]), position_of(sites)
     fix = "If it holds several tissues or traits of a gene, name that column in `columns:`."
     claim = "a gene has two different tests of one variant"
     refuse_if_contradicted(label, claim, conflicts, len(values), fix, 0.2)
@@ -231,9 +232,9 @@ def align_donors(
     chrom = np.array([model.chrom for model in models])
     sites = site_keys(chrom, np.array([max(model.stop or 1, 1) for model in models]))
     sites += np.nan_to_num(guides.shifts(sites)).astype(np.int64)
-    near = np.diff(np.searchsorted(known.site[rows], sites[:, None] + [-CIS_BASES, CIS_BASES]))[
-        :, 0
-    ]
+    near = np.diff(
+        np.searchsorted(known.site[rows], sites[:, None] + [-NEAR_CIS_BASES, NEAR_CIS_BASES])
+    )[:, 0]
     first = np.arange(len(models)) * len(people)
     ranges = np.array([np.full(len(models), -1), first, first + len(people) * (near > 0)])
     models = [replace(model, n=len(people)) for model in models]
@@ -267,7 +268,7 @@ def _cut_to_cis(
         sites = known.site[own["variant"]]
         # The annotation may be on the genotypes' build, or on the file's.
         shift = int(np.nan_to_num(guides.shifts(np.array([start]))[0]))
-        near = within(sites, start + min(shift, 0), end + max(shift, 0), NEAR_BASES)
+        near = within(sites, start + min(shift, 0), end + max(shift, 0), CIS_BASES)
         around = abs(own["z"][within(sites, start, end, FAR_BASES) & ~near]).max(initial=0)
         if not start:
             unplaced.append(model)
@@ -275,15 +276,15 @@ def _cut_to_cis(
             missed.append(model.gene)
         stop[at] = first[at] + near.sum()
         values[first[at] : stop[at]] = own[near]
-        chrom[at] = start >> 32 or chrom[at]
+        chrom[at] = chromosome_of(start) or chrom[at]
     qc, left = judge_unplaced(label, unplaced, len(wide)), int((stop - first).sum())
     if wide.any():
-        reason = f"over {NEAR_BASES // 10**6} Mb from the gene"
+        reason = f"over {CIS_BASES // 10**6} Mb from the gene"
         qc.append(QcRow(label, "cis", left, before - left, reason, "rows"))
     if missed:
         text = (
             f"the strongest signal near {len(missed):,} genes, such as {missed[0]}, is over "
-            f"{NEAR_BASES // 10**6} Mb away and was left out. Check that `genes:` is on the build "
+            f"{CIS_BASES // 10**6} Mb away and was left out. Check that `genes:` is on the build "
             "of this file or of the genotypes."
         )
         qc.append(warning(label, text))
@@ -298,8 +299,8 @@ def _once_each(own: np.ndarray, sites: np.ndarray) -> tuple[np.ndarray, int]:
         again = np.diff(own["variant"]) == 0
         conflicts = int(np.count_nonzero(again & (abs(np.diff(own["z"])) > 0.01)))
         own = own[np.append(True, ~again)]
-    if sites[own["variant"][0]] >> 32 != sites[own["variant"][-1]] >> 32:
-        chrom = sites[own["variant"]] >> 32
+    if chromosome_of(sites[own["variant"][0]]) != chromosome_of(sites[own["variant"][-1]]):
+        chrom = chromosome_of(sites[own["variant"]])
         own = own[chrom == np.bincount(chrom).argmax()]
     return own, conflicts
 

@@ -11,9 +11,9 @@ from twasflow.data.members import Members
 from twasflow.errors import InputError
 from twasflow.harmonise.alignment import variant_guides
 from twasflow.harmonise.gwas_alignment import MIN_OVERLAP
-from twasflow.harmonise.known_variants import KNOWN_COLUMNS, KnownVariants, site_keys
+from twasflow.harmonise.known_variants import KNOWN_COLUMNS, KnownVariants
 from twasflow.harmonise.matching import match_variants
-from twasflow.harmonise.variant_ids import chromosome_numbers
+from twasflow.harmonise.variant_ids import chromosome_numbers, variant_sites
 from twasflow.qc import QcRow, warning
 
 # The fates of a variant that is absent, and of one whose site holds only other alleles.
@@ -67,17 +67,17 @@ def unite(references: Mapping[str, pa.Table]) -> tuple[pa.Table, Members, list[Q
     union, placed = tables[0], [(np.arange(len(tables[0])), np.ones(len(tables[0]), np.int8))]
     for name, table in zip(names[1:], tables[1:], strict=True):
         found = correspond(table, union, name, names[0])
-        positions = table["pos"].to_numpy() + found.guides.shifts(sites_of(table))
+        positions = table["pos"].to_numpy() + found.guides.shifts(variant_sites(table))
         new = found.absent & (positions > 0)
         moved = pa.array(np.nan_to_num(positions).astype(np.int32))
         added = table.set_column(table.schema.get_field_index("pos"), "pos", moved).filter(new)
         placed.append((np.where(new, len(union) + np.cumsum(new) - 1, found.row), found.sign))
         union = pa.concat_tables([union, added])
-        order = np.argsort(sites_of(union), kind="stable")
+        order = np.argsort(variant_sites(union), kind="stable")
         union, places = union.take(order), np.append(np.argsort(order), -1)
         placed = [(places[rows], signs) for rows, signs in placed]
     members = _members(names, tables, placed, len(union))
-    usable, warnings = _typed_in_all(members, sites_of(union) >> 32)
+    usable, warnings = _typed_in_all(members, chromosome_numbers(union["chrom"]))
     members = members.on(usable)
     counts = sum(
         np.nan_to_num(members.gather(number, table["minor_count"].to_numpy()))
@@ -116,10 +116,6 @@ def _typed_in_all(members: Members, chromosomes: np.ndarray) -> tuple[np.ndarray
             )
             warnings.append(warning(name, text, int(own.sum()), "variants"))
     return usable, warnings
-
-
-def sites_of(table: pa.Table) -> np.ndarray:
-    return site_keys(chromosome_numbers(table["chrom"]), table["pos"].to_numpy())
 
 
 def _members(

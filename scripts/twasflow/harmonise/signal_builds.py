@@ -12,11 +12,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from twasflow.data.chromosomes import chromosome_number
 from twasflow.data.guides import Guides
+from twasflow.data.sites import sites_of
 from twasflow.errors import InputError
 from twasflow.harmonise.chromosome_ends import LENGTHS
-from twasflow.harmonise.known_variants import site_keys
 from twasflow.methods.genes.rivals import coding_probability
 from twasflow.methods.genes.weights import shipped_weights
 from twasflow.qc import ENOUGH_TO_JUDGE, QcRow, warning
@@ -81,11 +80,6 @@ def _gain_by_moving(leads: pd.DataFrame, genes: pd.DataFrame, from_build: str) -
 def _reversed(sites: np.ndarray, shifts: np.ndarray) -> Guides:
     order = np.argsort(sites + shifts)
     return Guides((sites + shifts)[order], -shifts[order])
-
-
-def sites_of(chrom: pd.Series, pos: pd.Series) -> np.ndarray:
-    codes, names = pd.factorize(chrom)
-    return site_keys(np.array(list(map(chromosome_number, names)))[codes], pos.to_numpy(np.int64))
 
 
 def _closeness(sites: np.ndarray, genes: pd.DataFrame) -> np.ndarray:

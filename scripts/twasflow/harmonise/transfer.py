@@ -10,8 +10,8 @@ from twasflow.constants import CONSTANTS
 from twasflow.data.eqtls import GeneEqtls
 from twasflow.data.guides import Guides, make_guides
 from twasflow.data.panel import NO_VARIANTS, OK, AlignedPanel, heavy_table
+from twasflow.data.sites import site_keys
 from twasflow.harmonise.alignment import check_testable
-from twasflow.harmonise.known_variants import site_keys
 from twasflow.harmonise.references import Correspondence
 from twasflow.harmonise.variant_ids import chromosome_numbers
 from twasflow.qc import QcRow

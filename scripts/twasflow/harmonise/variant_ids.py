@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from twasflow.data.chromosomes import chromosome_number, normalise_chromosome
+from twasflow.data.sites import site_keys
 
 X_NUMBER = 23
 UNKNOWN, OTHER_CONTIG = 0, -1
@@ -58,6 +59,11 @@ def chromosome_numbers(names: pa.Array | pa.ChunkedArray) -> np.ndarray:
     return np.array(numbers, np.int8)[distinct.indices.to_numpy()]
 
 
+def variant_sites(variants: pa.Table | pa.RecordBatch) -> np.ndarray:
+    """Of a table with chrom, by name, and pos."""
+    return site_keys(chromosome_numbers(variants["chrom"]), variants["pos"].to_numpy())
+
+
 def chromosome_name(number: int) -> str:
     return "X" if number == X_NUMBER else str(number)
 
@@ -92,19 +98,9 @@ def _rs_numbers(text: pa.Array) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _hashes(text: pa.Array) -> np.ndarray:
-    """Hash strings eight bytes at a time, to keys above RS_LIMIT."""
-    offsets, data = offsets_and_bytes(text)
-    words = np.ndarray(len(data) + 1, np.uint64, data + bytes(8), strides=(1,))
-    masks = np.array([(1 << 8 * size) - 1 for size in range(9)], np.uint64)
-    state = np.zeros(len(text), np.uint64)
-    rows, at = np.arange(len(text)), offsets[:-1]
-    while len(rows):
-        left = offsets[rows + 1] - at
-        mixed = (state[rows] ^ words[at] & masks[np.minimum(left, 8)]) * 0x9E3779B97F4A7C15
-        mixed = (mixed ^ mixed >> 32) * 0xD6E8FEB86659FD93
-        state[rows] = mixed ^ mixed >> 29
-        rows, at = rows[left > 8], at[left > 8] + 8
-    return (state >> 2 | 1 << 62).astype(np.int64)
+    """Keys above RS_LIMIT. Python's hashes differ between processes, so these are never stored."""
+    hashes = np.fromiter(map(hash, to_numpy(text)), np.int64, len(text))
+    return np.abs(hashes >> 2) + RS_LIMIT
 
 
 def id_keys(folded: pa.Array, names: bool) -> tuple[np.ndarray, np.ndarray]:

@@ -30,6 +30,7 @@ class Models:
     heritability: np.ndarray
     sample_sizes: np.ndarray
     present: np.ndarray
+    gene_rows: np.ndarray
     gene_coding: np.ndarray
     gene_starts: np.ndarray
     gene_stops: np.ndarray
@@ -126,6 +127,7 @@ class WindowBuilder:
             weight_counts=np.diff(weights.indptr),
             weighted=np.searchsorted(rows, weights.indices).astype(np.int32),
             weight_values=weights.data,
+            gene_rows=models.gene_rows[chosen[firsts]],
             gene_coding=models.gene_coding[chosen[firsts]],
             gene_starts=models.gene_starts[chosen[firsts]],
             gene_stops=models.gene_stops[chosen[firsts]],

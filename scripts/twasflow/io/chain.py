@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from twasflow.data.sites import CHROMOSOME_BASES
 from twasflow.errors import InputError
 from twasflow.harmonise.variant_ids import chromosome_numbers
 from twasflow.io.text import open_text, refuse_large
@@ -13,7 +14,7 @@ from twasflow.io.text import open_text, refuse_large
 
 @dataclass(frozen=True)
 class Chain:
-    """Aligned stretches in site keys (chromosome << 32 | position from 1), sorted by `first`."""
+    """Aligned stretches in sites, sorted by `first`."""
 
     first: np.ndarray
     last: np.ndarray
@@ -40,11 +41,11 @@ def _stretches(header: list[str], numbers: list[str]) -> np.ndarray:
     source_end = int(header[5]) + np.cumsum(size + source_gap)
     if source_end[-1] != int(header[6]):
         raise ValueError("a chain is cut short")
-    first = (source << 32) + source_end - size - source_gap + 1
+    first = source * CHROMOSOME_BASES + source_end - size - source_gap + 1
     offset = int(header[10]) + np.cumsum(size + target_gap) - size - target_gap
     direction = -1 if header[9] == "-" else 1
     # A minus-strand chain counts from the far end of its target.
-    landing = (target << 32) + (offset + 1 if direction > 0 else int(header[8]) - offset)
+    landing = target * CHROMOSOME_BASES + (offset + 1 if direction > 0 else int(header[8]) - offset)
     columns = [first, first + size - 1, landing * (target > 0), np.full(len(size), direction)]
     return np.column_stack(columns)[: len(size) * (source > 0)]
 

@@ -6,6 +6,7 @@ from dataclasses import fields, replace
 import numpy as np
 import pandas as pd
 
+from twasflow.data.qtl import CIS_BASES
 from twasflow.methods.agreement import EqtlEffects, implied_z
 from twasflow.methods.protocol import Findings, Tables
 from twasflow.methods.shared_variants import BayesFactors, Colocalised
@@ -13,8 +14,6 @@ from twasflow.methods.tables import MODEL_COLUMNS, joined
 
 HYPOTHESES = [f"pp{number}" for number in range(5)]
 VARIANT_COLUMNS = ["chrom", "pos", "effect_allele", "other_allele"]
-# A signal farther than this from a gene is not the source of its TWAS z.
-_NEAR_BASES = 1_000_000
 # A signal is a gene's own if that gene's expression is its likeliest, with this probability: half
 # of the least that a gene has whose effect is reported.
 _OWN_SIGNAL = 0.25
@@ -131,7 +130,8 @@ def _not_compared(
     models = models.sort_values("log10_p", kind="stable").drop_duplicates("gene").sort_index()
     start, stop = (models[[end]].to_numpy(float) for end in ("start", "stop"))
     positions = signals["pos"].to_numpy()
-    near = np.maximum(start - positions, positions - stop) <= _NEAR_BASES
+    # A signal that is not in cis is not the source of the gene's TWAS z.
+    near = np.maximum(start - positions, positions - stop) <= CIS_BASES
     near &= models[["chrom"]].to_numpy(str) == signals["chrom"].to_numpy(str)
     names = findings.catalogue.blocks["block"]
     quiet = names[[block for block, own in effects.items() if own is None]]

@@ -8,14 +8,13 @@ import numpy as np
 from twasflow.compiled import compiled
 from twasflow.constants import CONSTANTS
 from twasflow.data.eqtls import GeneEqtls
-from twasflow.data.qtl import FittedTrait, Trained
+from twasflow.data.qtl import CIS_BASES, FittedTrait, Trained
+from twasflow.data.sites import position_of
 from twasflow.methods.eqtls.learning import Marginals
 from twasflow.methods.eqtls.point_weights import eqtls_from_weights
 from twasflow.methods.eqtls.prior import EqtlPrior
 from twasflow.qtl.packs import MolecularTrait
 
-# Beyond this an eQTL is not in cis.
-_CIS_BASES = 1_000_000
 # The chi-square that a trait's weights are expected to have in a new sample of the same size:
 # in its best tissue for it to get models at all, and in a tissue for it to get one there.
 _LEAST_FOR_TRAIT, _LEAST_FOR_TISSUE = 2.5, 0.5
@@ -29,14 +28,14 @@ _CLEAR_Z, _STRONG_LD = 5.0, 0.8
 class Reference:
     """The genotypes that a panel is used on."""
 
-    # Each variant's chromosome << 32 | position.
+    # Each variant's site.
     sites: np.ndarray
     sd: np.ndarray
     # For ascending rows: F with unit columns and LD = F'F, and how many people that is from.
     factor: Callable[[np.ndarray], tuple[np.ndarray, int]]
 
     def positions(self, rows: np.ndarray) -> np.ndarray:
-        return self.sites[rows] & 0xFFFFFFFF
+        return position_of(self.sites[rows])
 
 
 def _dense(
@@ -96,10 +95,10 @@ def open_marginals(
     rows = np.unique(np.concatenate(variants))
     z = _dense(variants, [own["z"] for own in marginals], rows, np.nan)
     positions = reference.positions(rows)
-    if positions[-1] - positions[0] > 3 * _CIS_BASES:
+    if positions[-1] - positions[0] > 3 * CIS_BASES:
         lead = positions[np.nanmax(abs(z), axis=0).argmax()]
         ends = (lead, lead) if np.isnan(trait.start) else (trait.start, trait.stop)
-        near = (positions >= ends[0] - _CIS_BASES) & (positions <= ends[1] + _CIS_BASES)
+        near = (positions >= ends[0] - CIS_BASES) & (positions <= ends[1] + CIS_BASES)
         rows, z, positions = rows[near], z[:, near], positions[near]
     tested = ~np.isnan(z).all(axis=1)
     if not tested.any():
@@ -160,7 +159,7 @@ def fit_weights(
     sites = reference.sites[weighted]
     # The span of the cis weights: a far one brings only itself.
     middle = np.median(sites)
-    cis = sites[abs(sites - middle) <= max(2 * _CIS_BASES, abs(sites - middle).min())]
+    cis = sites[abs(sites - middle) <= max(2 * CIS_BASES, abs(sites - middle).min())]
     flank = CONSTANTS.flank_bases
     ends = np.searchsorted(reference.sites, [cis[0] - flank, cis[-1] + flank])
     rows = np.union1d(weighted, np.arange(*ends))

@@ -6,7 +6,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from twasflow.data.qtl import CIS_BASES, Donors, FittedTrait, Trained
+from twasflow.data.qtl import NEAR_CIS_BASES, Donors, FittedTrait, Trained
+from twasflow.data.sites import CHROMOSOME_BASES
 from twasflow.methods.eqtls.finemap import EqtlFit, fine_map_gene
 from twasflow.methods.eqtls.prior import EqtlPrior
 from twasflow.qtl.packs import MolecularTrait
@@ -230,8 +231,8 @@ def open_trait(
     prior: EqtlPrior,
 ) -> tuple[MeasuredTrait, np.ndarray] | None:
     """The trait in the tissues that have a variant to test, and the mask of those."""
-    ends = np.array([max(trait.near[0] - CIS_BASES, 0), trait.near[1] + CIS_BASES + 1])
-    first, stop = np.searchsorted(reference.sites, (trait.chrom << 32) + ends)
+    ends = np.array([max(trait.near[0] - NEAR_CIS_BASES, 0), trait.near[1] + NEAR_CIS_BASES + 1])
+    first, stop = np.searchsorted(reference.sites, trait.chrom * CHROMOSOME_BASES + ends)
     cis = donors.between(first, stop, tissues)
     tested = ~np.isnan(cis.left).all(axis=1)
     if not tested.any():

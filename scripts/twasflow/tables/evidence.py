@@ -17,9 +17,8 @@ from twasflow.tables.untested import SIGNAL_COLUMNS, at_signals, weighed_hits, w
 
 @dataclass(frozen=True)
 class Context:
-    """What the fits did not need. `genes` and `heavy` are a BlockDesign's."""
+    """What the fits did not need. `heavy` is a BlockDesign's."""
 
-    genes: pd.DataFrame
     heavy: pd.DataFrame
     # With those that contradict the LD.
     z: np.ndarray
@@ -35,7 +34,7 @@ def evidence_tables(findings: Findings, tables: Tables, context: Context) -> Tab
     signals = tables.get("signals", pd.DataFrame(columns=SIGNAL_COLUMNS))
     hits = at_signals(hits, signals, findings.catalogue.blocks)
     if "signals" in tables:
-        made["signals"] = with_neighbours(signals, hits, context.genes)
+        made["signals"] = with_neighbours(signals, hits, findings.catalogue.placed_genes)
         made["evidence.eqtls"] = per_allele(tables["joint.eqtls"], context.units)
         made["heritability"] = heritability_table(
             tables, findings.background, _n_variants(findings), context.units.n_people
@@ -43,7 +42,7 @@ def evidence_tables(findings: Findings, tables: Tables, context: Context) -> Tab
     made["evidence.lost"] = lost = _lost_table(context.lost_hits)
     if "signals" in tables:
         made["evidence.strongest"] = strongest_variants(findings, tables["joint.signals"], lost)
-    return made | {"evidence.untested": hits, "evidence.bodies": context.genes}
+    return made | {"evidence.untested": hits, "evidence.bodies": findings.catalogue.placed_genes}
 
 
 def _lost_table(lost: LostHits | None) -> pd.DataFrame:

@@ -59,7 +59,7 @@ class TraitRun:
 
     @cached_property
     def catalogue(self) -> Catalogue:
-        names = ("models", "block_table", "variants", "tissues")
+        names = ("models", "gene_table", "block_table", "variants", "tissues")
         return read_catalogue(*(self._files[name] for name in names))
 
     @cached_property

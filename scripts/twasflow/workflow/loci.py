@@ -90,16 +90,17 @@ class Pack:
         )
 
 
-def read_catalogue(models: str, block_table: str, variants: str, tissues: str) -> Catalogue:
+def read_catalogue(
+    models: str, gene_table: str, block_table: str, variants: str, tissues: str
+) -> Catalogue:
     import pandas as pd
 
     columns = ["id", "chrom", "pos", "effect_allele", "other_allele"]
     known = pd.read_parquet(variants, columns=columns, use_threads=False)
     bare = known[known["id"].isna() | known["id"].isin([".", ""])]
     known.loc[bare.index, "id"] = bare["chrom"] + ":" + bare["pos"].astype(str)
-    return Catalogue(
-        pd.read_parquet(models), pd.read_parquet(block_table), known, read_json(tissues)
-    )
+    of_models, genes, blocks = map(pd.read_parquet, (models, gene_table, block_table))
+    return Catalogue(of_models, genes, blocks, known, read_json(tissues))
 
 
 def in_genome_order(paths: Sequence[str], kind: Any) -> list[Any]:

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from twasflow.data.sites import CHROMOSOME_BASES
 from twasflow.errors import InputError
 from twasflow.io.chain import read_chain
 from twasflow.io.weights import panel_files
@@ -179,7 +180,7 @@ def test_a_panel_that_the_genotypes_mostly_cannot_test_stops(tmp_path):
 def test_a_chain_that_lists_each_alignment_twice_lifts(tmp_path):
     chain = "chain 1 {} 900000 + 0 800000 {} 900000 + 7 800007 1\n800000\n\n"
     (tmp_path / "a.chain").write_text(chain.format("22", "22") + chain.format("chr22", "chr22"))
-    site = np.array([22 << 32 | 100])
+    site = np.array([22 * CHROMOSOME_BASES + 100])
     assert read_chain(tmp_path / "a.chain")(site)[0] == site + 7
 
 

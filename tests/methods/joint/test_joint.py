@@ -292,7 +292,7 @@ def test_an_unmeasured_gene_reaches_as_far_as_the_panels_eqtls_do():
     toy = Toy(banded(120), np.eye(120)[:, [80]], np.zeros(1, int))
     locus = toy.locus(12 * toy.correlation[80], n=400, r2=0.2)
     (eqtls,) = (trait.eqtls for trait in candidates_of(locus).traits)
-    other = OtherGenes(*np.array([[1], [250_000], [255_000], [250_000]], float))
+    other = OtherGenes(np.array([1]), *np.array([[1], [250_000], [255_000], [250_000]], float))
 
     def unmeasured(reach_weights):
         own = [ModelEqtls(np.zeros(1, int), replace(eqtls, reach_weights=reach_weights))]

@@ -11,10 +11,10 @@ import pyarrow.compute as pc
 
 from twasflow.data.associations import TEST, QtlTests
 from twasflow.data.panel import Model
+from twasflow.data.sites import site_keys
 from twasflow.data.tissues import tissue_key
 from twasflow.errors import InputError
 from twasflow.harmonise.cis import judge_unplaced
-from twasflow.harmonise.known_variants import site_keys
 from twasflow.harmonise.variant_ids import PAIR_ROLES, text_array, to_numpy
 from twasflow.io.associations.cells import Cells, filtered, length
 from twasflow.io.associations.checks import count_sizes, refuse_if_only_significant

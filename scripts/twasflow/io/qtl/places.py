@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 
 from twasflow.data.panel import Model
+from twasflow.data.sites import site_keys
 from twasflow.harmonise.cis import FAR_BASES, WIDE_BASES, within
-from twasflow.harmonise.known_variants import site_keys
 from twasflow.harmonise.variant_ids import chromosome_numbers, text_array
 from twasflow.io.associations.cells import Cells
 from twasflow.io.associations.rows import RowReader

@@ -74,12 +74,13 @@ def candidates_of(locus: Locus) -> WindowGenes:
         with_body(unseen[row], window.positions, *ends, _PRIOR.reaches[0], body_share)
     home, coding = window.home[firsts[at]], window.gene_coding[numbers]
     if len(window.other_genes.coding) or not np.isnan(coding).all():
-        other_home, unmeasured = _unmeasured(window, reach_weights, body_share)
+        other_rows, other_home, unmeasured = _unmeasured(window, reach_weights, body_share)
     else:
         # With no table of genes, as many again are taken to lie where the measured ones do.
-        other_home, unmeasured = home, unseen[at]
+        other_rows, other_home, unmeasured = np.full(len(at), -1), home, unseen[at]
     genes = Genes(
-        model=np.append(window.models[firsts[at]], np.full(len(unmeasured), -1)),
+        row=np.append(window.gene_rows[numbers], other_rows),
+        measured=np.arange(len(numbers) + len(unmeasured)) < len(numbers),
         noncoding=np.append(coding == 0, np.zeros(len(unmeasured), bool)),
         home=np.append(home, other_home),
     )
@@ -89,13 +90,13 @@ def candidates_of(locus: Locus) -> WindowGenes:
 
 def _unmeasured(
     window: Window, reach_weights: np.ndarray, body_share: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Of the genes with no model that may code for protein: `home`, and their rows of `unseen`."""
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Of the genes with no model that may code for protein: `row`, `home`, and `unseen`."""
     others, inside = window.other_genes, window.positions[window.in_block]
     ends = np.column_stack([others.starts, others.stops, others.tss])[others.coding != 0]
     shares = unseen_places(window.positions, ends, _PRIOR.distances[0], reach_weights, body_share)
     middles = ends[:, :2].mean(axis=1)
-    return (inside[0] <= middles) & (middles <= inside[-1]), shares
+    return others.rows[others.coding != 0], (inside[0] <= middles) & (middles <= inside[-1]), shares
 
 
 def states_of(candidates: WindowGenes, window: Window) -> States:

@@ -83,7 +83,7 @@ class Genome:
 
     def tissues_per_gene(self) -> float:
         measured = self.states.kind < Kind.AS_GIVEN
-        n_genes = np.count_nonzero(self.genes.model >= 0)
+        n_genes = np.count_nonzero(self.genes.measured)
         return float(self.states.share[measured].sum() / max(n_genes, 1))
 
     def _state_odds(self, rates: Rates) -> np.ndarray:

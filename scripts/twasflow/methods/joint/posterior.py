@@ -76,7 +76,7 @@ def _block(
     states, n_genes, (pip, prior, even, *moments) = fit.states, len(fit.genes.home), by_state
     reported = np.flatnonzero((states.model >= 0) & fit.genes.home[states.gene])
     models, first, place = np.unique(states.model[reported], return_index=True, return_inverse=True)
-    first, measured = reported[first], fit.genes.model >= 0
+    first, measured = reported[first], fit.genes.measured
 
     def by_model(values: np.ndarray) -> np.ndarray:
         return np.bincount(place, values[reported], len(models)).astype(float)
@@ -90,7 +90,7 @@ def _block(
         kept = np.flatnonzero(measured & (genes > SETTINGS.least_link))
         kept = kept[np.argsort(-genes[kept], kind="stable")]
         others = float(real[at]), classes, float(genes[~measured].sum())
-        signals.append(SignalOwners(fit.signals[at], *others, fit.genes.model[kept], genes[kept]))
+        signals.append(SignalOwners(fit.signals[at], *others, fit.genes.row[kept], genes[kept]))
         in_set.append(credible_set(by_model(owners[at])) if len(models) else np.zeros(0, bool))
     mean, square = (by_model(moment) / np.maximum(by_model(pip), 1e-300) for moment in moments)
     even_pips = np.zeros((n_genes, n_tissues))

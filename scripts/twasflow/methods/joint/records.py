@@ -64,8 +64,10 @@ class Unclaimed:
 
 @dataclass(frozen=True)
 class Genes:
-    # A row of the model table, or -1.
-    model: np.ndarray
+    # Of the catalogue's genes, or -1 for a stand-in where the run has no table of genes.
+    row: np.ndarray
+    # Whether it has a model in this window.
+    measured: np.ndarray
     noncoding: np.ndarray
     # Whether it is the block's own.
     home: np.ndarray
@@ -127,7 +129,7 @@ class SignalOwners:
     probability: float
     classes: np.ndarray
     unmeasured: float
-    # The measured genes that may own it, as a row of the model table each, likeliest first.
+    # The measured genes that may own it, as rows of the catalogue's genes, likeliest first.
     genes: np.ndarray
     gene_probabilities: np.ndarray
 

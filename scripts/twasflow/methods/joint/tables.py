@@ -71,7 +71,7 @@ def _signal_tables(results: Sequence[JointBlock], findings: Findings) -> Tables:
     catalogue = findings.catalogue
     names = catalogue.blocks["block"]
     owning = np.unique(joined([s for result in results for s in result.signals], "genes", int))
-    rows = catalogue.models[["gene", "symbol"]].iloc[owning].to_numpy().tolist()
+    rows = catalogue.genes[["gene", "symbol"]].iloc[owning].to_numpy().tolist()
     gene_names = dict(zip(owning.tolist(), rows, strict=True))
     signals, members, owners = [], [], []
     for result in results:

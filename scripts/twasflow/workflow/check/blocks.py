@@ -6,6 +6,7 @@ import numpy as np
 
 from twasflow.data.blocks import Block
 from twasflow.data.chromosomes import chromosome_number
+from twasflow.data.sites import position_of
 from twasflow.errors import InputError
 from twasflow.harmonise.chromosome_ends import Spans, build_by_ends
 from twasflow.io.blocks import count_blocks, published_blocks, published_build, read_blocks
@@ -63,7 +64,7 @@ def _check_build(source: GenotypeSource, apparent: str | None, report: CheckRepo
 def _positions(survey: Survey) -> dict[str, np.ndarray]:
     if survey.known is None:
         return {}
-    pieces = np.split(survey.known.site & 0xFFFFFFFF, survey.known.per_chromosome.cumsum())
+    pieces = np.split(position_of(survey.known.site), survey.known.per_chromosome.cumsum())
     return {chrom: pieces[chromosome_number(chrom)] for chrom in survey.chromosomes}
 
 

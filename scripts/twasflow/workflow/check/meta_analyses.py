@@ -7,7 +7,8 @@ import pyarrow as pa
 
 from twasflow.harmonise.gwas_alignment import Frequencies
 from twasflow.harmonise.known_variants import KNOWN_COLUMNS, KnownVariants
-from twasflow.harmonise.references import sites_of, unite
+from twasflow.harmonise.references import unite
+from twasflow.harmonise.variant_ids import variant_sites
 from twasflow.io.genotypes.index import SCHEMA
 from twasflow.io.sumstats.pooled import PooledReferences
 from twasflow.methods.meta_analysis import plan_pooling, study_on
@@ -105,6 +106,6 @@ def _check_studies(
         for study, own in read
         if own
     ]
-    qc = plan_pooling(scores, members.variances, sites_of(union), trait.name)[1]
+    qc = plan_pooling(scores, members.variances, variant_sites(union), trait.name)[1]
     report.note(*(row.reason for row in qc if row.step == "study"))
     report.findings(row for row in [*joined, *qc] if row.step == WARNING)

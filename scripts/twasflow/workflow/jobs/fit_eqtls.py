@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow.parquet as pq
 
-from twasflow.harmonise.known_variants import site_keys
-from twasflow.harmonise.variant_ids import chromosome_numbers
+from twasflow.harmonise.variant_ids import variant_sites
 from twasflow.io.genes import read_genes
 from twasflow.io.genotypes import Genotypes
 from twasflow.io.store import read_json, write_records
@@ -21,7 +20,7 @@ from twasflow.qtl.summary import Reference
 
 def open_reference(manifest: str, variants: str) -> Reference:
     table = pq.ParquetFile(variants).read(["chrom", "pos", "sd"], use_threads=False)
-    sites = site_keys(chromosome_numbers(table["chrom"]), table["pos"].to_numpy())
+    sites = variant_sites(table)
     return Reference(sites, table["sd"].to_numpy(), open_source(manifest, variants).factor)
 
 

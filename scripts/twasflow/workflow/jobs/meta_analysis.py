@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 from twasflow.data.gwas import GwasSummary, LostHits
 from twasflow.data.members import Members
 from twasflow.data.sampling import Sampling
-from twasflow.harmonise.references import sites_of
+from twasflow.harmonise.variant_ids import variant_sites
 from twasflow.io.store import read_array, read_qc, read_record, write_array, write_qc, write_records
 from twasflow.ld.mixture import MixtureLd, open_stored
 from twasflow.methods.meta_analysis import estimates_of, plan_pooling, pool, study_on
@@ -49,7 +49,7 @@ def run(
         )
         for at, own in enumerate(studies)
     ]
-    planned, rows = plan_pooling(scores, members.variances, sites_of(table), trait)
+    planned, rows = plan_pooling(scores, members.variances, variant_sites(table), trait)
     pooled, sampled = pool(scores, planned, members.variances)
     lost = [
         _still_lost(each.lost_hits, members.rows[own["reference"]], pooled, own["on_build"])

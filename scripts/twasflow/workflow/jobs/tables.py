@@ -60,7 +60,8 @@ def run(
     """
     # Before anything can fail, or the last run's calls would stay beside no other table.
     remove_earlier_files(Path(record), spared)
-    catalogue, all_z = read_catalogue(models, block_table, variants, tissues), read_array(z)
+    catalogue = read_catalogue(models, gene_table, block_table, variants, tissues)
+    all_z = read_array(z)
     findings = findings_of(catalogue, all_z, gather(twas, TwasBlock, catalogue), settings["fdr"])
     if findings.twas["z"].isna().all():
         raise InputError(
@@ -80,10 +81,9 @@ def run(
             fitted[name] = Fitted(gather(packs, method.fit_record, catalogue))
     made = method_tables(findings, fitted, settings["fine_map_mhc"])
     made |= filter_tables(trait, findings, all_z, [row for path in qc for row in read_qc(path)])
-    frames_read = pd.read_parquet(gene_table), pd.read_parquet(heavy)
     is_cohort = "phenotype" in settings["trait"]["source"]
     facts = _of_cohort(variants, *study) if is_cohort else _of_gwas(*study)
-    made |= evidence_tables(findings, made, Context(*frames_read, all_z, *facts))
+    made |= evidence_tables(findings, made, Context(pd.read_parquet(heavy), all_z, *facts))
     if pooling and "joint" in fitted:
         pooled = read_array(estimates), read_record(pooling, Pooling)
         made["studies"] = study_table(made["joint.signals"], catalogue.variants, *pooled)
