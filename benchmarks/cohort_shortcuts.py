@@ -10,12 +10,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from benchmarks import cohort_blocks as blocks
+from benchmarks.simulation.drift import drift
 from twasflow.cohort.probit import Outcome
 from twasflow.data.locus import Locus
 from twasflow.methods import focus
 from twasflow.methods.imputation import complete
 from twasflow.methods.twas import predict_models
-from twasflow.simulate.mosaic import draw, drift
+from twasflow.simulate.mosaic import draw
 
 VARIANTS, PAIRS = 120, 9
 SIGNALS = (0, 3.5, 5, 10, 25)

@@ -13,7 +13,7 @@ import pandas as pd
 from benchmarks.calibration.inputs import GWAS_PEOPLE, Design, InputWriter
 from benchmarks.calibration.layout import Layout
 from benchmarks.calibration.scenarios import SCENARIOS, Scenario
-from twasflow.io.results import read_result
+from benchmarks.result_tables import read_result
 from twasflow.io.store import read_json
 from twasflow.tables.heritability import BACKGROUND, NO_MODEL, OTHER_TISSUES, VARIANTS
 

@@ -12,11 +12,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from benchmarks.simulation.drift import drift
+from benchmarks.simulation.real import read_founders
 from twasflow.data.tiling import Tiling, number_tiles
 from twasflow.methods.imputation import complete
 from twasflow.simulate.founders import Founders, standardise
-from twasflow.simulate.mosaic import draw, drift, make_population
-from twasflow.simulate.real import read_founders
+from twasflow.simulate.mosaic import draw, make_population
 
 LOCUS_VARIANTS = 300
 GWAS_PEOPLE = 5000

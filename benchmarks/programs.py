@@ -10,9 +10,9 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
+from benchmarks.simulation.files import write_config
 from twasflow.errors import InputError
 from twasflow.locations import WORKFLOW_ROOT
-from twasflow.simulate.tables import write_config
 
 # The folder of public data that the tests read too.
 REAL_DATA = Path(os.environ.get("TWASFLOW_REAL_DATA", WORKFLOW_ROOT.parent / "shared" / "data"))

@@ -10,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks.programs import REAL_DATA
-from twasflow.simulate.tables import write_config
+from benchmarks.simulation.files import write_config
 
 
 def cpu_seconds(folder: Path, *targets: str) -> float:

@@ -12,11 +12,11 @@ import pandas as pd
 from benchmarks.genome.timing import run_workflow
 from benchmarks.markdown import markdown_table
 from benchmarks.programs import REAL_DATA
+from benchmarks.simulation.real import read_founders
+from benchmarks.simulation.zscores import draw_z
 from twasflow.simulate.mosaic import make_population
-from twasflow.simulate.real import read_founders
 from twasflow.simulate.seeds import stream
 from twasflow.simulate.tables import write_table
-from twasflow.simulate.zscores import draw_z
 
 REFERENCE = str(REAL_DATA / "reference" / "1000G.EUR.{chrom}")
 # The share of the variants that have fewer people, and the share of the people that they have.

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from pysam import BGZFile
 
+from benchmarks.simulation.zscores import draw_z
 from twasflow.simulate.founders import Founders
 from twasflow.simulate.mosaic import Population, make_population
-from twasflow.simulate.zscores import draw_z
 
 ANCESTRIES = ("eur", "eas", "afr")
 # Each region is a block, with as much room again after it.

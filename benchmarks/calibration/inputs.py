@@ -10,25 +10,26 @@ import pandas as pd
 
 from benchmarks.calibration.layout import Layout
 from benchmarks.calibration.scenarios import TISSUES, GeneDesign, PanelDesign, Scenario
+from benchmarks.simulation.copies import lay_out
+from benchmarks.simulation.drift import drift
+from benchmarks.simulation.eqtls import write_eqtls
+from benchmarks.simulation.expression import simulate_expression
+from benchmarks.simulation.files import BARE_COLUMNS
+from benchmarks.simulation.real import read_founders
+from benchmarks.simulation.zscores import draw_z
 from twasflow.errors import InputError
 from twasflow.io.blocks import read_blocks
 from twasflow.io.store import read_json, write_json
-from twasflow.simulate.copies import lay_out
-from twasflow.simulate.donors import SimulatedDonors, recruit_donors, write_donors, write_eqtls
-from twasflow.simulate.expression import (
-    TrueExpression,
-    simulate_expression,
-    simulate_shared_expression,
-)
+from twasflow.simulate.donors import SimulatedDonors, recruit_donors, write_donors
+from twasflow.simulate.expression import TrueExpression, simulate_shared_expression
 from twasflow.simulate.genes import ANNOTATION_COLUMNS, CODING, place_genes
 from twasflow.simulate.gwas import drop_variants
 from twasflow.simulate.haplotypes import simulate_founders
-from twasflow.simulate.mosaic import Population, draw, drift, make_population
+from twasflow.simulate.mosaic import Population, draw, make_population
 from twasflow.simulate.plink import write_genotypes, write_sample
-from twasflow.simulate.real import read_founders
 from twasflow.simulate.seeds import stream
 from twasflow.simulate.tables import write_table
-from twasflow.simulate.training import BARE_COLUMNS, train_panel
+from twasflow.simulate.training import train_panel
 from twasflow.simulate.traits import (
     Causes,
     choose_causes,
@@ -36,7 +37,6 @@ from twasflow.simulate.traits import (
     effect_for_z,
     genetic_values,
 )
-from twasflow.simulate.zscores import draw_z
 
 GWAS_PEOPLE = 300_000
 # Where eQTLs are untyped, so is this share of all variants. Direct effects are drawn from them.

@@ -25,8 +25,8 @@ from benchmarks.genome.studies import (
     write_traits,
 )
 from benchmarks.genome.timing import Run, run_workflow, timed
+from benchmarks.result_tables import read_result
 from twasflow.data.window import Window
-from twasflow.io.results import read_result
 from twasflow.io.store import read_records
 from twasflow.simulate.seeds import stream
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import pandas as pd
 
-from twasflow.simulate.tables import write_config
+from benchmarks.simulation.files import write_config
 
 ROOT = Path(__file__).resolve().parents[2]
 PROBE = Path(__file__).with_name("probe")

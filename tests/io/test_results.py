@@ -2,7 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from twasflow.io.results import read_result, write_result
+from benchmarks.result_tables import read_result
+from twasflow.io.results import write_result
 
 NAMES = ["NA", "=1+1", "-x", "@a", "+1", "<b>", "a;b", "007", 'a"b', "a\tb", "é", "true"]
 

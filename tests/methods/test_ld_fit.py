@@ -2,9 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from benchmarks.simulation.drift import drift
+from benchmarks.simulation.real import read_founders
 from twasflow.methods.ld_fit import measure_fit, mismatch, stretches_a_block
-from twasflow.simulate.mosaic import draw, drift, make_population
-from twasflow.simulate.real import read_founders
+from twasflow.simulate.mosaic import draw, make_population
 
 BLOCK = 700
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from twasflow.io.results import read_result
+from benchmarks.result_tables import read_result
 from twasflow.results.page import locus_name
 from workflow_runs import once, run_to_end
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from twasflow.simulate.expression import simulate_expression
+from benchmarks.simulation.expression import simulate_expression
 from twasflow.simulate.genes import place_genes
 from twasflow.simulate.haplotypes import simulate_founders
 from twasflow.simulate.mosaic import make_population

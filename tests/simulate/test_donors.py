@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 from scipy.stats import linregress
 
-from twasflow.simulate.donors import recruit_donors, write_donors, write_eqtls
+from benchmarks.simulation.eqtls import write_eqtls
+from twasflow.simulate.donors import recruit_donors, write_donors
 from twasflow.simulate.expression import simulate_shared_expression
 from twasflow.simulate.genes import place_genes
 from twasflow.simulate.plink import Sample

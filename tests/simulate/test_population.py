@@ -1,8 +1,9 @@
 import numpy as np
 import pandas as pd
 
-from twasflow.simulate.mosaic import draw, drift, make_population
-from twasflow.simulate.real import read_founders
+from benchmarks.simulation.drift import drift
+from benchmarks.simulation.real import read_founders
+from twasflow.simulate.mosaic import draw, make_population
 
 
 def test_the_bed_file_holds_the_drawn_people(population, cohort):

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from twasflow.simulate.copies import lay_out
+from benchmarks.simulation.copies import lay_out
+from benchmarks.simulation.zscores import draw_z
 from twasflow.simulate.founders import Founders
 from twasflow.simulate.mosaic import draw, make_population
-from twasflow.simulate.zscores import draw_z
 
 
 @pytest.fixture(params=["phased", "unphased"])

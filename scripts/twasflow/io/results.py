@@ -14,20 +14,6 @@ from twasflow.io.store import atomic
 _FORMULA_STARTS = ("=", "+", "-", "@")
 _NEEDS_QUOTES = re.compile(r'[\t\n\r"]')
 _ROWS_AT_ONCE = 200_000
-_TEXT_COLUMNS = (
-    *("block", "gene", "symbol", "tissue", "modality", "panel", "model", "chrom", "top_tissue"),
-    *("lead_variant", "variant", "status", "flags", "credible_set", "trait", "input", "reason"),
-    *(
-        "best_eqtl",
-        "best_gwas_variant",
-        "common_tissue",
-        "nearest_gene",
-        "untested",
-        "untested_variants",
-        "eqtl",
-        "class",
-    ),
-)
 
 
 def text_cell(text: str) -> str:
@@ -68,22 +54,6 @@ def _cells(column: pd.Series) -> list[str]:
 
 def _quoted(text: str) -> str:
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
-
-
-def read_result(path: str | Path) -> pd.DataFrame:
-    """Read a result table back. In text columns NA stays text: it may be a gene's name."""
-    names = pd.read_csv(path, sep="\t", nrows=0).columns
-    text = [name for name in names if name in _TEXT_COLUMNS]
-    table = pd.read_csv(
-        path,
-        sep="\t",
-        dtype=dict.fromkeys(text, str),
-        keep_default_na=False,
-        na_values={name: ["NA"] for name in names if name not in text},
-    )
-    for name in text:
-        table[name] = table[name].str.replace(r"^'(?=[=+\-@])", "", regex=True)
-    return table
 
 
 def write_frame(path: str | Path, table: pd.DataFrame, index: bool = False) -> None:

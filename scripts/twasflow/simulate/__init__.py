@@ -1,1 +1,1 @@
-"""Studies with a known truth, for the demo, the tests and the benchmarks."""
+"""The demo: a simulated study with a known truth."""

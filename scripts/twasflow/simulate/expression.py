@@ -8,15 +8,7 @@ import pandas as pd
 
 from twasflow.simulate.founders import Founders, standardise
 
-# The mFABIO paper's expression.
-HERITABLE_SHARE = 0.5
-HERITABILITY = 0.1
-SHARED_EQTLS = 3
-SPECIFIC_EQTLS = 2
-# Between two tissues' effects of a shared eQTL.
-EFFECT_CORRELATION = 0.8
-
-# Expression that is more like GTEx's. A gene has one eQTL and a Poisson number of further ones.
+# Expression that is like GTEx's. A gene has one eQTL and a Poisson number of further ones.
 FURTHER_EQTLS = 1.5
 MAX_EQTLS = 8
 # An eQTL's share of the variance is log-normal.
@@ -53,36 +45,6 @@ class TrueExpression:
         return np.unique([genes, self.eqtls[self.effects != 0]], axis=1)[1]
 
 
-def simulate_expression(
-    founders: Founders,
-    genes: pd.DataFrame,
-    tissues: Sequence[str],
-    rng: np.random.Generator,
-    even: bool = False,
-) -> TrueExpression:
-    """After the mFABIO paper: no two genes share an eQTL but by chance.
-
-    Effects are normal, so that one eQTL often dominates, or `even`, as in the paper.
-    """
-    count = len(tissues)
-    eqtls = np.empty((len(genes), count, SHARED_EQTLS + SPECIFIC_EQTLS), dtype=np.int64)
-    effects = rng.standard_normal(eqtls.shape)
-    common = rng.standard_normal((len(genes), 1, SHARED_EQTLS))
-    effects[..., :SHARED_EQTLS] *= np.sqrt(1 - EFFECT_CORRELATION)
-    effects[..., :SHARED_EQTLS] += np.sqrt(EFFECT_CORRELATION) * common
-    if even:
-        effects[..., :SHARED_EQTLS] = common
-        effects = np.sign(effects)
-    for gene, (first, stop) in enumerate(zip(genes["cis_first"], genes["cis_stop"], strict=True)):
-        cis = rng.permutation(np.arange(first, stop))
-        others = rng.permuted(np.tile(cis[SHARED_EQTLS:], (count, 1)), axis=1)
-        eqtls[gene, :, :SHARED_EQTLS] = cis[:SHARED_EQTLS]
-        eqtls[gene, :, SHARED_EQTLS:] = others[:, :SPECIFIC_EQTLS]
-    heritability = HERITABILITY * (rng.random((len(genes), count)) < HERITABLE_SHARE)
-    effects *= np.sqrt(heritability / _variance(founders, eqtls, effects))[..., None]
-    return TrueExpression(genes, list(tissues), eqtls, effects / founders.sd[eqtls], heritability)
-
-
 def simulate_shared_expression(
     founders: Founders, genes: pd.DataFrame, tissues: Sequence[str], rng: np.random.Generator
 ) -> TrueExpression:
@@ -94,7 +56,7 @@ def simulate_shared_expression(
     eqtls = np.repeat(sites[:, None], len(tissues), axis=1)
     active = rng.random(eqtls.shape) < ACTIVE_SHARE
     effects = sizes[:, None] * active * rng.normal(1, TISSUE_SPREAD, eqtls.shape)
-    variance = _variance(founders, eqtls, effects)
+    variance = genetic_variance(founders, eqtls, effects)
     effects /= np.sqrt(np.maximum(variance / MAX_HERITABILITY, 1))[..., None]
     heritability = np.minimum(variance, MAX_HERITABILITY)
     return TrueExpression(genes, list(tissues), eqtls, effects / founders.sd[eqtls], heritability)
@@ -133,7 +95,7 @@ def _place_eqtls(
     return sites, signs
 
 
-def _variance(founders: Founders, eqtls: np.ndarray, effects: np.ndarray) -> np.ndarray:
+def genetic_variance(founders: Founders, eqtls: np.ndarray, effects: np.ndarray) -> np.ndarray:
     """Genes x tissues, of standardised effects in the founders."""
     variance = np.empty(eqtls.shape[:2])
     for gene, (variants, sizes) in enumerate(zip(eqtls, effects, strict=True)):

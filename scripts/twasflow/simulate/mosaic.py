@@ -35,19 +35,6 @@ def make_population(founders: Founders, segment_length: float = 1e6) -> Populati
     return Population(founders, np.full(count, 1 / count), rate)
 
 
-def drift(
-    population: Population, concentration: float, shortening: float, rng: np.random.Generator
-) -> Population:
-    """A related population: uneven shares of the same founders, in shorter segments.
-
-    The founders' effective number falls to concentration / (1 + concentration) of their count.
-    """
-    count = len(population.shares)
-    shares = rng.dirichlet(np.full(count, concentration))
-    added = (shortening - 1) * population.switch_rate.mean()
-    return Population(population.founders, shares, population.switch_rate + added)
-
-
 def draw_chunks(
     population: Population, people: int, rng: np.random.Generator
 ) -> Iterator[np.ndarray]:

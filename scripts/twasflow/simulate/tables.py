@@ -1,12 +1,10 @@
 """Writing a study's text files."""
 
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
-import yaml
 
 from twasflow.io.store import atomic
 
@@ -17,8 +15,3 @@ def write_table(path: Path, table: pd.DataFrame) -> None:
     with atomic(path) as partial, partial.open("wb") as stream:
         stream.write(("\t".join(table.columns) + "\n").encode())
         pyarrow.csv.write_csv(columns, stream, options)
-
-
-def write_config(path: Path, config: dict[str, Any]) -> None:
-    with atomic(path) as partial:
-        partial.write_text(yaml.safe_dump(config, sort_keys=False), encoding="utf-8")

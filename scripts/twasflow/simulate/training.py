@@ -17,7 +17,6 @@ TESTED_HERITABILITY = 0.1
 HERITABILITY_THRESHOLD = 3.0
 # Weights below this share of a model's largest are left out of the panel.
 SMALLEST_WEIGHT = 0.005
-BARE_COLUMNS = ["gene", "tissue", "variant", "effect_allele", "other_allele", "weight"]
 
 
 @dataclass(frozen=True)

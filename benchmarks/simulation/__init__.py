@@ -1,0 +1,1 @@
+"""What tests and benchmarks simulate beyond the demo, whose parts are in twasflow.simulate."""
