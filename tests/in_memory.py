@@ -3,10 +3,12 @@
 from dataclasses import asdict, replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 
 from twasflow.data.catalogue import Catalogue
+from twasflow.data.locus import Locus
 from twasflow.harmonise.alignment import align_weights
 from twasflow.harmonise.design import lay_out
 from twasflow.harmonise.gwas_alignment import Frequencies
@@ -24,9 +26,11 @@ from twasflow.io.sumstats.read import iter_sumstats
 from twasflow.io.weights.read import read_panel
 from twasflow.ld.stored import StoredLd
 from twasflow.methods.protocol import find_method
+from twasflow.methods.twas import associate
 from twasflow.qtl.panel import QtlPanel
 from twasflow.qtl.studies import Target, align_eqtls, align_expression
-from twasflow.tables.genome import analyse
+from twasflow.stages.expression import TraitContext, expression_tables, findings_of, fit_loci
+from twasflow.tables.genes import Units
 from twasflow.workflow.graph import Plan
 from twasflow.workflow.jobs.fit_eqtls import donor_reader, open_reference
 from workflow_runs import read_result
@@ -109,16 +113,28 @@ class InMemory:
         source = next(iter(settings.traits.values())).source
         source = replace(source, path=str(gwas)) if gwas else source
         counts = (self.variants[name].to_numpy("float32") for name in ("frequency", "minor_count"))
-        z = match_sumstats(
+        matched = match_sumstats(
             source,
             lambda: iter_sumstats(source, settings.chromosomes),
             self._known,
             Frequencies(*counts),
             self._build,
-        ).z
-        options = {"focus": asdict(settings.focus) | focus}
-        chosen = {name: find_method(name)(**options.get(name, {})) for name in methods}
-        genome = self._catalogue, self._windows, self._n_people
-        tables = analyse(*genome, z, chosen, settings.fdr, settings.fine_map_mhc, self._nearby)
+        )
+        z, loci = matched.z, []
+        for window, ld in self._windows:
+            known = z[window.variants], ld, self._n_people, False, self._catalogue.tissues
+            locus = Locus(window, *known, np.ones(len(window.variants)), nearby=self._nearby)
+            loci.append((locus, associate(locus, z)))
+        findings = findings_of(self._catalogue, z, [tested for _, tested in loci], settings.fdr)
+        options, fitted = {"focus": asdict(settings.focus) | focus}, {}
+        for name in methods:
+            method, mhc = find_method(name)(**options.get(name, {})), settings.fine_map_mhc
+            wanted = [pair for pair in loci if method.wants(pair[0].window, pair[1], mhc)]
+            fitted[name] = fit_loci(method, wanted, findings)
+        summary = matched.summary
+        units = Units.of_gwas(summary.n, summary.n_effective)
+        context = TraitContext("trait", z, [], self.design.heavy, summary.lost_hits, units)
+        tables = expression_tables(findings, fitted, context, settings.fine_map_mhc)
         for name, table in tables.items():
-            write_result(self.folder / "results" / trait / f"{name}.tsv", table)
+            if not name.startswith("evidence."):
+                write_result(self.folder / "results" / trait / f"{name}.tsv", table)

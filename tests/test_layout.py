@@ -36,8 +36,9 @@ MAY_IMPORT = {
     "io": FREE | {"data", "harmonise", "methods"},
     "qtl": READERS | {"ld"},
     "tables": FREE | {"data", "methods"},
+    "stages": READERS | {"tables"},
     "results": READERS | {"ld"},
-    "workflow": READERS | {"ld", "cohort", "qtl", "tables", "results"},
+    "workflow": READERS | {"ld", "cohort", "qtl", "tables", "stages", "results"},
     "simulate": FREE | {"io"},
 }
 
@@ -96,7 +97,7 @@ def test_jobs_over_packs_and_the_snakefile_start_without_heavy_libraries():
     modules = [f"twasflow.workflow.jobs.{step}" for step in steps]
     modules += [f"twasflow.workflow.{path.stem}" for path in PACKAGE.glob("workflow/[a-z]*.py")]
     modules += [f"twasflow.methods.{name}" for name in STANDARD_METHODS]
-    for of_tables in ("finished", "gene_results", "published"):
+    for of_tables in ("finished", "gene_results"):
         modules.remove(f"twasflow.workflow.{of_tables}")
     code = f"import sys, {', '.join(modules)}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()

@@ -14,9 +14,10 @@ from twasflow.harmonise.gene_evidence import gene_evidence
 from twasflow.methods.fdr import q_from_pips
 from twasflow.methods.genes.place import body_distance
 from twasflow.methods.genes.step import GeneStep
+from twasflow.methods.genes.strongest import with_strongest
 from twasflow.methods.genes.weights import GeneWeights
-from twasflow.tables.calls import joint_signals, with_expression
-from twasflow.tables.strongest import with_strongest
+from twasflow.stages.expression import expression_evidence
+from twasflow.stages.genes import with_expression
 from twasflow.workflow.finished import TraitRun
 
 FITTED = ["log_noncoding", "expression", "modelled", "log_further", "further_place"]
@@ -38,10 +39,9 @@ class MolecularTrait:
 def read_traits(run: Path, truth: pd.DataFrame, inputs: GeneInputs) -> list[MolecularTrait]:
     plan, traits = twasflow.load(run / "config.yaml", run).plan, []
     for name, causal in truth.groupby("trait")["gene"]:
-        results = TraitRun(plan.trait_files(name))
-        tables = {t: results.table(t) for t in ("joint.signals", "variants", "joint.genes")}
-        signals = with_strongest(joint_signals(tables), results.table("evidence.strongest"))
-        genes = with_expression(results.table("evidence.bodies"), tables)
+        expression = expression_evidence(TraitRun(plan.trait_files(name)).frames())
+        signals = with_strongest(expression.signals, expression.strongest)
+        genes = with_expression(expression.placed_genes, expression)
         evidence, _ = gene_evidence(genes, inputs, [])
         traits.append(MolecularTrait(name, signals, evidence, set(causal)))
     return traits

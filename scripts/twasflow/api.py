@@ -12,9 +12,9 @@ from twasflow.data.tissues import check_tissue
 from twasflow.errors import InputError
 from twasflow.io.config.schema import load_schema, validate
 from twasflow.io.config.spellings import Spellings
-from twasflow.methods.protocol import Findings, Fitted, LearningMethod, Priors, Tables, find_method
+from twasflow.methods.protocol import Findings, LearningMethod, Priors, Tables, find_method
 from twasflow.methods.twas import associate
-from twasflow.tables import findings_of
+from twasflow.stages.expression import findings_of, fit_loci
 from twasflow.tables.twas import corrected
 from twasflow.workflow.jobs.learn import read_priors
 
@@ -69,10 +69,7 @@ def fine_map(locus: Locus, method: str = "joint", **options: Any) -> FineMapping
     check_tissue(
         options.get("tissue") and str(options["tissue"]), [name for name, _ in locus.tissues]
     )
-    fit = fitter.fit_tested(locus, findings.tested[0], findings.background)
-    fitted = Fitted([fit] if fit else [])
-    if isinstance(fitter, LearningMethod):
-        fitted = fitter.learn(fitted.results, locus.tissues, given)
+    fitted = fit_loci(fitter, [(locus, findings.tested[0])], findings, given)
     tables = {
         name.removeprefix(f"{method}."): table.reset_index(drop=True)
         for name, table in fitter.tabulate(fitted, findings).items()

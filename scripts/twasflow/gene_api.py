@@ -14,8 +14,8 @@ from twasflow.io.signals import read_signals, signals_of_frame
 from twasflow.methods.genes.weights import shipped_weights
 from twasflow.qc import WARNING
 from twasflow.settings import SignalTrait
+from twasflow.stages.signals import prepare_published
 from twasflow.tables.candidates import find_candidates, listed
-from twasflow.workflow.published import prepare_published
 
 File = str | os.PathLike
 

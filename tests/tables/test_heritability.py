@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +9,7 @@ from twasflow.tables.heritability import heritability_table
 
 
 def table_of(count, liver, background=0.0):
-    """`count` genes, in Liver with this chance or else in Lung, and as many larger variants."""
+    """`count` genes, in Liver with this probability or else Lung, and as many larger variants."""
     names = [f"gene{at}" for at in range(count)]
     signals = pd.DataFrame({"block": np.arange(2 * count), "signal": 1, "home": True})
     is_gene = signals.index < count
@@ -16,16 +18,14 @@ def table_of(count, liver, background=0.0):
         {"gene": names, "pip": 1.0, "modality": "expression", "effect": 10}, dtype=None
     )
     pairs = [genes.assign(tissue="Liver", pip=liver), genes.assign(tissue="Lung", pip=1 - liver)]
-    tables = {
-        "joint.signals": signals.assign(eqtl=0.0, near_gene=0.0, unmeasured_gene=0.0),
-        "joint.owners": signals[:count][["block", "signal"]].assign(
-            gene=genes["gene"], probability=1.0
-        ),
-        "joint.genes": genes,
-        "joint.pairs": pd.concat(pairs, ignore_index=True),
-        "tissues": pd.DataFrame({"tissue": ["Liver", "Lung"], "modality": "expression"}),
-    }
-    return heritability_table(tables, Background(slope=background), 1000, 1e5).set_index("class")
+    joint = SimpleNamespace(
+        signals=signals.assign(eqtl=0.0, near_gene=0.0, unmeasured_gene=0.0),
+        owners=signals[:count][["block", "signal"]].assign(gene=genes["gene"], probability=1.0),
+        genes=genes,
+        pairs=pd.concat(pairs, ignore_index=True),
+        tissues=pd.DataFrame({"tissue": ["Liver", "Lung"], "modality": "expression"}),
+    )
+    return heritability_table(joint, Background(slope=background), 1000, 1e5).set_index("class")
 
 
 def test_sure_owners_give_their_shares():

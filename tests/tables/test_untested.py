@@ -6,7 +6,7 @@ import pytest
 
 from twasflow.data.catalogue import Catalogue
 from twasflow.data.gwas import LostHits
-from twasflow.tables.untested import at_signals, weighed_hits, with_neighbours
+from twasflow.tables.untested import at_signals, weighed_hits, with_untested
 
 NAMES = ["KEPT", "BY_ID", "BY_PLACE", "FILTERED", "NO_HIT", "TESTED", "FAR"]
 MODELS = pd.DataFrame({"gene": NAMES, "symbol": NAMES, "chrom": "22", "start": 1_000_000})
@@ -61,19 +61,9 @@ def test_a_hit_counts_whether_or_not_the_analysis_has_it():
 def test_each_is_named_at_its_signal_or_else_in_its_block():
     hits = at_signals(hits_of(), SIGNALS, BLOCKS)
     assert hits.query("signal == 0")[["block", "gene"]].to_numpy().tolist() == [["b", "FAR"]]
-    genes = pd.DataFrame(
-        {
-            "symbol": ["LNC", "LEFT", "LONG"],
-            "chrom": "22",
-            "start": [999_000, 900_000, 1_200_000],
-            "stop": [1_001_000, 950_000, 2_400_000],
-            "gene_type": ["lncRNA", "protein_coding", "protein_coding"],
-        }
-    )
-    table = with_neighbours(SIGNALS, hits, genes)
+    table = with_untested(SIGNALS, hits)
     assert table["untested"].tolist() == ["BY_ID,FILTERED,KEPT", "BY_PLACE"]
     assert table["untested_variants"].tolist() == ["rs8,rs2,rs1", "rs9"]
-    assert table["nearest_gene"].tolist() == ["LEFT", "LONG"]
 
 
 @pytest.mark.parametrize("n_signals", [0, 2])
@@ -81,5 +71,5 @@ def test_each_is_named_at_its_signal_or_else_in_its_block():
 def test_with_nothing_to_match(n_signals, n_weights):
     hits = at_signals(hits_of(HEAVY[:n_weights]), SIGNALS[:n_signals], BLOCKS)
     assert len(hits) == (5 if n_weights else 0)
-    genes = MODELS[:0].assign(stop=0, gene_type=None)
-    assert with_neighbours(SIGNALS[:n_signals], hits, genes)["nearest_gene"].isna().all()
+    named = with_untested(SIGNALS[:n_signals], hits)["untested"]
+    assert named.notna().tolist() == [bool(n_weights)] * n_signals

@@ -65,6 +65,7 @@ class CodingSequence:
 class GeneEvidence:
     # One row a gene, numbered from 0: gene, symbol, chrom, start, stop, tss and gene_type, on the
     # signals' build. Where there is such evidence, also joint_pip and joint_prior, pops, magma_z.
+    # `coding`, the probability that it codes for a protein, is worked out if it is not there.
     genes: pd.DataFrame
     sets: GeneSets | None = None
     coding: CodingVariants | CodingSequence | None = None

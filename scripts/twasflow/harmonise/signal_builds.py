@@ -16,8 +16,6 @@ from twasflow.data.guides import Guides
 from twasflow.data.sites import sites_of
 from twasflow.errors import InputError
 from twasflow.harmonise.chromosome_ends import LENGTHS
-from twasflow.methods.genes.rivals import coding_probability
-from twasflow.methods.genes.weights import shipped_weights
 from twasflow.qc import ENOUGH_TO_JUDGE, QcRow, warning
 
 BUILDS_FILE = Path(__file__).with_name("builds.json")
@@ -46,7 +44,10 @@ def annotation_build(genes: pd.DataFrame) -> str | None:
 def judge_build(
     path: str, leads: pd.DataFrame, build: str | None, genes: pd.DataFrame, its_build: str | None
 ) -> list[QcRow]:
-    """`build` is what the user says of the leads, and `its_build` what is known of `genes`."""
+    """`build` is what the user says of the leads, and `its_build` what is known of `genes`.
+
+    The genes' `coding` is the probability that each codes for a protein.
+    """
     if build and its_build and build != its_build:
         raise InputError(
             f"{path} is on {build}, but `genes:` is on {its_build}. Give a `genes:` on {build}."
@@ -71,7 +72,7 @@ def _gain_by_moving(leads: pd.DataFrame, genes: pd.DataFrame, from_build: str) -
     guides = Guides(sites, shifts) if from_build == "GRCh38" else _reversed(sites, shifts)
     given = sites_of(leads["chrom"], leads["pos"])
     given = given[np.unique(given // 1_000_000, return_index=True)[1]]
-    coding = genes[coding_probability(genes, shipped_weights()) > 0.5]
+    coding = genes[genes["coding"] > 0.5]
     moved = given + np.nan_to_num(guides.shifts(given))
     gain = _closeness(moved, coding) - _closeness(given, coding)
     return gain.sum() / max(np.sqrt(gain @ gain), 1)

@@ -3,32 +3,17 @@
 import numpy as np
 import pandas as pd
 
-from twasflow.data.signals import LEAD_COLUMNS, TraitSignals
+from twasflow.data.signals import TraitSignals
 from twasflow.methods.fdr import q_from_pips
-from twasflow.methods.protocol import Tables
 from twasflow.methods.tables import untested_genes
-from twasflow.tables.candidates import FoundGenes
+from twasflow.tables.candidates import FoundGenes, listed
+from twasflow.tables.exports import eqtl_effects_table
 from twasflow.tables.genes import GENE_TABLE_COLUMNS, LIKELY_PIP, is_called
+from twasflow.tables.records import ExpressionEvidence, GeneResults
 
-# The tables of the expression stage that the gene step reads.
-EXPRESSION_TABLES = (
-    "genes",
-    "signals",
-    "variants",
-    "blocks",
-    "joint.signals",
-    "joint.genes",
-    "evidence.genes",
-    "evidence.strongest",
-)
 _OF_EXPRESSION = [
-    "top_tissue",
-    "modality",
-    "tissue_pip",
-    "effect",
-    "effect_low",
-    "effect_high",
-    "effect_unit",
+    *("top_tissue", "modality", "tissue_pip"),
+    *("effect", "effect_low", "effect_high", "effect_unit"),
 ]
 _CALL_COLUMNS = [
     *("gene", "symbol", "block", "pip", "q", "top_tissue", "modality", "tissue_pip"),
@@ -42,43 +27,19 @@ _SIGNAL_COLUMNS = [
 ]
 _UNSEARCHED = ("no_variants", "no_gwas_variants", "mhc_not_fine_mapped")
 _TEXT = [
-    "block",
-    "status",
-    "twas_tissue",
-    "top_tissue",
-    "modality",
-    "effect_unit",
-    "best_eqtl",
-    "best_gwas_variant",
+    *("block", "status", "twas_tissue", "top_tissue", "modality", "effect_unit"),
+    *("best_eqtl", "best_gwas_variant"),
 ]
 
 
-def joint_signals(expression: Tables) -> TraitSignals:
-    """Their probabilities already allow for errors in the LD, so each counts as a witness."""
-    leads = expression["joint.signals"].reset_index(drop=True)
-    numbered = leads[["block", "signal"]].reset_index(names="lead")
-    variants = expression["variants"].astype({"block": "str", "signal": int}).merge(numbered)
-    return TraitSignals(
-        leads.assign(independent=True, weighed=True)[LEAD_COLUMNS],
-        variants[["lead", "variant", "pos", "pip"]],
-    )
-
-
-def with_expression(genes: pd.DataFrame, expression: Tables) -> pd.DataFrame:
-    fitted = expression["joint.genes"].set_index("gene")
-    return genes.assign(
-        **{f"joint_{c}": genes["gene"].map(fitted[c]).astype(float) for c in ("pip", "prior")}
-    )
-
-
-def verdict_tables(
-    found: FoundGenes, signals: TraitSignals, expression: Tables, fdr: float
-) -> Tables:
-    """`expression` has EXPRESSION_TABLES, or is empty for a trait of published signals.
+def verdicts(
+    found: FoundGenes, signals: TraitSignals, expression: ExpressionEvidence | None, fdr: float
+) -> GeneResults:
+    """A trait of published signals has no `expression`.
 
     Genes are indexed by the row of their best model, and those with none by negative numbers.
     """
-    modelled = expression.get("genes", pd.DataFrame(columns=["gene", "pip"]))
+    modelled = expression.genes if expression else pd.DataFrame(columns=["gene", "pip"])
     others = found.genes[found.genes["locus"].notna() & ~found.genes["gene"].isin(modelled["gene"])]
     others = others[["gene", "symbol", "chrom", "start", "stop", "block"]].set_axis(
         -1 - others.index
@@ -91,7 +52,7 @@ def verdict_tables(
     if expression:
         # Where the joint model did not look for signals, as in the MHC, nothing is known.
         genes["pip"] = genes["pip"].mask(
-            _unsearched(genes, expression["blocks"]) & genes["locus"].isna()
+            _unsearched(genes, expression.blocks) & genes["locus"].isna()
         )
     known = genes["pip"].notna()
     genes["q"] = pd.Series(q_from_pips(genes.loc[known, "pip"].to_numpy()), genes.index[known])
@@ -106,18 +67,19 @@ def verdict_tables(
     calls, leads = genes[genes["called"]], found.signals
     sets = signals.variants.groupby("lead")["variant"].agg(",".join)
     leads = leads.assign(credible_set=sets.astype("str"))
-    calls = calls.assign(tissue_called=False)
+    calls, effects = calls.assign(tissue_called=False), None
     if expression:
-        kept = ["variant_probability", "untested", "untested_variants"]
-        leads = leads.assign(**expression["signals"][kept].set_axis(leads.index))
+        leads = leads.assign(**expression.cautions)
         calls = _with_context(calls, expression, fdr)
-    made = {
-        "genes": genes,
-        "calls": calls.reindex(columns=_CALL_COLUMNS),
-        "signals": leads.reindex(columns=_SIGNAL_COLUMNS),
-        "candidates": found.candidates,
-    }
-    return made | ({} if found.gene_sets is None else {"gene_sets": found.gene_sets})
+        effects = eqtl_effects_table(expression.eqtl_effects, listed(found.candidates))
+    return GeneResults(
+        genes=genes,
+        calls=calls.reindex(columns=_CALL_COLUMNS),
+        signals=leads.reindex(columns=_SIGNAL_COLUMNS),
+        candidates=found.candidates,
+        gene_sets=found.gene_sets,
+        eqtl_effects=effects,
+    )
 
 
 def _unsearched(genes: pd.DataFrame, blocks: pd.DataFrame) -> pd.Series:
@@ -127,10 +89,9 @@ def _unsearched(genes: pd.DataFrame, blocks: pd.DataFrame) -> pd.Series:
     )
 
 
-def _with_context(calls: pd.DataFrame, expression: Tables, fdr: float) -> pd.DataFrame:
-    tissue_q = calls["gene"].map(expression["evidence.genes"].set_index("gene")["tissue_q"])
+def _with_context(calls: pd.DataFrame, expression: ExpressionEvidence, fdr: float) -> pd.DataFrame:
     return calls.assign(
-        tissue_called=is_called(calls["tissue_pip"], tissue_q, fdr),
-        untested_neighbours=calls["block"].map(untested_genes(expression["genes"])),
-        flags=calls["block"].map(expression["blocks"].set_index("block")["flags"]),
+        tissue_called=is_called(calls["tissue_pip"], calls["gene"].map(expression.tissue_q), fdr),
+        untested_neighbours=calls["block"].map(untested_genes(expression.genes)),
+        flags=calls["block"].map(expression.blocks.set_index("block")["flags"]),
     )

@@ -14,7 +14,7 @@ _PUBLISHED = [
 
 
 def per_allele(eqtls: pd.DataFrame, units: Units) -> pd.DataFrame:
-    """The frame evidence.eqtls, from joint.eqtls.
+    """The joint model's effects of eQTLs, per copy of the effect allele.
 
     Without a sample size the trait's effects are known only up to a factor, and are left as if
     one person had been studied.
@@ -31,5 +31,5 @@ def per_allele(eqtls: pd.DataFrame, units: Units) -> pd.DataFrame:
 
 
 def eqtl_effects_table(eqtls: pd.DataFrame, candidates: pd.DataFrame) -> pd.DataFrame:
-    """The rows of evidence.eqtls for the genes of candidates.tsv."""
+    """The rows of `per_allele` for the genes of candidates.tsv."""
     return eqtls.loc[eqtls["gene"].isin(candidates["gene"]), _PUBLISHED].reset_index(drop=True)

@@ -11,6 +11,7 @@ from twasflow.methods.fdr import p_value
 from twasflow.methods.omnibus import omnibus_p
 from twasflow.methods.protocol import Findings, Tables
 from twasflow.methods.tables import contexts
+from twasflow.tables.records import JointResults
 
 # The first of these that ran makes the calls.
 RANKED_METHODS = ("joint", "mfabio", "focus")
@@ -20,17 +21,8 @@ _FAVOURED_PIP = 0.1
 GENE_TABLE_COLUMNS = [
     *("gene", "symbol", "chrom", "start", "stop", "block", "status", "n_models", "p_all_tissues"),
     *("top_tissue", "modality", "z", "p", "conditional_z", "effect", "effect_low", "effect_high"),
-    *(
-        "effect_unit",
-        "r2",
-        "best_eqtl",
-        "best_gwas_variant",
-        "best_gwas_p",
-        "pp4",
-        "pip",
-        "q",
-        "called",
-    ),
+    *("effect_unit", "r2", "best_eqtl", "best_gwas_variant", "best_gwas_p", "pp4"),
+    *("pip", "q", "called"),
     *("tissue_pip", "focus_pip", "mfabio_pip", "joint_pip", "twas_tissue", "evidence", "locus"),
 ]
 
@@ -55,7 +47,9 @@ def is_called(pip: pd.Series, q: pd.Series, fdr: float) -> pd.Series:
     return (q <= fdr) & (pip >= LIKELY_PIP)
 
 
-def gene_tables(findings: Findings, tables: Tables, units: Units) -> Tables:
+def gene_tables(
+    findings: Findings, tables: Tables, joint: JointResults | None, units: Units
+) -> Tables:
     """`genes`, which the gene step completes, and the report's `evidence.models` and `.genes`.
 
     A gene's row is that of its best model, with the gene's own PIPs.
@@ -73,7 +67,7 @@ def gene_tables(findings: Findings, tables: Tables, units: Units) -> Tables:
         n_models=genes["gene"].map(models.groupby("gene")["z"].count()),
         top_tissue=genes["tissue"],
         twas_tissue=genes["context"],
-        **(_of_joint(tables, genes, units) if "joint" in methods else {}),
+        **(_of_joint(joint, genes, units) if joint else {}),
         r2=known["r2"],
         best_eqtl=known["best_eqtl_row"].map(findings.catalogue.variants["id"]),
     )
@@ -155,9 +149,9 @@ def _joint_tests(findings: Findings, genes: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame({"p_all_tissues": p, "conditional_z": conditional})
 
 
-def _of_joint(tables: Tables, genes: pd.DataFrame, units: Units) -> dict[str, pd.Series]:
+def _of_joint(joint: JointResults, genes: pd.DataFrame, units: Units) -> dict[str, pd.Series]:
     """The tissue is seldom sure, so an effect is over those that point the best model's way."""
-    models = tables["joint.slopes"].join(tables["joint.pairs"][["gene", "modality", "pip"]])
+    models = joint.slopes.join(joint.pairs[["gene", "modality", "pip"]])
     best = (
         models[models.index.isin(genes.index)]
         .set_index("gene")
@@ -179,7 +173,7 @@ def _of_joint(tables: Tables, genes: pd.DataFrame, units: Units) -> dict[str, pd
         "effect_low": effect - reach,
         "effect_high": effect + reach,
         "effect_unit": pd.Series(units.name, effect.dropna().index, dtype="str"),
-        "pp4": genes["gene"].map(tables["coloc"].groupby("gene")["pp4"].max()),
+        "pp4": genes["gene"].map(joint.coloc.groupby("gene")["pp4"].max()),
     }
 
 

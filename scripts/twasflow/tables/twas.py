@@ -6,6 +6,7 @@ import pandas as pd
 from twasflow.data.background import Background
 from twasflow.data.gwas import HIT_Z
 from twasflow.methods.fdr import benjamini_hochberg, minus_log10_p, p_value
+from twasflow.methods.protocol import Findings
 from twasflow.methods.tables import MODEL_COLUMNS, joined
 from twasflow.methods.twas import TwasBlock
 
@@ -48,11 +49,12 @@ def corrected(p: np.ndarray) -> dict[str, np.ndarray]:
     return {"q": benjamini_hochberg(p), "bonferroni": bonferroni}
 
 
-def imputed_table(
-    variants: pd.DataFrame, imputed: np.ndarray, outliers: np.ndarray, z: np.ndarray
-) -> pd.DataFrame:
+def imputed_table(findings: Findings, z: np.ndarray) -> pd.DataFrame:
     """The variants whose own z-score was not used. `z` still holds the outliers'."""
+    outliers, imputed = (joined(findings.tested, name, int) for name in ("outliers", "imputed"))
     rows = np.union1d(imputed, outliers)
-    table = variants.iloc[rows][["id", "chrom", "pos", "effect_allele", "other_allele"]]
+    table = findings.catalogue.variants.iloc[rows][
+        ["id", "chrom", "pos", "effect_allele", "other_allele"]
+    ]
     reason = np.where(np.isin(rows, outliers), "contradicts_ld", "not_in_gwas")
     return table.rename(columns={"id": "variant"}).assign(z=z[rows], reason=reason)

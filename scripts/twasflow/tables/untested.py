@@ -1,11 +1,10 @@
-"""Genes that could not be tested but weigh a GWAS hit, and the genes nearest to each signal."""
+"""Genes that could not be tested but weigh a GWAS hit, and the hits that were lost."""
 
 import numpy as np
 import pandas as pd
 
 from twasflow.data.catalogue import Catalogue
 from twasflow.data.chromosomes import CHROMOSOMES
-from twasflow.data.genes import PROTEIN_CODING
 from twasflow.data.gwas import HIT_Z, LostHits
 
 # A hit belongs to every signal this near, or else to the nearest within the second distance.
@@ -44,6 +43,14 @@ def weighed_hits(
     hits = hits.sort_values("z", key=abs, ascending=False, kind="stable")
     columns = ["gene", "symbol", "variant", "chrom", "pos", "z", "in_genotypes"]
     return hits[columns].drop_duplicates(["gene", "variant"]).reset_index(drop=True)
+
+
+def lost_table(lost: LostHits | None) -> pd.DataFrame:
+    """Those whose place is known."""
+    columns = ["variant", "chrom", "pos", "z", "reason", "leads", "kept_z"]
+    table = pd.DataFrame({name: getattr(lost, name, []) for name in columns}).query("chrom > 0")
+    table["chrom"] = [CHROMOSOMES[number - 1] for number in table["chrom"]]
+    return table.astype({"variant": "str", "chrom": "str", "reason": "str"})
 
 
 def _with_lost(hits: pd.DataFrame, lost: LostHits) -> pd.DataFrame:
@@ -92,24 +99,14 @@ def at_signals(hits: pd.DataFrame, signals: pd.DataFrame, blocks: pd.DataFrame) 
     return found.drop(columns="hit").drop_duplicates(["block", "signal", "gene"])
 
 
-def with_neighbours(signals: pd.DataFrame, hits: pd.DataFrame, genes: pd.DataFrame) -> pd.DataFrame:
-    """signals.tsv with its nearest gene, and with what `at_signals` gave."""
-    # Where types are known, a reader means the nearest gene that codes for a protein.
-    if (coding := genes["gene_type"].isin([PROTEIN_CODING])).any():
-        genes = genes[coding | genes["gene_type"].isna()]
-    nearest = pd.Series(None, signals.index, dtype=object)
-    for chrom, own in genes.groupby("chrom"):
-        starts, stops = own["start"].to_numpy(float), own["stop"].to_numpy(float)
-        here = signals["chrom"] == chrom
-        closest = [np.maximum(starts - at, at - stops).argmin() for at in signals.loc[here, "pos"]]
-        nearest[here] = own["symbol"].to_numpy()[closest]
+def with_untested(signals: pd.DataFrame, hits: pd.DataFrame) -> pd.DataFrame:
+    """The signals, with the genes and variants that `at_signals` gave each."""
     by_signal = hits.groupby(["block", "signal"])
     names, variants = (
         by_signal[column].agg(",".join).to_dict() for column in ("symbol", "variant")
     )
     keys = list(zip(signals["block"], signals["signal"], strict=True))
     return signals.assign(
-        nearest_gene=nearest,
         untested=[names.get(key) for key in keys],
         untested_variants=[variants.get(key) for key in keys],
     )

@@ -14,10 +14,10 @@ from twasflow.io.signals import signals_of_frame
 from twasflow.methods.genes import sets as set_module
 from twasflow.methods.genes.rivals import coding_probability
 from twasflow.methods.genes.sets import SetLearner
+from twasflow.methods.genes.strongest import strongest_variants, with_strongest
 from twasflow.methods.genes.weights import WEIGHTS_FILE, shipped_weights
-from twasflow.tables.calls import verdict_tables
+from twasflow.tables.calls import verdicts
 from twasflow.tables.candidates import find_candidates
-from twasflow.tables.strongest import strongest_variants, with_strongest
 
 GENOME = made_up_genes(np.random.default_rng(0))
 # Two genes side by side, and then one every 100 kb.
@@ -124,14 +124,14 @@ def test_leads_that_chance_would_give_make_no_call():
     # The smallest p-values of a million null tests.
     signals, _ = signals_of_frame(leads.assign(p=rng.exponential(1e-6, 30).cumsum()))
     found = find_candidates(signals, GeneEvidence(GENOME), shipped_weights())
-    assert verdict_tables(found, signals, {}, 0.05)["calls"].empty
+    assert verdicts(found, signals, None, 0.05).calls.empty
 
 
 def test_sure_calls_do_not_carry_an_unlikely_gene():
     signals, _ = signals_of_frame(leads_of(GENOME[::40], np.random.default_rng(5)))
     found = find_candidates(signals, GeneEvidence(GENOME), shipped_weights())
     genes = found.genes[found.genes["locus"].notna()][:41].assign(pip=[*[1.0] * 40, 0.05])
-    tables = verdict_tables(replace(found, genes=genes), signals, {}, 0.05)
+    tables = verdicts(replace(found, genes=genes), signals, None, 0.05).tables
     assert (tables["genes"]["q"] <= 0.05).sum() == 41
     assert len(tables["calls"]) == 40
 

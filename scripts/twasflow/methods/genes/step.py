@@ -36,12 +36,14 @@ class GeneStep:
     def __init__(self, signals: TraitSignals, evidence: GeneEvidence, weights: GeneWeights) -> None:
         self.signals, self.evidence, self.weights = signals, evidence, weights
         listed, self.n_listed = evidence.genes, len(evidence.genes)
-        coding = coding_probability(listed, weights)
+        known = "coding" in listed
+        coding = listed["coding"].to_numpy() if known else coding_probability(listed, weights)
         shares = listed_shares(listed, coding, weights)
         unlisted = stand_ins(signals.leads, shares, REACH, weights)
-        known = listed.astype(dict.fromkeys(("start", "stop", "tss"), float))
+        placed = listed.astype(dict.fromkeys(("start", "stop", "tss"), float))
         self.genes = pd.concat(
-            [known.assign(count=1.0, coding=coding), unlisted.assign(coding=1.0)], ignore_index=True
+            [placed.assign(count=1.0, coding=coding), unlisted.assign(coding=1.0)],
+            ignore_index=True,
         )
         self._real = (signals.leads["probability"] * signals.leads["weighed"]).to_numpy(float)
         self.loci = lay_out_loci(signals.leads, self.genes)

@@ -5,8 +5,8 @@ from twasflow.harmonise.gene_evidence import gene_evidence
 from twasflow.io.gene_inputs import read_gene_inputs
 from twasflow.io.gene_scores import read_gene_scores
 from twasflow.settings import Settings
+from twasflow.stages.signals import read_published
 from twasflow.workflow.check.report import CheckReport
-from twasflow.workflow.published import read_published
 
 
 def check_gene_step(settings: Settings, report: CheckReport) -> None:

@@ -5,13 +5,12 @@ from typing import Any
 
 from twasflow.io.gene_inputs import load_gene_inputs
 from twasflow.io.store import write_json
-from twasflow.methods.genes.weights import shipped_weights
 from twasflow.settings import SignalTrait
-from twasflow.tables.calls import verdict_tables
-from twasflow.tables.candidates import find_candidates
+from twasflow.stages.genes import gene_results
+from twasflow.stages.signals import read_published
+from twasflow.tables.qc import qc_table
 from twasflow.tables.summary import SUMMARY_COUNTS
-from twasflow.workflow.gene_results import publish, qc_table
-from twasflow.workflow.published import read_published
+from twasflow.workflow.gene_results import publish
 from twasflow.workflow.record import remove_earlier_files, run_record
 
 
@@ -28,14 +27,14 @@ def run(
     summary: str,
     record: str,
 ) -> None:
+    # Before anything can fail, or the last run's calls would pass for this one's.
+    remove_earlier_files(Path(record), spared)
     inputs = load_gene_inputs(gene_inputs)
     signals, evidence, qc = read_published(
         trait, inputs, settings["chromosomes"], settings["fine_map_mhc"]
     )
-    found = find_candidates(signals, evidence, shipped_weights())
-    made = verdict_tables(found, signals, {}, settings["fdr"])
+    made = gene_results(signals, evidence, settings["fdr"]).tables
     made |= {"qc": qc_table(qc), "evidence.bodies": inputs.genes}
-    remove_earlier_files(Path(record), spared)
     # First, so that it claims whatever a killed job leaves.
     write_json(record, run_record(settings, sources, [], results))
     counts = {"trait": trait.name} | dict.fromkeys(SUMMARY_COUNTS)

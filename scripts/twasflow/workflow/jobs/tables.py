@@ -17,10 +17,8 @@ from twasflow.io.store import atomic, read_array, read_json, read_qc, read_recor
 from twasflow.methods.meta_analysis import Pooling
 from twasflow.methods.protocol import Fitted, LearningMethod, find_method
 from twasflow.methods.twas import TwasBlock
-from twasflow.tables import filter_tables, findings_of, method_tables
-from twasflow.tables.evidence import Context, evidence_tables
+from twasflow.stages.expression import TraitContext, expression_tables, findings_of
 from twasflow.tables.genes import Units
-from twasflow.tables.studies import study_table
 from twasflow.tables.summary import summary_row
 from twasflow.workflow.loci import gather, read_catalogue
 from twasflow.workflow.record import remove_earlier_files, run_record
@@ -79,14 +77,18 @@ def run(
             fitted[name] = Fitted(gather([packs], method.posterior_record, catalogue), priors)
         else:
             fitted[name] = Fitted(gather(packs, method.fit_record, catalogue))
-    made = method_tables(findings, fitted, settings["fine_map_mhc"])
-    made |= filter_tables(trait, findings, all_z, [row for path in qc for row in read_qc(path)])
     is_cohort = "phenotype" in settings["trait"]["source"]
-    facts = _of_cohort(variants, *study) if is_cohort else _of_gwas(*study)
-    made |= evidence_tables(findings, made, Context(pd.read_parquet(heavy), all_z, *facts))
-    if pooling and "joint" in fitted:
-        pooled = read_array(estimates), read_record(pooling, Pooling)
-        made["studies"] = study_table(made["joint.signals"], catalogue.variants, *pooled)
+    lost_hits, units = _of_cohort(variants, *study) if is_cohort else _of_gwas(*study)
+    context = TraitContext(
+        trait=trait,
+        z=all_z,
+        qc=[row for path in qc for row in read_qc(path)],
+        heavy=pd.read_parquet(heavy),
+        lost_hits=lost_hits,
+        units=units,
+        studies=(read_array(estimates), read_record(pooling, Pooling)) if pooling else None,
+    )
+    made = expression_tables(findings, fitted, context, settings["fine_map_mhc"])
     counts = summary_row(made, list(fitted), settings["focus"]["gwas_p"], findings.fdr)
 
     folder = Path(record).parent

@@ -1,4 +1,4 @@
-"""A trait of published signals, made ready for the gene step: for a run, `check` and Python."""
+"""The signals stage of a trait with a published table. Others get theirs from the joint model."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,6 +11,8 @@ from twasflow.harmonise.signal_builds import judge_build
 from twasflow.io.gene_scores import read_gene_scores
 from twasflow.io.signals import read_signals
 from twasflow.methods.genes.loci import in_mhc
+from twasflow.methods.genes.rivals import coding_probability
+from twasflow.methods.genes.weights import shipped_weights
 from twasflow.qc import QcRow, warning
 from twasflow.settings import SignalTrait
 
@@ -34,6 +36,7 @@ def prepare_published(
             f"{inputs.genes_path}: it has no positions, which signals need. Give a GTF, or a table "
             "with chrom, start and stop."
         )
+    genes = genes.assign(coding=coding_probability(genes, shipped_weights()))
     doubts = judge_build(path, leads, trait.build, genes, inputs.build)
     evidence, qc = gene_evidence(genes, inputs, read_gene_scores(trait.gene_scores))
     if missing := sorted(set(leads["chrom"]) - set(genes["chrom"])):

@@ -20,7 +20,7 @@ _WELL_PLACED = 0.25
 
 
 def strongest_variants(findings: Findings, leads: pd.DataFrame, lost: pd.DataFrame) -> pd.DataFrame:
-    """The frame evidence.strongest: variant, pos and |z| of the strongest near each `lead`."""
+    """Gives variant, pos and |z| of the strongest near each `lead`."""
     variants, lost = findings.catalogue.variants, lost[lost["reason"] == _ABSENT]
     positions, size = variants["pos"].to_numpy(), np.nan_to_num(np.abs(findings.z))
     rows_on, leads = variants.groupby("chrom").indices, leads.reset_index(drop=True)
