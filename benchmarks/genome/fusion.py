@@ -24,6 +24,20 @@ class FusionCost:
     results: pd.DataFrame
 
 
+def run_fusion(fusion: Path, gwas: Path, pos: Path, reference: str, chrom: str, out: Path) -> float:
+    """CPU seconds for one panel on one chromosome."""
+    options = {
+        "sumstats": gwas,
+        "weights": pos,
+        "weights_dir": pos.parent,
+        "ref_ld_chr": reference,
+        "chr": chrom,
+        "out": out,
+    }
+    command = ["Rscript", "FUSION.assoc_test.R", *(f"--{k}={v}" for k, v in options.items())]
+    return timed(command, fusion, out.with_suffix(".log")).cpu
+
+
 def time_fusion(fusion: Path, genome: Genome, study: Path, trait: str) -> FusionCost:
     folder, chrom = study / "fusion", genome.chromosomes[0]
     gwas = pd.read_csv(study / f"{trait}.tsv.gz", sep="\t", engine="pyarrow")
@@ -33,16 +47,8 @@ def time_fusion(fusion: Path, genome: Genome, study: Path, trait: str) -> Fusion
 
     def run(name: str, models: pd.DataFrame) -> float:
         write_table(folder / f"{name}.pos", models[["WGT", "ID", "CHR", "P0", "P1"]])
-        options = {
-            "sumstats": folder / "gwas.txt",
-            "weights": folder / f"{name}.pos",
-            "weights_dir": folder,
-            "ref_ld_chr": f"{study}/reference.",
-            "chr": chrom,
-            "out": folder / f"{name}.out",
-        }
-        command = ["Rscript", "FUSION.assoc_test.R", *(f"--{k}={v}" for k, v in options.items())]
-        return timed(command, fusion, folder / f"{name}.log").cpu
+        pos, out = folder / f"{name}.pos", folder / f"{name}.out"
+        return run_fusion(fusion, folder / "gwas.txt", pos, f"{study}/reference.", chrom, out)
 
     seconds, starts, results = [], [], []
     for tissue in genome.models["tissue"].unique()[:TISSUES]:

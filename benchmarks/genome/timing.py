@@ -13,7 +13,7 @@ import pandas as pd
 
 from benchmarks.simulation.files import write_config
 
-ROOT = Path(__file__).resolve().parents[2]
+TWASFLOW = Path(sys.executable).with_name("twasflow")
 PROBE = Path(__file__).with_name("probe")
 
 
@@ -57,12 +57,18 @@ def timed(command: Sequence[str | Path], folder: Path, log: Path, **variables: s
     return Cost(cpu, time.perf_counter() - started)
 
 
-def run_workflow(folder: Path, name: str, config: dict[str, Any], cores: int, *args: str) -> Run:
+def run_workflow(
+    folder: Path,
+    name: str,
+    config: dict[str, Any],
+    cores: int,
+    *args: str,
+    twasflow: Path = TWASFLOW,
+) -> Run:
     path, notes = folder / f"{name}.yaml", folder / f"{name}.jobs.txt"
     write_config(path, config)
     notes.write_text("step cpu peak_mb\n")
-    command = [sys.executable, "-m", "snakemake", "--snakefile", str(ROOT / "Snakefile")]
-    command += ["--configfile", str(path), "--cores", str(cores), *args]
+    command = [str(twasflow), "run", "--configfile", str(path), "--cores", str(cores), *args]
     search_path = os.pathsep.join(filter(None, [str(PROBE), os.environ.get("PYTHONPATH")]))
     variables = {"PYTHONPATH": search_path, "TWASFLOW_BENCHMARK_NOTES": str(notes)}
     cost = timed(command, folder, folder / f"{name}.log", **variables)
