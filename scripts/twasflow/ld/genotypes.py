@@ -4,7 +4,7 @@ import os
 import tempfile
 import weakref
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import IO
 
@@ -19,6 +19,18 @@ from twasflow.ld.source import NEARBY_PEOPLE, Nearby
 _RUN, _RUNS_HELD = 128, 256
 _GENOTYPES_PER_READ = 20_000_000
 MOST_BYTES_HELD = 200_000_000
+
+
+def read_means(variants: str | Path) -> np.ndarray:
+    """Each variant's mean count. A report asks at every locus, so the last few are held."""
+    return _read_means(os.path.abspath(variants), os.stat(variants).st_ctime_ns)
+
+
+@lru_cache(4)
+def _read_means(path: str, changed_at: int) -> np.ndarray:
+    import pyarrow.parquet as pq
+
+    return 2 * pq.ParquetFile(path).read(["frequency"], use_threads=False)[0].to_numpy()
 
 
 def groups_of(count: int, n_people: int) -> Iterator[slice]:
@@ -101,17 +113,11 @@ class GenotypeLd:
 
     def __init__(self, genotypes: Genotypes, means: np.ndarray | Callable[[], np.ndarray]) -> None:
         self._genotypes, self._given_means, self.n_people = genotypes, means, genotypes.n_people
-        self._run = lru_cache(_RUNS_HELD)(self._read_run)
         self._last = np.empty(0, int), np.empty((0, self.n_people), np.float32)
 
     @staticmethod
     def open(manifest: str | Path, variants: str | Path) -> "GenotypeLd":
-        def means() -> np.ndarray:
-            import pyarrow.parquet as pq
-
-            return 2 * pq.ParquetFile(variants).read(["frequency"], use_threads=False)[0].to_numpy()
-
-        return GenotypeLd(Genotypes(manifest), means)
+        return GenotypeLd(Genotypes(manifest), partial(read_means, variants))
 
     @cached_property
     def _means(self) -> np.ndarray:
@@ -161,6 +167,11 @@ class GenotypeLd:
         runs = np.split(rows, np.flatnonzero(np.diff(rows // _RUN)) + 1)
         sample = np.vstack([self._run(own[0] // _RUN)[own % _RUN] for own in runs])
         return sample.T, sample.shape[1]
+
+    @cached_property
+    def _run(self) -> Callable[[int], np.ndarray]:
+        """Made on demand: it refers back to this object, which is then slow to be freed."""
+        return lru_cache(_RUNS_HELD)(self._read_run)
 
     def _read_run(self, number: int) -> np.ndarray:
         return self._sample(np.arange(number * _RUN, min((number + 1) * _RUN, len(self._means))))

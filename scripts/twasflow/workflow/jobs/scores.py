@@ -1,19 +1,18 @@
 """Score one share of a cohort's variants against a trait's null model."""
 
 import numpy as np
-import pyarrow.parquet as pq
 
 from twasflow.cohort.probit import NullModel, Scorer
 from twasflow.io.genotypes import Genotypes
 from twasflow.io.store import read_records, write_records
-from twasflow.ld.genotypes import groups_of, stream
+from twasflow.ld.genotypes import groups_of, read_means, stream
 
 
 def run(*, manifest: str, variants: str, null: str, pack: int, n_packs: int, scores: str) -> None:
     genotypes = Genotypes(manifest)
     (model,) = read_records(null, NullModel)
     scorer = Scorer(model)
-    all_means = 2 * pq.ParquetFile(variants).read(["frequency"])[0].to_numpy()
+    all_means = read_means(variants)
     # The groups are cut before they are dealt out, so that packing cannot change a rounding.
     groups = list(groups_of(len(all_means), genotypes.n_people))
     own = groups[len(groups) * pack // n_packs : len(groups) * (pack + 1) // n_packs]
