@@ -13,6 +13,7 @@ import numba
 import numpy as np
 from llvmlite.binding import get_host_cpu_name
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 _UNUSABLE = (OSError, EOFError, pickle.UnpicklingError)
 
@@ -21,8 +22,10 @@ class _OptionalCache(FunctionCache):
     """numba has no public way to go on when its cache is full or damaged."""
 
     def load_overload(self, signature: Any, context: Any) -> Any:
+        # numba's own would first load its whole compiler. Finished code needs only the runtime.
+        rtsys.initialize(context)
         with suppress(*_UNUSABLE):
-            return super().load_overload(signature, context)
+            return self._load_overload(signature, context)
         return None
 
     def save_overload(self, signature: Any, code: Any) -> None:
