@@ -27,7 +27,7 @@ from twasflow.io.weights.read import read_panel
 from twasflow.ld.stored import StoredLd
 from twasflow.methods.protocol import find_method
 from twasflow.methods.twas import associate
-from twasflow.qtl.panel import QtlPanel
+from twasflow.qtl.panel import QtlPanel, joined_models
 from twasflow.qtl.studies import Target, align_eqtls, align_expression
 from twasflow.stages.expression import TraitContext, expression_tables, findings_of, fit_loci
 from twasflow.tables.genes import Units
@@ -64,7 +64,8 @@ class InMemory:
             if eqtls or sources[0].kind != "weights":
                 donors = self._donors(sources[0]) if sources[0].donors else None
                 read = donors and donor_reader(donors[0])
-                panel = QtlPanel(aligned, annotation, open_reference(manifest, listed), read)
+                models = joined_models(aligned, annotation)
+                panel = QtlPanel(aligned, models, open_reference(manifest, listed), read)
                 fits += panel.fit(panel.learn_prior())
         self.design = design = lay_out(
             self.variants,

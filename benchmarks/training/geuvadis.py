@@ -8,13 +8,12 @@ import pandas as pd
 import pyarrow.parquet as pq
 
 from twasflow.data.qtl import FittedTrait
-from twasflow.harmonise.genes import join_models
 from twasflow.harmonise.known_variants import KNOWN_COLUMNS, KnownVariants
 from twasflow.io.genotypes import Genotypes
 from twasflow.io.genotypes.index import index_genotypes
 from twasflow.methods.eqtls.prior import EqtlPrior
 from twasflow.qtl.packs import MolecularTrait, traits_of_pack
-from twasflow.qtl.panel import QtlPanel
+from twasflow.qtl.panel import QtlPanel, joined_models
 from twasflow.qtl.studies import Target, align_expression
 from twasflow.qtl.training import DonorGenotypes, MeasuredTrait, open_trait, train
 from twasflow.settings import PanelFile
@@ -57,12 +56,12 @@ class Geuvadis:
         self._panel = panel = align_expression(source, self.people, variants, target)
         assert panel.donors
         self.basis = panel.donors.basis
-        self.models = join_models([panel.models.to_pandas()], [panel.guides], None).models
+        self.models = joined_models([panel], None)
         self.traits = list(traits_of_pack(self.models, 0, 1))
         self.donors = DonorGenotypes([panel.donors], donor_reader(str(manifest)))
         self._reference = open_reference(str(manifest), str(listed))
         read = donor_reader(str(manifest))
-        self.prior = QtlPanel([panel], None, self._reference, read).learn_prior()
+        self.prior = QtlPanel([panel], self.models, self._reference, read).learn_prior()
 
     def levels(self, trait: MolecularTrait) -> np.ndarray:
         first, stop = self.models.loc[trait.models[0], ["first", "stop_at"]]

@@ -1,6 +1,6 @@
 """Fine-map the molecular traits of a panel, whichever of its three kinds it is."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -18,20 +18,22 @@ from twasflow.qtl.summary import Reference, fit_marginals, fit_weights, open_mar
 _SAMPLED_TRAITS, _SAMPLED_MODELS, _SAMPLED_VARIANTS = 300, 3000, 250_000
 
 
+def joined_models(files: Sequence[AlignedPanel], annotation: pd.DataFrame | None) -> pd.DataFrame:
+    tables = [file.models.to_pandas() for file in files]
+    return join_models(tables, [file.guides for file in files], annotation).models
+
+
 class QtlPanel:
-    """A panel's files on one set of genotypes. `read_donors` is for a panel of expression."""
+    """A panel's files and `joined_models`. `read_donors` is for a panel of expression."""
 
     def __init__(
         self,
-        files: Iterable[AlignedPanel],
-        annotation: pd.DataFrame | None,
+        files: Sequence[AlignedPanel],
+        models: pd.DataFrame,
         reference: Reference,
         read_donors: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None,
     ) -> None:
-        self._parts, self._reference = list(files), reference
-        tables = [part.models.to_pandas() for part in self._parts]
-        guides = [part.guides for part in self._parts]
-        self._models = models = join_models(tables, guides, annotation).models
+        self._parts, self._models, self._reference = files, models, reference
         self._file, self._place = models["file"].to_numpy(), models["file_row"].to_numpy()
         self._spans = models[["first", "stop_at"]].to_numpy()
         self._n, self._r2 = (models[name].to_numpy(float, na_value=np.nan) for name in ("n", "r2"))

@@ -67,8 +67,8 @@ def fine_map_gene(
     log_bayes, probabilities = np.zeros((2, count, shape[1]))
     moments = np.zeros((count, 3, shape[0] + 1, shape[1]), np.float32)
     counts = np.zeros((count, len(means), len(prior.activities)))
-    # Where variants are few, their matrix is smaller than the factor twice over.
-    ld = factor.T @ factor if shape[1] < 2 * len(factor) else None
+    # Few variants' matrix is smaller than the factor twice over. Only many tissues repay making it.
+    ld = factor.T @ factor if shape[1] < 2 * min(len(factor), 50 * shape[0]) else None
     for _ in range(CONSTANTS.most_sweeps):
         moved = False
         for effect in range(used):

@@ -46,28 +46,33 @@ def weigh_effect(
                     )
     top = shift[0].copy()
     for g in range(1, n_sizes):
-        top = np.maximum(top, shift[g])
-    total = np.zeros(n_variants)
+        for j in range(n_variants):
+            top[j] = max(top[j], shift[g, j])
+    total, below_top = np.zeros(n_variants), np.empty(n_variants, np.float32)
     for g in range(n_sizes):
+        for j in range(n_variants):
+            below_top[j] = decay(top[j] - shift[g, j])
         for w in range(n_activities):
+            weight = weights[g] * activity_weights[w]
             for j in range(n_variants):
-                mass[g, w, j] *= weights[g] * activity_weights[w] * decay(top[j] - shift[g, j])
+                mass[g, w, j] *= weight * below_top[j]
                 total[j] += mass[g, w, j]
 
     moments = np.zeros((3, n_tissues + 1, n_variants), np.float32)
     kinds = np.empty((n_sizes, n_activities, n_variants), np.float32)
-    acts = np.empty(n_variants, np.float32)
+    acts, per_total = np.empty(n_variants, np.float32), 1 / total
     for g in range(n_sizes):
         shares = kinds[g]
         for w in range(n_activities):
             for j in range(n_variants):
-                shares[w, j] = mass[g, w, j] / total[j]
+                shares[w, j] = mass[g, w, j] * per_total[j]
         for t in range(n_tissues + 1):
             acts[:] = 0
             for w in range(n_activities):
                 active, idle = np.float32(activities[w]), np.float32(1 - activities[w])
                 if t == n_tissues:
-                    acts += active * shares[w]
+                    for j in range(n_variants):
+                        acts[j] += active * shares[w, j]
                     continue
                 for j in range(n_variants):
                     lit = active * on[g, t, j]

@@ -86,7 +86,8 @@ class EqtlPrior(EqtlSettings):
 
     def of_tissues(self, tissues: np.ndarray) -> "EqtlPrior":
         """For a gene that is measured in these of the panel's tissues."""
-        if not (rows := self.noise_correlation):
+        rows = self.noise_correlation
+        if not rows or list(tissues) == list(range(len(rows))):
             return self
         return replace(self, noise_correlation=[[rows[s][t] for t in tissues] for s in tissues])
 
