@@ -13,7 +13,7 @@ from twasflow.data.chromosomes import normalise_chromosome
 from twasflow.errors import InputError
 from twasflow.io import batches
 from twasflow.io.numbers import parse_numbers
-from twasflow.io.text import Header, find_column, find_header, open_bytes, read_table
+from twasflow.io.text import Header, find_column, find_header, open_bytes, read_rows
 
 ROWS = [["gene", "tissue", "weight"], ["NA", "=1+1", "007"], ["<b>", "Liver", "-0.5"]]
 CLEAN = "".join("\t".join(row) + "\n" for row in ROWS)
@@ -37,6 +37,14 @@ SAVED = {
     "no last line end": CLEAN.strip(),
     "joined files": CLEAN.replace("<b>", "gene\ttissue\tweight\n<b>"),
 }
+
+
+def read_table(path, known=()):
+    """Every column, by line number."""
+    table = batches.TextTable(path, {name: [name] for name in known})
+    table.columns = {name: name for name in table.header.names}
+    cells = table.read().to_pandas()
+    return cells.set_axis([line for line, _ in read_rows(path, table.header)])
 
 
 def write(tmp_path, content):

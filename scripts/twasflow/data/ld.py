@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg
 
 # Directions with less variance than this are rounding error.
 SMALLEST_EIGENVALUE = 1e-8
@@ -64,6 +63,9 @@ def from_sample(factor: np.ndarray) -> Ld:
 
 
 def from_covariance(covariance: np.ndarray, precision: type = np.float64) -> Ld:
+    # Only here, as most jobs that hold a locus decompose nothing.
+    from scipy import linalg
+
     spread = np.sqrt(np.maximum(np.diag(covariance), np.finfo(float).tiny))
     correlation = (covariance / np.outer(spread, spread)).astype(precision, copy=False)
     eigenvalues, vectors = linalg.eigh(correlation.T, driver="evd", overwrite_a=True)

@@ -25,8 +25,10 @@ def site_keys(chrom: np.ndarray, pos: np.ndarray) -> np.ndarray:
 
 def sites_of(chrom: "pd.Series", pos: "pd.Series") -> np.ndarray:
     """From a table's columns, with chromosomes by name. NaN where either is unknown."""
-    first = chrom.map(FIRST_SITES).to_numpy(float, na_value=np.nan)
-    return first + pos.to_numpy(float, na_value=np.nan)
+    codes, names = chrom.factorize(use_na_sentinel=False)
+    return np.array([FIRST_SITES.get(name, np.nan) for name in names])[codes] + pos.to_numpy(
+        float, na_value=np.nan
+    )
 
 
 def chromosome_of(sites: Sites) -> Sites:

@@ -17,6 +17,7 @@ from twasflow.data.gene_evidence import (
     NamedSets,
 )
 from twasflow.data.genes import unversioned
+from twasflow.data.text_columns import among
 from twasflow.errors import InputError
 from twasflow.harmonise.gene_names import same_place
 from twasflow.qc import ENOUGH_TO_JUDGE, QcRow
@@ -84,7 +85,7 @@ def with_modelled_genes(genes: pd.DataFrame, models: pd.DataFrame, length: float
         // 2
     )
     genes = genes.assign(start=genes["start"] + padding, stop=genes["stop"] - padding)
-    others = first[~first.index.isin(genes["gene"])].dropna(subset=["chrom", "anchor"])
+    others = first[~among(first.index, genes["gene"])].dropna(subset=["chrom", "anchor"])
     middle = models.groupby("gene")["anchor"].median().reindex(others.index).astype(float)
     others = others[["symbol", "chrom"]].assign(
         start=middle - length // 2, stop=middle + length // 2, placed_by="weights"
@@ -141,7 +142,7 @@ def _align_scores(path: str, scores: pd.DataFrame, names: GeneNames) -> tuple[pd
         # MAGMA's own gene locations have Entrez ids.
         placed = scores.assign(chrom=scores["chrom"].map(normalise_chromosome))
         by_place = same_place(placed, names.genes)
-        on = placed["chrom"].isin(names.genes["chrom"]).sum()
+        on = among(placed["chrom"], names.genes["chrom"]).sum()
         if len(by_place[0]) > min(on, len(names.genes)) / 2:
             places, rows = by_place
     found = len(set(places))

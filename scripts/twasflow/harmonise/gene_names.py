@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from twasflow.data.genes import is_ensembl, unversioned
+from twasflow.data.text_columns import among, mapped
 from twasflow.errors import InputError
 from twasflow.qc import QcRow, warning
 
@@ -124,11 +125,12 @@ def with_panel_ids(annotation: pd.DataFrame, models: pd.DataFrame) -> pd.DataFra
     They are found by Entrez id, by symbol, or else by position. Otherwise each would count twice.
     """
     kind = annotation["gene_id"].map(_kind).mode()[0]
-    genes = models.assign(gene=models["gene"].map(unversioned)).drop_duplicates("gene")
+    genes = models.assign(gene=mapped(models["gene"], unversioned)).drop_duplicates("gene")
     genes = genes[
-        ~genes["gene"].map(_kind).isin([kind, "symbols"]) & genes["chrom"].isin(annotation["chrom"])
+        ~genes["gene"].map(_kind).isin([kind, "symbols"])
+        & among(genes["chrom"], annotation["chrom"])
     ]
-    genes = genes[~genes["gene"].isin(annotation["gene_id"])].reset_index(drop=True)
+    genes = genes[~among(genes["gene"], annotation["gene_id"])].reset_index(drop=True)
     if genes.empty:
         return annotation
     known = annotation.assign(
@@ -142,8 +144,8 @@ def with_panel_ids(annotation: pd.DataFrame, models: pd.DataFrame) -> pd.DataFra
         asked.dropna(subset=way).merge(known, on=["chrom", way])[["gene", "gene_id"]]
         for way in ("entrez", "symbol")
     )
-    left = genes[~genes["gene"].isin(pairs["gene"]) & (genes["placed_by"] == "panel")]
-    free = known[~known["gene_id"].isin(pairs["gene_id"])]
+    left = genes[~among(genes["gene"], pairs["gene"]) & (genes["placed_by"] == "panel")]
+    free = known[~among(known["gene_id"], pairs["gene_id"])]
     ours, theirs = same_place(left, free)
     by_place = {
         "gene": left["gene"].to_numpy()[ours],
@@ -183,7 +185,7 @@ def join_renamed(models: pd.DataFrame, known: pd.DataFrame) -> tuple[pd.DataFram
     """
     bodies = models[models["placed_by"] == "panel"].drop_duplicates(["panel", "gene"])
     columns = ["gene", "symbol", "chrom", "start", "stop"]
-    others = bodies[~bodies["gene"].isin(known["gene"])].drop_duplicates("gene")
+    others = bodies[~among(bodies["gene"], known["gene"])].drop_duplicates("gene")
     pool = pd.concat([known[columns].assign(least=_SAME_BODY), others[columns]])
     pool = pool.fillna({"least": _SAME_IN_PANELS}).dropna(subset=["start", "stop"])
     by_chromosome = dict(list(pool.groupby("chrom")))
@@ -211,10 +213,9 @@ def join_renamed(models: pd.DataFrame, known: pd.DataFrame) -> tuple[pd.DataFram
                 renamed[gene] = found["gene"], found["symbol"]
                 panels[found["gene"]] = panels[gene] | panels.get(found["gene"], frozenset())
 
-    names = [
-        renamed.get(gene, (gene, symbol)) for gene, symbol, _ in _namings(models, *columns[:3])
-    ]
-    models = models.assign(gene=[name[0] for name in names], symbol=[name[1] for name in names])
+    new = pd.DataFrame(renamed.values(), list(renamed), ["gene", "symbol"], dtype="str")
+    new = new.reindex(models["gene"]).set_axis(models.index)
+    models = models.assign(**new.fillna(models[["gene", "symbol"]]))
     qc = []
     if renamed:
         pairs = _some([f"{gene} is {new[1]}" for gene, new in sorted(renamed.items())])
@@ -225,8 +226,8 @@ def join_renamed(models: pd.DataFrame, known: pd.DataFrame) -> tuple[pd.DataFram
 
 def _unjoined(models: pd.DataFrame, known: pd.DataFrame) -> list[QcRow]:
     """The symbols that may be old names of another panel's genes."""
-    has_id = models["gene"].map(is_ensembl).astype(bool)
-    left = models[~has_id & ~models["gene"].isin(known["gene"])]
+    has_id = mapped(models["gene"], is_ensembl).astype(bool)
+    left = models[~has_id & ~among(models["gene"], known["gene"])]
     if left.empty or not has_id.any() or models["panel"].nunique() == 1:
         return []
     names = sorted(set(left["gene"]))

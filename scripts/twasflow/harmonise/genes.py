@@ -10,6 +10,7 @@ from twasflow.data.chromosomes import CHROMOSOMES
 from twasflow.data.genes import unversioned
 from twasflow.data.guides import Guides, make_guides
 from twasflow.data.sites import sites_of
+from twasflow.data.text_columns import among, mapped
 from twasflow.data.tissues import tissue_key
 from twasflow.harmonise.gene_names import join_renamed, refuse_unjoined, unify_genes, with_panel_ids
 from twasflow.qc import QcRow
@@ -53,8 +54,8 @@ def join_models(
     models["file_row"] = models.groupby("file").cumcount()
     refuse_unjoined(models, annotation is not None)
     for column in ("tissue", "modality"):
-        spelt = {tissue_key(name): name for name in sorted(set(models[column]), reverse=True)}
-        models[column] = models[column].map(lambda name, spelt=spelt: spelt[tissue_key(name)])
+        spelt = {tissue_key(name): name for name in sorted(models[column].unique(), reverse=True)}
+        models[column] = mapped(models[column], tissue_key).map(spelt)
     models[_PLACES] = models[_PLACES].astype(float)
 
     known = models[GENE_COLUMNS][:0]
@@ -72,7 +73,7 @@ def join_models(
     models["anchor"] = models["anchor"].astype(float).fillna(models["start"])
     names = [as_named[column].set_axis(models["gene"]) for column in ("gene", "symbol")]
     genes = _listed(genes, [*names, *_other_names(annotation)])
-    unplaced = models.loc[~models["gene"].isin(genes["gene"]), ["gene", "symbol", "gene_type"]]
+    unplaced = models.loc[~among(models["gene"], genes["gene"]), ["gene", "symbol", "gene_type"]]
     unplaced = unplaced.drop_duplicates("gene").sort_values("gene")
     genes = pd.concat([genes, unplaced], ignore_index=True).astype(genes.dtypes)
     models["gene_row"] = pd.Index(genes["gene"]).get_indexer(models["gene"])
@@ -103,9 +104,8 @@ def _listed(genes: pd.DataFrame, names: list[pd.Series]) -> pd.DataFrame:
     genes = genes.dropna(subset=["start", "stop"])[[*GENE_COLUMNS, "placed_by"]].astype(_WHOLE)
     other = pd.concat(names).dropna().astype("str").rename_axis("gene").reset_index(name="name")
     other = other.drop_duplicates().merge(genes[["gene", "symbol"]])
-    other = other[
-        (other["name"].map(unversioned) != other["gene"]) & (other["name"] != other["symbol"])
-    ]
+    other = other[other["name"] != other["symbol"]]
+    other = other[other["name"].map(unversioned) != other["gene"]]
     aliases = (other["name"] + ";").groupby(other["gene"]).sum().str[:-1]
     genes["aliases"] = genes["gene"].map(aliases).astype("str")
     return genes.iloc[np.argsort(_middles(genes), kind="stable")].reset_index(drop=True)

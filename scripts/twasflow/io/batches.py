@@ -1,7 +1,7 @@
-"""A few columns of a large text table, in batches, at pyarrow's speed."""
+"""A few columns of a text table, in batches, at pyarrow's speed."""
 
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -10,10 +10,48 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from twasflow.io.text import PADDING, Header, fit_rows, open_text
+from twasflow.io.text import (
+    PADDING,
+    Header,
+    find_columns,
+    find_header,
+    fit_rows,
+    no_rows,
+    open_text,
+    read_rows,
+    refuse_large,
+)
 
 BATCH_CHARACTERS = 8_000_000
 _LINES_IN_A_CELL = 100
+
+
+class TextTable:
+    """A table whose columns are found by role. `spellings` has each role's names, best first."""
+
+    def __init__(self, path: str | Path, spellings: Mapping[str, Sequence[str]]) -> None:
+        self.path = path
+        self.header = find_header(path, [name for names in spellings.values() for name in names])
+        self.columns = find_columns(path, self.header.names, spellings)
+
+    def batches(self) -> Iterator[dict[str, pa.Array]]:
+        for batch in iter_batches(self.path, self.header, list(self.columns.values())):
+            yield {role: batch[name] for role, name in self.columns.items()}
+
+    def read(self) -> pa.Table:
+        """Whole, without the rows that are empty in these columns."""
+        refuse_large(self.path)
+        empty = dict.fromkeys(self.columns, pa.array([], pa.string()))
+        table = pa.concat_tables(map(pa.table, [empty, *self.batches()]))
+        table = table.filter(pc.not_equal(pc.binary_join_element_wise(*table.columns, ""), ""))
+        if not len(table):
+            raise no_rows(self.path)
+        return table
+
+    def line_with(self, role: str, cell: str) -> int:
+        """For a message: the first line that has this cell."""
+        place = self.header.names.index(self.columns[role])
+        return next(line for line, row in read_rows(self.path, self.header) if row[place] == cell)
 
 
 def iter_batches(
@@ -87,7 +125,7 @@ def _parse_regular(
     # Repeated headers, comments and rules can have the header's width.
     first = cells["0"]
     if pc.equal(first, header.names[0]).true_count or any(
-        pc.starts_with(first, mark).true_count for mark in ("#", "--")
+        pc.starts_with(first, mark).true_count for mark in ("#", "--", "==")
     ):
         return None
     return {name: cells[str(place)] for name, place in places.items()}

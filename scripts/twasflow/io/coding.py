@@ -11,9 +11,9 @@ import pyarrow.compute as pc
 
 from twasflow.errors import InputError
 from twasflow.harmonise.variant_ids import fold_ids, spelled_ids
-from twasflow.io.batches import iter_batches
-from twasflow.io.numbers import as_mask, parse_numbers
-from twasflow.io.text import Header, find_column, find_header, open_text
+from twasflow.io.batches import TextTable, iter_batches
+from twasflow.io.numbers import as_mask, checked_numbers
+from twasflow.io.text import Header, find_columns, open_text
 
 # gnomAD has 17 million protein-altering variants, nearly all too rare for a GWAS.
 MAX_VARIANTS = 20_000_000
@@ -65,12 +65,12 @@ def _variants(path: str, cells: dict[str, pa.Array]) -> pd.DataFrame:
     nothing = pa.repeat("", len(cells["gene"]))
     pos = spelled_ids(fold_ids(cells.get("variant", nothing))).pos
     if "pos" in cells:
-        numbers = parse_numbers(cells["pos"], whole=True)
-        if (wrong := numbers.unreadable | (abs(numbers.values) >= 2**31)).any():
-            raise InputError(
-                f"{path}: {cells['pos'].filter(wrong)[0]} is no position. Write whole base pairs."
-            )
-        pos = np.where(numbers.values > 0, numbers.values, pos)
+        given = checked_numbers(
+            cells["pos"],
+            lambda cell: f"{path}: {cell} is no position. Write whole base pairs.",
+            True,
+        )
+        pos = np.where(given > 0, given, pos)
     elif "location" in cells:
         # VEP starts a deletion one base after a VCF does.
         deleted = as_mask(pc.equal(cells.get("allele", nothing), "-"))
@@ -93,25 +93,23 @@ def _batches(path: str) -> Iterator[dict[str, pa.Array]]:
         header = Header(preamble[-1].rstrip("\n").split("\t"), "\t", len(preamble))
         yield from _vcf_batches(path, header, described[1].split("|"))
         return
-    header = find_header(path, [name for names in _COLUMNS.values() for name in names])
-    columns = _roles(path, header.names)
-    for batch in iter_batches(path, header, list(columns.values())):
-        yield {role: batch[name] for role, name in columns.items()}
+    table = TextTable(path, _COLUMNS)
+    _require_columns(path, table.columns)
+    yield from table.batches()
 
 
-def _roles(path: str, names: list[str]) -> dict[str, str]:
-    found = {role: find_column(path, names, *wanted) for role, wanted in _COLUMNS.items()}
-    if not found["gene"] or not any(found[role] for role in ("variant", "location", "pos")):
+def _require_columns(path: str, columns: dict[str, str]) -> None:
+    if "gene" not in columns or columns.keys().isdisjoint(("variant", "location", "pos")):
         raise InputError(
-            f"{path}: there is no column {'variant or pos' if found['gene'] else 'gene'}. Give "
+            f"{path}: there is no column {'variant or pos' if 'gene' in columns else 'gene'}. Give "
             "VEP's output, or a table with gene and with variant, or chrom and pos."
         )
-    return {role: name for role, name in found.items() if name}
 
 
 def _vcf_batches(path: str, header: Header, fields: list[str]) -> Iterator[dict[str, pa.Array]]:
     """In a VCF, VEP lists each transcript's fields in INFO: CSQ=a|b|c,a|b|c."""
-    columns = _roles(path, [*header.names[:3], *fields])
+    columns = find_columns(path, [*header.names[:3], *fields], _COLUMNS)
+    _require_columns(path, columns)
     for batch in iter_batches(path, header, ["POS", "ID", "INFO"]):
         entries = pc.split_pattern(
             pc.extract_regex(batch["INFO"], "CSQ=(?P<all>[^;]+)").field(0), ","

@@ -78,18 +78,8 @@ def read_gene_features(path: str | Path) -> "pd.DataFrame":
         if kind.endswith("gene") and not _PARENT.search(text):
             gene = _value(_GENE_ID, text) or _GENE_PREFIX.sub("", _value(_ID, text))
             name, gene_type, entrez = (_value(each, text) for each in (_NAME, _TYPE, _ENTREZ))
-            rows[number] = [gene, name, chrom, start, stop, strand, gene_type, "", entrez]
-    columns = [
-        "gene_id",
-        "gene_name",
-        "chrom",
-        "start",
-        "stop",
-        "strand",
-        "gene_type",
-        "tss",
-        "entrez",
-    ]
+            rows[number] = [gene, name, chrom, start, stop, strand, gene_type, entrez]
+    columns = ["gene_id", "gene_name", "chrom", "start", "stop", "strand", "gene_type", "entrez"]
     return pd.DataFrame(list(rows.values()), list(rows), columns, dtype=str)
 
 

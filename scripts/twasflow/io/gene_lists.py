@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterable
 
 from twasflow.errors import InputError
-from twasflow.io.text import find_column, find_header, open_text, read_table, refuse_large
+from twasflow.io.batches import TextTable
+from twasflow.io.text import open_text, refuse_large
 
 _COLUMNS = (
     *("gene", "gene_id", "ensembl_gene_id", "symbol", "gene_symbol", "gene_name"),
@@ -36,7 +37,7 @@ def _typed(word: str) -> list[str]:
 def _read(path: str) -> list[str]:
     """A table's column of genes, or else every line."""
     refuse_large(path)
-    if column := find_column(path, find_header(path, _COLUMNS).names, *_COLUMNS):
-        return read_table(path, _COLUMNS)[column].tolist()
+    if (table := TextTable(path, {"gene": _COLUMNS})).columns:
+        return table.read()["gene"].to_pylist()
     with open_text(path) as stream:
         return [line for line in stream if not line.startswith("#")]

@@ -1,5 +1,7 @@
 """Gene sets, from GMT files: a line for each set, with its name, a description and its genes."""
 
+import itertools
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,12 +17,15 @@ MAX_SETS, MAX_MEMBERS = 200_000, 20_000_000
 def read_gene_sets(paths: Sequence[str]) -> NamedSets:
     """A set that is listed again counts once. Another of the same name gets a number."""
     sets: dict[str, tuple[int, frozenset[int]]] = {}
-    genes: dict[str, int] = {}
+    # Each new gene gets the next number.
+    genes: dict[str, int] = defaultdict(itertools.count().__next__)
     count = 0
     for file, path in enumerate(paths):
         for name, cells in _read_gmt(path):
             # Enrichr may follow a gene with its weight: "APOB,1.0".
-            own = frozenset(genes.setdefault(cell.partition(",")[0], len(genes)) for cell in cells)
+            if "," in "".join(cells):
+                cells = [cell.partition(",")[0] for cell in cells]
+            own = frozenset(map(genes.__getitem__, cells))
             unique, copy = name, 1
             while sets.setdefault(unique, (file, own))[1] != own:
                 copy += 1

@@ -1,5 +1,6 @@
 """Gene ids, symbols and positions from a GTF, a GFF3 or a table."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -8,10 +9,11 @@ import pyarrow as pa
 
 from twasflow.data.chromosomes import CHROMOSOMES, normalise_chromosome
 from twasflow.data.genes import gene_type, unversioned
+from twasflow.data.text_columns import mapped
 from twasflow.errors import InputError
+from twasflow.io.batches import TextTable
 from twasflow.io.gene_features import has_features, read_gene_features
-from twasflow.io.numbers import parse_numbers
-from twasflow.io.text import find_column, read_table
+from twasflow.io.numbers import checked_numbers
 
 _COLUMNS = {
     "gene_id": ("gene_id", "ensembl_gene_id", "gene_stable_id", "ensembl_id", "gene"),
@@ -40,21 +42,34 @@ def read_genes(path: str | Path) -> pd.DataFrame:
 
     Any but the id may be null.
     """
-    cells = read_gene_features(path) if has_features(path) else _read_table(path)
+    cells, line_with = _read_features(path) if has_features(path) else _read_table(path)
+    cells = cells.assign(**{role: "" for role in _COLUMNS if role not in cells})
     cells = cells[~cells["gene_id"].isin(["", "NA"])]
     if cells.empty:
         raise InputError(
             f"{path}: no gene has a gene_id. Give a GTF with `gene` lines, or a table."
         )
+
+    def positions(role: str) -> pd.Series:
+        values = checked_numbers(
+            pa.array(cells[role].tolist(), pa.string()),
+            lambda cell: (
+                f"{path}: line {line_with(role, cell)} has {cell!r} for a position. "
+                "Write whole base pairs, or leave it empty."
+            ),
+            positions=True,
+        )
+        return pd.Series(values, cells.index).astype("Int64")
+
     # A gene on Y keeps its chromosome, so that it is not taken for a namesake elsewhere.
-    chrom = cells["chrom"].map(_chromosome)
+    chrom = mapped(cells["chrom"], _chromosome)
     genes = pd.DataFrame(
         {
             "gene_id": cells["gene_id"].map(unversioned),
             "gene_name": cells["gene_name"].where(cells["gene_name"] != ""),
             "chrom": chrom.where(~chrom.isin(["", "NA"])),
-            "start": _positions(path, cells["start"]),
-            "stop": _positions(path, cells["stop"]),
+            "start": positions("start"),
+            "stop": positions("stop"),
         }
     )
     # A table may give a gene of the minus strand from its transcription start to its end.
@@ -63,8 +78,8 @@ def read_genes(path: str | Path) -> pd.DataFrame:
     forward = cells["strand"].isin(["+", "1", "+1"])
     reverse = cells["strand"].isin(["-", "-1"]) | backwards
     by_strand = genes["start"].where(forward, genes["stop"].where(reverse))
-    genes["tss"] = _positions(path, cells["tss"]).fillna(by_strand)
-    genes["gene_type"] = cells["gene_type"].map(gene_type)
+    genes["tss"] = positions("tss").fillna(by_strand)
+    genes["gene_type"] = mapped(cells["gene_type"], gene_type)
     # A column with gaps is often saved as floating-point numbers.
     genes["entrez"] = cells["entrez"].str.extract(r"^(\d+)(?:\.0)?$")[0]
     placed = genes["chrom"].isin(CHROMOSOMES) & genes[["start", "stop"]].notna().all(axis=1)
@@ -83,26 +98,18 @@ def _chromosome(name: str) -> str:
     return normalise_chromosome(name) or _ACCESSIONS.get(name.partition(".")[0], name)
 
 
-def _positions(path: str | Path, cells: pd.Series) -> pd.Series:
-    numbers = parse_numbers(pa.array(cells.tolist(), pa.string()), whole=True)
-    values = numbers.values
-    wrong = numbers.unreadable | (np.floor(values) < values) | (np.abs(values) >= 2**31)
-    if wrong.any():
-        raise InputError(
-            f"{path}: line {cells.index[wrong][0]} has {cells[wrong].iloc[0]!r} for a position. "
-            "Write whole base pairs, or leave it empty."
-        )
-    return pd.Series(values, cells.index).astype("Int64")
-
-
-def _read_table(path: str | Path) -> pd.DataFrame:
-    table = read_table(path, [name for names in _COLUMNS.values() for name in names])
-    header = list(table.columns)
-    found = {role: find_column(path, header, *names) for role, names in _COLUMNS.items()}
+def _read_table(path: str | Path) -> tuple[pd.DataFrame, Callable[[str, str], int]]:
+    """The cells by role, and what finds the line of a role's cell."""
+    table = TextTable(path, _COLUMNS)
     for role in ("gene_id", "gene_name"):
-        if found[role] is None:
+        if role not in table.columns:
             raise InputError(
                 f"{path}: there is no column {role}. Give a GTF, or a table with the columns "
                 "gene_id and gene_name."
             )
-    return pd.DataFrame({role: table[name] if name else "" for role, name in found.items()})
+    return table.read().to_pandas(), table.line_with
+
+
+def _read_features(path: str | Path) -> tuple[pd.DataFrame, Callable[[str, str], int]]:
+    cells = read_gene_features(path)
+    return cells, lambda role, cell: (cells[role] == cell).idxmax()

@@ -1,11 +1,13 @@
 """Columns of text as numbers, with missing values told from cells that are no number."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from twasflow.errors import InputError
 from twasflow.io.text import GROUPED_NUMBER
 
 _MISSING_WORDS = ("", ".", "-", "NA", "N/A", "NaN", "-NaN", "Null", "None", "<NA>", "#NA", "#N/A")
@@ -85,3 +87,18 @@ def parse_numbers(cells: pa.Array, whole: bool = False) -> Numbers:
     return Numbers(
         numbers.to_numpy(zero_copy_only=False, writable=True), as_mask(pc.invert(readable))
     )
+
+
+def checked_numbers(
+    cells: pa.Array, refusal: Callable[[str], str], positions: bool = False
+) -> np.ndarray:
+    """NaN where missing. Stops with the `refusal` of the first cell that is no such number."""
+    numbers = parse_numbers(cells, whole=positions)
+    wrong = numbers.unreadable | (positions and are_no_positions(numbers.values))
+    if wrong.any():
+        raise InputError(refusal(cells[int(wrong.argmax())].as_py()))
+    return numbers.values
+
+
+def are_no_positions(values: np.ndarray) -> np.ndarray:
+    return (np.floor(values) < values) | (np.abs(values) >= 2**31)

@@ -10,7 +10,8 @@ import json
 import os
 import struct
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cache
 from itertools import islice
 from types import UnionType
@@ -89,37 +90,49 @@ def _fields(kind: Any) -> dict[str, Any]:
 
 def decode(value: Any, data: np.ndarray, kind: Any) -> Any:
     """Of a Content. Raises ValueError where the names or types are not those of `kind`."""
-    # Most values are arrays or plain, so those come first.
-    if type(value) is kind:
-        return value
-    if isinstance(value, dict) and "array" in value:
-        if not (
-            kind is np.ndarray or (isinstance(kind, UnionType) and np.ndarray in get_args(kind))
-        ):
-            raise ValueError(f"not a {kind}")
+    try:
+        return _decoder(kind)(value, data)
+    except (KeyError, TypeError) as error:
+        raise ValueError(f"not a {kind}") from error
+
+
+@cache
+def _decoder(kind: Any) -> Callable[[Any, np.ndarray], Any]:
+    """Made once for each type. It raises KeyError or TypeError at a value of another."""
+    origin, parts = get_origin(kind), get_args(kind)
+
+    def array(value: Any, data: np.ndarray) -> np.ndarray:
         dtype, shape, order, start = value["array"]
         return np.ndarray(shape, dtype, data, start, None, order)
-    if isinstance(kind, UnionType):
-        kind = next((option for option in get_args(kind) if _is_a(value, option)), None)
-    if not _is_a(value, kind):
-        raise ValueError(f"not a {kind}")
-    if isinstance(value, list):
-        own = get_args(kind)[0]
-        return get_origin(kind)([decode(item, data, own) for item in value])
-    if not isinstance(value, dict):
+
+    def record(value: Any, data: np.ndarray) -> Any:
+        stored = value["fields"]
+        if value["record"] != kind.__name__ or len(stored) != len(fields):
+            raise TypeError
+        return kind(**{name: own(stored[name], data) for name, own in fields})
+
+    def union(value: Any, data: np.ndarray) -> Any:
+        for option in parts[:-1]:
+            with suppress(KeyError, TypeError):
+                return _decoder(option)(value, data)
+        return _decoder(parts[-1])(value, data)
+
+    def sequence(value: Any, data: np.ndarray) -> Any:
+        if type(value) is not list:
+            raise TypeError
+        own = _decoder(parts[0])
+        return origin([own(item, data) for item in value])
+
+    def mapping(value: Any, data: np.ndarray) -> Any:
+        return {key: _decoder(parts[1])(item, data) for key, item in value["dict"].items()}
+
+    def plain(value: Any, data: np.ndarray) -> Any:
+        if type(value) is not kind and not (kind is float and type(value) is int):
+            raise TypeError
         return value
-    if "dict" in value:
-        return {key: decode(item, data, get_args(kind)[1]) for key, item in value["dict"].items()}
-    fields = value["fields"]
-    return kind(**{name: decode(fields[name], data, own) for name, own in _fields(kind).items()})
 
-
-def _is_a(value: Any, kind: Any) -> bool:
-    if isinstance(value, list):
-        return get_origin(kind) in (list, tuple)
-    if not isinstance(value, dict):
-        return type(value) is kind or (kind is float and type(value) is int)
-    if "record" in value:
-        named = value["record"] == getattr(kind, "__name__", "") and dataclasses.is_dataclass(kind)
-        return named and value["fields"].keys() == _fields(kind).keys()
-    return get_origin(kind) is dict
+    if hasattr(kind, "__dataclass_fields__"):
+        fields = [(name, _decoder(own)) for name, own in _fields(kind).items()]
+        return record
+    by_origin = {UnionType: union, list: sequence, tuple: sequence, dict: mapping}
+    return array if kind is np.ndarray else by_origin.get(origin, plain)

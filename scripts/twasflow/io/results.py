@@ -13,6 +13,7 @@ from twasflow.io.store import atomic
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 _NEEDS_QUOTES = re.compile(r'[\t\n\r"]')
+_SPECIAL = re.compile(rf"{_NEEDS_QUOTES.pattern}|\0[{re.escape(''.join(_FORMULA_STARTS))}]")
 _ROWS_AT_ONCE = 200_000
 
 
@@ -48,7 +49,10 @@ def _cells(column: pd.Series) -> list[str]:
     elif pd.api.types.is_numeric_dtype(column):
         texts = list(map(str, values))
     else:
-        texts = list(map(text_cell, values))
+        # Most columns need no change, which one search of them all shows.
+        texts = (
+            list(map(text_cell, values)) if _SPECIAL.search("\0".join(["", *values])) else values
+        )
     return np.array([*texts, "NA"], object)[codes].tolist()
 
 
@@ -59,4 +63,6 @@ def _quoted(text: str) -> str:
 def write_frame(path: str | Path, table: pd.DataFrame, index: bool = False) -> None:
     """Store a table for later steps, with its types and full precision."""
     with atomic(path) as partial:
-        table.to_parquet(partial, index=index)
+        # Numbers seldom repeat, and trying a dictionary on them doubles the time.
+        text = [name for name, kind in table.dtypes.items() if kind.kind == "O"]
+        table.to_parquet(partial, index=index, use_dictionary=text, write_statistics=False)

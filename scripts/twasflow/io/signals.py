@@ -13,9 +13,9 @@ from twasflow.data.signals import TraitSignals
 from twasflow.errors import InputError
 from twasflow.harmonise.published_signals import from_credible_sets, from_leads
 from twasflow.harmonise.variant_ids import OTHER_CONTIG, chromosome_numbers, fold_ids, spelled_ids
-from twasflow.io.batches import iter_batches
-from twasflow.io.numbers import as_mask, parse_numbers, without_missing
-from twasflow.io.text import column_key, find_column, find_header
+from twasflow.io.batches import TextTable
+from twasflow.io.numbers import as_mask, checked_numbers, without_missing
+from twasflow.io.text import column_key, find_columns
 from twasflow.qc import QcRow, refuse_if_gutted
 
 # The largest GWAS has 12,000 signals.
@@ -47,34 +47,32 @@ _SMALLEST_P = 1e-320
 def read_signals(
     path: str, trait: str, chromosomes: Sequence[str]
 ) -> tuple[TraitSignals, list[QcRow]]:
-    header = find_header(path, [name for names in _COLUMNS.values() for name in names])
-    columns = _roles(path, header.names)
-    batches = iter_batches(path, header, list(dict.fromkeys(columns.values())))
-    return _signals(path, columns, batches, trait, chromosomes)
+    table = TextTable(path, _COLUMNS)
+    return _signals(path, table.columns, table.batches(), trait, chromosomes)
 
 
 def signals_of_frame(table: pd.DataFrame) -> tuple[TraitSignals, list[QcRow]]:
     """The same columns, in memory."""
     table = table.rename(columns=str)
-    columns = _roles("signals", list(table.columns))
-    text = {name: table[name].astype("str").fillna("").str.strip() for name in columns.values()}
-    cells = {name: pa.array(column.tolist(), pa.string()) for name, column in text.items()}
+    columns = find_columns("signals", list(table.columns), _COLUMNS)
+    text = {
+        role: table[name].astype("str").fillna("").str.strip() for role, name in columns.items()
+    }
+    cells = {role: pa.array(column.tolist(), pa.string()) for role, column in text.items()}
     return _signals("signals", columns, [cells], "", CHROMOSOMES)
 
 
-def _roles(path: str, names: list[str]) -> dict[str, str]:
-    found = {role: find_column(path, names, *wanted) for role, wanted in _COLUMNS.items()}
-    if not (found["chrom"] and found["pos"]) and not found["variant"]:
+def _require_columns(path: str, columns: dict[str, str]) -> None:
+    if not {"chrom", "pos"} <= columns.keys() and "variant" not in columns:
         raise InputError(
-            f"{path}: there is no column {'pos' if found['chrom'] else 'chrom'}. Give a table of "
-            "lead variants or credible sets, with chrom and pos."
+            f"{path}: there is no column {'pos' if 'chrom' in columns else 'chrom'}. Give a table "
+            "of lead variants or credible sets, with chrom and pos."
         )
-    if found["pip"] and not found["signal"]:
+    if "pip" in columns and "signal" not in columns:
         raise InputError(
-            f"{path}: it has {found['pip']} but no column signal, to say which variants form a "
-            f"credible set. Add one, or for lead variants remove {found['pip']}."
+            f"{path}: it has {columns['pip']} but no column signal, to say which variants form a "
+            f"credible set. Add one, or for lead variants remove {columns['pip']}."
         )
-    return {role: name for role, name in found.items() if name}
 
 
 def _signals(
@@ -84,7 +82,8 @@ def _signals(
     trait: str,
     chromosomes: Sequence[str],
 ) -> tuple[TraitSignals, list[QcRow]]:
-    parts = [_rows(path, columns, dict.fromkeys(columns.values(), pa.array([], pa.string())))]
+    _require_columns(path, columns)
+    parts = [_rows(path, columns, dict.fromkeys(columns, pa.array([], pa.string())))]
     for batch in batches:
         parts.append(_rows(path, columns, batch))
         if sum(map(len, parts)) > MAX_ROWS:
@@ -134,8 +133,7 @@ def _of_trait(path: str, rows: pd.DataFrame, trait: str) -> pd.DataFrame:
     return own
 
 
-def _rows(path: str, columns: dict[str, str], batch: dict[str, pa.Array]) -> pd.DataFrame:
-    cells = {role: batch[name] for role, name in columns.items()}
+def _rows(path: str, columns: dict[str, str], cells: dict[str, pa.Array]) -> pd.DataFrame:
     if "pip" in cells:
         # FinnGen gives the variants of no set -1, and PolyFun 0.
         is_polyfun = column_key(columns["signal"]) == "credibleset"
@@ -189,13 +187,7 @@ def _rows(path: str, columns: dict[str, str], batch: dict[str, pa.Array]) -> pd.
 
 
 def _numbers(path: str, name: str | None, cells: pa.Array, whole: bool = False) -> np.ndarray:
-    numbers = parse_numbers(cells, whole)
-    wrong = numbers.unreadable
-    if whole:
-        wrong = wrong | (np.floor(numbers.values) < numbers.values) | (abs(numbers.values) >= 2**31)
-    if wrong.any():
-        kind = "a position in whole base pairs" if whole else "a number"
-        raise InputError(
-            f"{path}: {name} has {cells.filter(wrong)[0].as_py()!r}. Write {kind}, or NA."
-        )
-    return numbers.values
+    kind = "a position in whole base pairs" if whole else "a number"
+    return checked_numbers(
+        cells, lambda cell: f"{path}: {name} has {cell!r}. Write {kind}, or NA.", whole
+    )

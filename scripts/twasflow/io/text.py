@@ -8,17 +8,15 @@ import os
 import re
 import zlib
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO, TextIO
+from typing import Any, BinaryIO, TextIO
 
 from twasflow.errors import InputError
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 # The separator of a file whose columns are aligned with runs of spaces and tabs.
 PADDING = "padding"
@@ -137,6 +135,7 @@ def refuse_large(path: str | Path) -> None:
                 )
 
 
+@lru_cache(4096)
 def column_key(name: str) -> str:
     """A column's name without letter case and punctuation: `#P-value` gives `pvalue`."""
     return "".join(filter(str.isalnum, name.casefold()))
@@ -155,6 +154,14 @@ def find_column(path: str | Path, names: Sequence[str], *wanted: str) -> str | N
         if found:
             return found[0]
     return None
+
+
+def find_columns(
+    path: str | Path, names: Sequence[str], spellings: Mapping[str, Sequence[str]]
+) -> dict[str, str]:
+    """The column of each role that has one."""
+    found = {role: find_column(path, names, *wanted) for role, wanted in spellings.items()}
+    return {role: name for role, name in found.items() if name}
 
 
 def named_column(path: str | Path, names: Sequence[str], wanted: str) -> str | None:
@@ -186,7 +193,7 @@ def split_lines(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
         lines = (line.replace("\t", " ").strip() for line in lines)
     delimiter = " " if separator == PADDING else separator
     for cells in csv.reader(lines, delimiter=delimiter, skipinitialspace=separator != " "):
-        yield [cell.strip() for cell in cells]
+        yield list(map(str.strip, cells))
 
 
 def _trimmed(cells: list[str]) -> list[str]:
@@ -335,18 +342,3 @@ def read_rows(
 
 def no_rows(path: str | Path) -> InputError:
     return InputError(f"{path}: there is a header but no rows. Check the program that made it.")
-
-
-def read_table(path: str | Path, known: Collection[str] = ()) -> "pd.DataFrame":
-    """A table of stripped text cells, indexed by line number. `NA` stays text, empty is "".
-
-    `known` holds names that the header may have. Look columns up with `find_column`.
-    """
-    import pandas as pd
-
-    refuse_large(path)
-    header = find_header(path, known)
-    rows = dict(read_rows(path, header))
-    if not rows:
-        raise no_rows(path)
-    return pd.DataFrame(list(rows.values()), index=list(rows), columns=header.names, dtype=str)

@@ -24,6 +24,8 @@ def given_the_called(z: np.ndarray, correlation: np.ndarray, called: np.ndarray)
         return conditional_z(z[tested], between, z[known], among)
 
     chosen = np.flatnonzero(called)
+    if not len(chosen):
+        return z + 0.0
     left = given(np.arange(len(z)), chosen)
     for model in chosen:
         left[[model]] = given(np.array([model]), chosen[chosen != model])

@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 
 from twasflow.data.qtl import CIS_BASES
+from twasflow.data.sites import sites_of
+from twasflow.data.text_columns import among
 from twasflow.methods.agreement import EqtlEffects, implied_z
 from twasflow.methods.protocol import Findings, Tables
 from twasflow.methods.shared_variants import BayesFactors, Colocalised
@@ -126,19 +128,18 @@ def _not_compared(
 ) -> pd.DataFrame:
     """The strongest model of each TWAS-significant gene that has no row, with the reason."""
     twas = findings.twas
-    models = twas[twas["bonferroni"] & ~twas["gene"].isin(compared)]
+    models = twas[twas["bonferroni"] & ~among(twas["gene"], compared)]
     models = models.sort_values("log10_p", kind="stable").drop_duplicates("gene").sort_index()
-    start, stop = (models[[end]].to_numpy(float) for end in ("start", "stop"))
-    positions = signals["pos"].to_numpy()
+    start, stop = (sites_of(models["chrom"], models[end])[:, None] for end in ("start", "stop"))
+    sites = sites_of(signals["chrom"], signals["pos"])
     # A signal that is not in cis is not the source of the gene's TWAS z.
-    near = np.maximum(start - positions, positions - stop) <= CIS_BASES
-    near &= models[["chrom"]].to_numpy(str) == signals["chrom"].to_numpy(str)
+    near = np.maximum(start - sites, sites - stop) <= CIS_BASES
     names = findings.catalogue.blocks["block"]
     quiet = names[[block for block, own in effects.items() if own is None]]
     reasons = {
-        "not_fine_mapped": ~models["block"].isin(names[list(effects)]),
-        "no_signal": ~near.any(axis=1) | models["block"].isin(quiet),
-        "no_clear_eqtl": ~models["gene"].isin(with_eqtls),
+        "not_fine_mapped": ~among(models["block"], names[list(effects)]),
+        "no_signal": ~near.any(axis=1) | among(models["block"], quiet),
+        "no_clear_eqtl": ~among(models["gene"], with_eqtls),
     }
     status = np.select(list(reasons.values()), list(reasons), "no_eqtl_in_ld")
     return models[MODEL_COLUMNS].assign(status=status)

@@ -115,7 +115,7 @@ def expression_tables(
     if joint:
         made["signals"] = with_untested(made["signals"], hits)
         made["evidence.strongest"] = strongest_variants(findings, signals, lost)
-        made["evidence.eqtls"] = per_allele(joint.eqtls, context.units)
+        made["evidence.eqtls"] = per_allele(made.pop("joint.eqtls"), context.units)
         made["heritability"] = heritability_table(
             joint, findings.background, _n_variants(findings), context.units.n_people
         )
@@ -133,7 +133,6 @@ def _joint_results(tables: Tables) -> JointResults:
         pairs=tables["joint.pairs"],
         slopes=tables["joint.slopes"],
         coloc=tables["coloc"],
-        eqtls=tables["joint.eqtls"],
     )
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from twasflow.data.signals import TraitSignals
+from twasflow.data.text_columns import among
 from twasflow.methods.fdr import q_from_pips
 from twasflow.methods.tables import untested_genes
 from twasflow.tables.candidates import FoundGenes, listed
@@ -40,7 +41,9 @@ def verdicts(
     Genes are indexed by the row of their best model, and those with none by negative numbers.
     """
     modelled = expression.genes if expression else pd.DataFrame(columns=["gene", "pip"])
-    others = found.genes[found.genes["locus"].notna() & ~found.genes["gene"].isin(modelled["gene"])]
+    others = found.genes[
+        found.genes["locus"].notna() & ~among(found.genes["gene"], modelled["gene"])
+    ]
     others = others[["gene", "symbol", "chrom", "start", "stop", "block"]].set_axis(
         -1 - others.index
     )

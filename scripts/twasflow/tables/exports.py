@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from twasflow.data.text_columns import among
 from twasflow.tables.genes import Units
 
 _PUBLISHED = [
@@ -32,4 +33,4 @@ def per_allele(eqtls: pd.DataFrame, units: Units) -> pd.DataFrame:
 
 def eqtl_effects_table(eqtls: pd.DataFrame, candidates: pd.DataFrame) -> pd.DataFrame:
     """The rows of `per_allele` for the genes of candidates.tsv."""
-    return eqtls.loc[eqtls["gene"].isin(candidates["gene"]), _PUBLISHED].reset_index(drop=True)
+    return eqtls.loc[among(eqtls["gene"], candidates["gene"]), _PUBLISHED].reset_index(drop=True)

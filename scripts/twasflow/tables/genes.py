@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from twasflow.data.text_columns import among
 from twasflow.methods.conditional import given_the_called
 from twasflow.methods.fdr import p_value
 from twasflow.methods.omnibus import omnibus_p
@@ -116,7 +117,7 @@ def gene_table(models: pd.DataFrame, genes: dict[str, pd.DataFrame], fdr: float)
             table["tissue_pip"], table["tissue_q"] = table["pair_pip"], table[f"{method}_q"]
         for column in ("pip", "q"):
             table[f"{method}_{column}"] = table["gene"].map(own.set_index("gene")[column])
-        table[f"{method}_set"] = table["gene"].isin(models.loc[models[f"{method}_set"], "gene"])
+        table[f"{method}_set"] = among(table["gene"], models.loc[models[f"{method}_set"], "gene"])
         passes = table[f"{method}_q"] <= fdr
         table["candidate"] |= passes | table[f"{method}_set"]
         if method == methods[0]:
@@ -138,8 +139,8 @@ def _joint_tests(findings: Findings, genes: pd.DataFrame) -> pd.DataFrame:
         tested = ~np.isnan(block.z)
         chosen = np.flatnonzero(tested & best[block.models])
         rows, correlation = block.models[chosen], block.correlation.astype(float)
-        among = correlation[np.ix_(chosen, chosen)]
-        conditional[rows] = given_the_called(block.z[chosen], among, called[rows])
+        of_best = correlation[np.ix_(chosen, chosen)]
+        conditional[rows] = given_the_called(block.z[chosen], of_best, called[rows])
         of_gene = tested & (numbers[block.models] == numbers[rows, None])
         for row, own in zip(rows, map(np.flatnonzero, of_gene), strict=True):
             by_size[len(own)].append((row, block.z[own], correlation[own[:, None], own]))

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from twasflow.data.background import Background
+from twasflow.data.text_columns import among
 from twasflow.methods.heritability import sample_variances
 from twasflow.methods.tables import contexts
 from twasflow.tables.records import JointResults
@@ -37,7 +38,7 @@ def _owner_classes(joint: JointResults) -> pd.DataFrame:
     """Signals by classes: the probability that each is the cause. A gene's goes to its tissues."""
     signals, pairs, names = joint.signals, joint.pairs, list(contexts(joint.tissues))
     owners = joint.owners.merge(signals[["block", "signal"]].reset_index())
-    pairs = pairs[pairs["gene"].isin(owners["gene"])]
+    pairs = pairs[among(pairs["gene"], owners["gene"])]
     by_tissue = pairs.groupby(["gene", contexts(pairs)])["pip"].sum().unstack()
     gene_pip = joint.genes.set_index("gene")["pip"].reindex(by_tissue.index)
     by_tissue = (

@@ -20,9 +20,8 @@ class JointResults:
     # By model: its PIP, and the trait's z per standard deviation of its expression.
     pairs: pd.DataFrame
     slopes: pd.DataFrame
-    # By model and signal, and by model and eQTL.
+    # By model and signal.
     coloc: pd.DataFrame
-    eqtls: pd.DataFrame
 
 
 @dataclass(frozen=True)

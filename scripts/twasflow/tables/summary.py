@@ -1,5 +1,6 @@
 """A trait's row of summary.tsv."""
 
+from twasflow.data.text_columns import among
 from twasflow.methods.protocol import Tables
 from twasflow.settings import STANDARD_METHODS
 from twasflow.tables.genes import is_called
@@ -17,8 +18,8 @@ def summary_row(
 ) -> dict[str, float | None]:
     twas, blocks = tables["twas"], tables["blocks"]
     at_risk = blocks.loc[blocks["lead_p"] < gwas_p, "block"]
-    significant = twas[twas["bonferroni"] & twas["block"].isin(at_risk)]
-    supported = twas.loc[twas["bonferroni"] | twas["near_gwas_hit"], "gene"].unique()
+    significant = twas[twas["bonferroni"] & among(twas["block"], at_risk)]
+    supported = twas.loc[twas["bonferroni"] | twas["near_gwas_hit"], "gene"]
     row: dict[str, float | None] = dict.fromkeys(SUMMARY_COUNTS) | {
         "risk_regions": len(at_risk),
         "regions_with_twas_gene": significant["block"].nunique(),
@@ -32,5 +33,5 @@ def summary_row(
         if (genes := tables.get(f"{name}.genes")) is not None:
             called = genes.loc[is_called(genes["pip"], genes["q"], fdr), "gene"]
             row[f"{name}_calls"] = len(called)
-            row[f"{name}_supported"] = called.isin(supported).mean() if len(called) else None
+            row[f"{name}_supported"] = among(called, supported).mean() if len(called) else None
     return row

@@ -6,6 +6,7 @@ import pandas as pd
 from twasflow.data.catalogue import Catalogue
 from twasflow.data.chromosomes import CHROMOSOMES
 from twasflow.data.gwas import HIT_Z, LostHits
+from twasflow.data.text_columns import among
 
 # A hit belongs to every signal this near, or else to the nearest within the second distance.
 # Its LD is no guide, as the genotypes may lack it.
@@ -25,7 +26,7 @@ def weighed_hits(
     `heavy` has the models' large weights, also on variants that the genotypes lack.
     """
     models = catalogue.models.loc[
-        catalogue.models["gene"].isin(untested), ["gene", "symbol", "chrom", "start"]
+        among(catalogue.models["gene"], untested), ["gene", "symbol", "chrom", "start"]
     ]
     weights = heavy.join(models, on="model", how="inner").reset_index(drop=True)
     held = weights["row"] >= 0

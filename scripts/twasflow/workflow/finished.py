@@ -22,7 +22,6 @@ from twasflow.io.store import read_array, read_json, read_record, read_records
 from twasflow.methods.protocol import LearningMethod, Skipped, find_method
 from twasflow.methods.twas import TwasBlock
 from twasflow.results.names import NameIndex
-from twasflow.tables.traits import across_traits
 from twasflow.workflow.graph import Plan
 from twasflow.workflow.launch import read_config
 from twasflow.workflow.loci import Pack, read_background, read_catalogue
@@ -217,12 +216,3 @@ def load(config: str | Path, directory: str | Path | None = None) -> Run:
         if any(os.path.isdir(run.plan.trait_files(name)["gene_frames"]) for name in run.traits):
             return run
     return load(path, path.parent)
-
-
-def read_across_traits(traits: list[str], frames: list[str]) -> pd.DataFrame:
-    """`frames` are the gene step's. Those of expression lie beside them."""
-    runs = {
-        trait: TraitRun({"gene_frames": path, "frames": Path(path).with_name("frames")})
-        for trait, path in zip(traits, frames, strict=True)
-    }
-    return across_traits(traits, lambda trait, name: runs[trait].table(name))

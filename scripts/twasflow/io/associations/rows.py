@@ -24,7 +24,14 @@ from twasflow.io.associations.checks import ColumnCheck, blank_placeholders
 from twasflow.io.associations.columns import Columns
 from twasflow.io.associations.layouts import FAILURE_MARKS
 from twasflow.io.associations.zscores import STATISTICS, UNDERFLOW_Z, in_usual_terms, z_scores
-from twasflow.io.numbers import NO_TEXT, as_mask, parse_numbers, parse_signs, without_missing
+from twasflow.io.numbers import (
+    NO_TEXT,
+    are_no_positions,
+    as_mask,
+    parse_numbers,
+    parse_signs,
+    without_missing,
+)
 from twasflow.settings import SumstatsSource
 
 # Why a row's test cannot be used, in the order that rows meet these filters.
@@ -162,8 +169,7 @@ class RowReader:
         if "pos" not in self.roles:
             return np.full(length(cells), np.nan)
         pos = self.numbers(cells, "pos")
-        wrong = (np.floor(pos) < pos) | (np.abs(pos) >= 2**31)
-        if wrong.any():
+        if (wrong := are_no_positions(pos)).any():
             raise self._unreadable(cells, "pos", wrong, "a position in base pairs")
         return np.where(pos > 0, pos, np.nan)
 

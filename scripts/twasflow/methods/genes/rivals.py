@@ -5,6 +5,7 @@ import pandas as pd
 from scipy.special import expit
 
 from twasflow.data.genes import PROTEIN_CODING
+from twasflow.data.text_columns import among
 from twasflow.methods.genes.weights import GeneWeights
 
 # Clones, placeholders, and HGNC's forms for RNA genes.
@@ -34,7 +35,7 @@ def name_denies_protein(genes: pd.DataFrame) -> np.ndarray:
     denies[joined] |= np.array([listed.issuperset(names[at].split("-")) for at in joined], bool)
     if untyped.any():
         stems = symbols.str.replace(r"P\d+$", "", regex=True)
-        denies |= untyped & ((stems != symbols) & stems.isin(symbols)).to_numpy(bool)
+        denies |= untyped & ((stems != symbols) & among(stems, symbols)).to_numpy(bool)
     return denies
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from twasflow.io.store import read_json
 from twasflow.results.figure_files import write_text
 from twasflow.results.page import index_page
-from twasflow.workflow.finished import read_across_traits
+from twasflow.workflow.jobs.summary import read_across_traits
 
 
 def run(*, rows: list[str], frames: list[str], fdr: float, page: str) -> None:
