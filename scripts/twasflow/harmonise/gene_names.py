@@ -189,7 +189,9 @@ def join_renamed(models: pd.DataFrame, known: pd.DataFrame) -> tuple[pd.DataFram
     pool = pd.concat([known[columns].assign(least=_SAME_BODY), others[columns]])
     pool = pool.fillna({"least": _SAME_IN_PANELS}).dropna(subset=["start", "stop"])
     by_chromosome = dict(list(pool.groupby("chrom")))
-    panels = models.groupby("gene")["panel"].agg(frozenset).to_dict()
+    panels: dict[str, set[str]] = defaultdict(set)
+    for gene, panel in models[["gene", "panel"]].drop_duplicates().to_numpy().tolist():
+        panels[gene].add(panel)
 
     # Some panels give each gene's cis window, in which its neighbours lie as well.
     named = bodies.merge(known.dropna(subset=["start", "stop"]), on="gene", suffixes=("_own", ""))
@@ -208,10 +210,10 @@ def join_renamed(models: pd.DataFrame, known: pd.DataFrame) -> tuple[pd.DataFram
         rivals = near.assign(share=share)[(share >= _RIVAL_BODY) & (near["gene"] != gene)]
         if len(rivals) == 1:
             found = rivals.iloc[0]
-            apart = not panels[gene] & panels.get(found["gene"], frozenset())
+            apart = not panels[gene] & panels[found["gene"]]
             if apart and found["share"] >= found["least"] and found["gene"] not in renamed:
                 renamed[gene] = found["gene"], found["symbol"]
-                panels[found["gene"]] = panels[gene] | panels.get(found["gene"], frozenset())
+                panels[found["gene"]] |= panels[gene]
 
     new = pd.DataFrame(renamed.values(), list(renamed), ["gene", "symbol"], dtype="str")
     new = new.reindex(models["gene"]).set_axis(models.index)

@@ -88,7 +88,9 @@ class WindowBuilder:
         start, stop = self._bounds[block]
         first_row, stop_row = np.searchsorted(variants.positions, [start, stop])
         near = self._near.indices[self._near.indptr[block] : self._near.indptr[block + 1]]
-        wanted = np.isin(models.genes, models.genes[near], kind="table") | (models.home == block)
+        is_near = np.zeros(len(models.genes), bool)
+        is_near[models.genes[near]] = True
+        wanted = is_near[models.genes] | (models.home == block)
         chosen = np.flatnonzero(wanted & self._has_weights)
         chosen = chosen[np.argsort(models.genes[chosen], kind="stable")]
         weights = models.weights[models.weight_rows[chosen]]

@@ -81,7 +81,8 @@ def read_genes(path: str | Path) -> pd.DataFrame:
     genes["tss"] = positions("tss").fillna(by_strand)
     genes["gene_type"] = mapped(cells["gene_type"], gene_type)
     # A column with gaps is often saved as floating-point numbers.
-    genes["entrez"] = cells["entrez"].str.extract(r"^(\d+)(?:\.0)?$")[0]
+    entrez = cells["entrez"].str.removesuffix(".0")
+    genes["entrez"] = entrez.where(entrez.str.fullmatch(r"\d+"))
     placed = genes["chrom"].isin(CHROMOSOMES) & genes[["start", "stop"]].notna().all(axis=1)
     if genes[["start", "stop", "tss"]].notna().any(axis=None) and not placed.any():
         raise InputError(

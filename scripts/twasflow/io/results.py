@@ -1,63 +1,71 @@
 """Result tables as users get them: tab-separated, NA for missing, true and false for flags."""
 
 import gzip
-import re
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from twasflow.harmonise.variant_ids import offsets_and_bytes, text_array
 from twasflow.io.store import atomic
 
-_FORMULA_STARTS = ("=", "+", "-", "@")
-_NEEDS_QUOTES = re.compile(r'[\t\n\r"]')
-_SPECIAL = re.compile(rf"{_NEEDS_QUOTES.pattern}|\0[{re.escape(''.join(_FORMULA_STARTS))}]")
 _ROWS_AT_ONCE = 200_000
-
-
-def text_cell(text: str) -> str:
-    """Keep a spreadsheet from running a cell as a formula, or splitting it."""
-    return _quoted("'" + text if text.startswith(_FORMULA_STARTS) else text)
 
 
 def write_result(path: str | Path, table: pd.DataFrame) -> None:
     """Joined by hand, as pandas and the csv module take several times as long."""
-    with atomic(path) as partial, partial.open("wb") as file, ExitStack() as stack:
-        stream: Any = file
-        if partial.suffix == ".gz":
-            # No time stamp or scratch name, so that the same results are the same bytes.
-            stream = stack.enter_context(gzip.GzipFile("", "wb", 1, file, mtime=0))
-        stream.write(_lines([[_quoted(str(name))] for name in table]))
+    with result_stream(path) as stream:
+        stream.write(lines([_quoted(pa.array([str(name)])) for name in table]))
         for start in range(0, len(table), _ROWS_AT_ONCE):
             part = table.iloc[start : start + _ROWS_AT_ONCE]
-            stream.write(_lines([_cells(column) for _, column in part.items()]))
+            stream.write(lines([_cells(column) for _, column in part.items()]))
 
 
-def _lines(columns: list[list[str]]) -> bytes:
-    return ("\n".join(map("\t".join, zip(*columns, strict=True))) + "\n").encode()
+@contextmanager
+def result_stream(path: str | Path) -> Iterator[Any]:
+    """For bytes, which are gzipped if the name says so."""
+    with atomic(path) as partial, partial.open("wb") as file:
+        if partial.suffix != ".gz":
+            yield file
+            return
+        # No time stamp or scratch name, so that the same results are the same bytes.
+        with gzip.GzipFile("", "wb", 1, file, mtime=0) as stream:
+            yield stream
 
 
-def _cells(column: pd.Series) -> list[str]:
-    codes, distinct = pd.factorize(column)
-    values = distinct.tolist()
-    if pd.api.types.is_bool_dtype(column):
-        texts = ["true" if value else "false" for value in values]
-    elif pd.api.types.is_float_dtype(column):
-        texts = ("%.10g\n" * len(values) % tuple(values)).splitlines()
-    elif pd.api.types.is_numeric_dtype(column):
-        texts = list(map(str, values))
-    else:
-        # Most columns need no change, which one search of them all shows.
-        texts = (
-            list(map(text_cell, values)) if _SPECIAL.search("\0".join(["", *values])) else values
+def lines(columns: list[pa.Array]) -> bytes:
+    rows = pc.binary_join_element_wise(
+        *columns, "\t", null_handling="replace", null_replacement="NA"
+    )
+    return offsets_and_bytes(pc.binary_join_element_wise(rows, "", "\n"))[1]
+
+
+def text_cells(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """Keep a spreadsheet from running a cell as a formula, or splitting it."""
+    text = text_array(column)
+    if pc.match_substring_regex(text.unique(), r'^[-=+@]|[\t\n\r"]').true_count:
+        return _quoted(pc.replace_substring_regex(text, "^[-=+@]", r"'\0", max_replacements=1))
+    return text
+
+
+def _quoted(text: pa.Array) -> pa.Array:
+    quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
+    return pc.if_else(pc.match_substring_regex(text, r'[\t\n\r"]'), quoted, text)
+
+
+def _cells(column: pd.Series) -> pa.Array:
+    if pd.api.types.is_float_dtype(column):
+        codes, distinct = pd.factorize(column)
+        texts = pc.split_pattern(
+            pa.array(["%.10g " * len(distinct) % tuple(distinct.tolist())]), " "
         )
-    return np.array([*texts, "NA"], object)[codes].tolist()
-
-
-def _quoted(text: str) -> str:
-    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+        return texts.flatten().take(pa.array(codes, mask=codes < 0))
+    cells = pa.array(column)
+    return text_array(cells) if pd.api.types.is_numeric_dtype(column) else text_cells(cells)
 
 
 def write_frame(path: str | Path, table: pd.DataFrame, index: bool = False) -> None:

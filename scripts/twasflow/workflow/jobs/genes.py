@@ -31,7 +31,6 @@ def run(
 ) -> None:
     """Without the joint model there are no signals, and the genes are as the other methods rank."""
     stored = StoredFrames(frames)
-    made = {"genes": stored["genes"].loc[stored["evidence.genes"].index], "qc": stored["qc"]}
     if has_signals:
         expression = expression_evidence(stored)
         places = pd.read_parquet(models, columns=["gene", "symbol", "panel", "chrom", "anchor"])
@@ -39,6 +38,8 @@ def run(
         inputs = load_gene_inputs(gene_inputs) if gene_inputs else GeneInputs()
         scores = read_gene_scores(gene_scores)
         evidence, qc = gene_evidence(with_expression(genes, expression), inputs, scores)
-        made |= gene_results(expression.signals, evidence, fdr, expression).tables
-        made["qc"] = pd.concat([made["qc"], qc_table(qc)], ignore_index=True)
+        made = gene_results(expression.signals, evidence, fdr, expression).tables
+        made["qc"] = pd.concat([stored["qc"], qc_table(qc)], ignore_index=True)
+    else:
+        made = {"genes": stored["genes"].loc[stored["evidence.genes"].index], "qc": stored["qc"]}
     publish(made, read_json(Path(frames, "counts.json")), tables, gene_frames, summary, stored)

@@ -1,6 +1,5 @@
 """List the variants and weights of each model, as aligned to the genotypes."""
 
-import gzip
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -12,9 +11,8 @@ import pyarrow.parquet as pq
 from twasflow.data.panel import AlignedPanel, csr_slices
 from twasflow.data.qtl import FittedTrait
 from twasflow.harmonise.trained import with_trained
-from twasflow.harmonise.variant_ids import offsets_and_bytes, text_array
-from twasflow.io.results import text_cell
-from twasflow.io.store import RecordList, atomic
+from twasflow.io.results import lines, result_stream, text_cells
+from twasflow.io.store import RecordList
 from twasflow.io.weights.cache import read_aligned
 
 _MODEL_COLUMNS = ["panel", "tissue", "modality", "model"]
@@ -30,10 +28,7 @@ def _joined(table: pa.Table, columns: list[str]) -> pa.Array:
         column = table[name]
         if pa.types.is_floating(column.type):
             column = pc.round(column, 4)
-        column = text_array(column).fill_null("NA")
-        special = pc.match_substring_regex(column, r'^\W|["\t\r\n]')
-        safe = pa.array(map(text_cell, column.filter(special).to_pylist()), pa.string())
-        cells.append(pc.replace_with_mask(column, special, safe))
+        cells.append(text_cells(column).fill_null("NA"))
     return pc.binary_join_element_wise(*cells, "\t")
 
 
@@ -79,23 +74,12 @@ def run(
         sd = file.read(["sd"], use_threads=False)["sd"].to_numpy()
     of_model = _TRAINED_COLUMNS if trained else _MODEL_COLUMNS
     header = [*of_model, "variant", *_VARIANT_COLUMNS[1:], "weight"]
-    with (
-        atomic(output) as partial,
-        partial.open("wb") as raw,
-        # No name and no time stamp, so that the same results are the same bytes.
-        gzip.GzipFile("", "wb", compresslevel=1, fileobj=raw, mtime=0) as stream,
-    ):
+    with result_stream(output) as stream:
         stream.write("\t".join(header + ["standardised_weight"] * (not trained)).encode() + b"\n")
         for panel in files:
             labels = _joined(panel.models, of_model)
             for some, owner, entries in csr_slices(panel.indptr):
                 rows, weight = panel.variant[entries], panel.weight[entries]
-                cells = [
-                    labels[some].take(owner),
-                    described.take(rows),
-                    _numbers(weight / sd[rows]),
-                ]
-                line = pc.binary_join_element_wise(
-                    *cells, *[_numbers(weight)] * (not trained), "\t"
-                )
-                stream.write(offsets_and_bytes(pc.binary_join_element_wise(line, "", "\n"))[1])
+                numbers = [weight / sd[rows]] if trained else [weight / sd[rows], weight]
+                cells = [labels[some].take(owner), described.take(rows), *map(_numbers, numbers)]
+                stream.write(lines(cells))
