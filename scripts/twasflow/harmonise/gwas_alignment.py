@@ -6,7 +6,7 @@ import numpy as np
 
 from twasflow.data.associations import AlleleDoubt
 from twasflow.errors import InputError
-from twasflow.qc import QcRow, warning
+from twasflow.qc import ENOUGH_TO_JUDGE, QcRow, warning
 
 # A frequency is far from the genotypes' beyond both this gap and this many standard errors.
 FAR_FREQUENCY = 0.2
@@ -14,7 +14,6 @@ _FAR_STANDARD_ERRORS = 5
 # More far-off common variants than this share mean that the whole file does not fit.
 MAX_FAR_SHARE = 0.1
 _COMMON = 0.05
-_ENOUGH_TO_JUDGE = 20
 # Minor allele frequencies are often rounded, or taken from a subset of the people.
 _MAX_MINOR_FREQUENCY = 0.505
 # With this share of them mirrored, the matcher sees for itself that they settle no palindrome.
@@ -72,7 +71,6 @@ class FrequencyCheck:
     misleading: bool = False
     # Whether the frequencies are the effect allele's; None where too few could be compared.
     confirms: bool | None = None
-    is_minor: bool = False
 
 
 def settle_repeats(row: np.ndarray, z: np.ndarray, n_variants: int) -> Repeats:
@@ -89,7 +87,7 @@ def settle_repeats(row: np.ndarray, z: np.ndarray, n_variants: int) -> Repeats:
 
 def is_minor_frequency(frequency: np.ndarray) -> bool:
     given = frequency[~np.isnan(frequency)]
-    return bool(len(given) >= _ENOUGH_TO_JUDGE and given.max() <= _MAX_MINOR_FREQUENCY)
+    return bool(len(given) >= ENOUGH_TO_JUDGE and given.max() <= _MAX_MINOR_FREQUENCY)
 
 
 def check_frequencies(theirs: np.ndarray, genotypes: Frequencies, label: str) -> FrequencyCheck:
@@ -98,7 +96,7 @@ def check_frequencies(theirs: np.ndarray, genotypes: Frequencies, label: str) ->
     given = ~np.isnan(theirs + ours)
     # Some files fill the column with one placeholder.
     if not given.any() or theirs[given].min() == theirs[given].max():
-        confirms = False if np.count_nonzero(~np.isnan(ours)) >= _ENOUGH_TO_JUDGE else None
+        confirms = False if np.count_nonzero(~np.isnan(ours)) >= ENOUGH_TO_JUDGE else None
         note = "no allele frequencies to compare"
         return FrequencyCheck(np.zeros(len(theirs), bool), note, confirms=confirms)
     minor = np.minimum(ours, 1 - ours)
@@ -120,7 +118,7 @@ def check_frequencies(theirs: np.ndarray, genotypes: Frequencies, label: str) ->
         if mirrored > _STRAY_SHARE:
             far, share = far_as_minor, share_as_minor
             what, misleading = "minor allele frequencies", mirrored < _PLAINLY_MINOR
-    if n_common >= _ENOUGH_TO_JUDGE and share > MAX_FAR_SHARE:
+    if n_common >= ENOUGH_TO_JUDGE and share > MAX_FAR_SHARE:
         found = (
             f"{label}: its {what} are far from the reference's (by over {FAR_FREQUENCY}) at "
             f"{share:.0%} of {n_common:,} common variants."
@@ -138,9 +136,8 @@ def check_frequencies(theirs: np.ndarray, genotypes: Frequencies, label: str) ->
             "frequency, and name them under `columns:`."
         )
     note = f"{what} agree with the genotypes' at {1 - share:.1%} of {n_common:,} common variants"
-    is_minor = what != "allele frequencies"
-    confirms = not is_minor if n_common >= _ENOUGH_TO_JUDGE else None
-    return FrequencyCheck(far, note, misleading, confirms, is_minor)
+    confirms = what == "allele frequencies" if n_common >= ENOUGH_TO_JUDGE else None
+    return FrequencyCheck(far, note, misleading, confirms)
 
 
 def judge_direction(

@@ -13,7 +13,7 @@ from twasflow.harmonise.alignment import variant_guides
 from twasflow.harmonise.gwas_alignment import MIN_OVERLAP
 from twasflow.harmonise.known_variants import KNOWN_COLUMNS, KnownVariants
 from twasflow.harmonise.matching import match_variants
-from twasflow.harmonise.variant_ids import chromosome_numbers, variant_sites
+from twasflow.harmonise.variant_ids import chromosome_numbers, variant_sites, with_columns
 from twasflow.qc import QcRow, warning
 
 # The fates of a variant that is absent, and of one whose site holds only other alleles.
@@ -69,8 +69,7 @@ def unite(references: Mapping[str, pa.Table]) -> tuple[pa.Table, Members, list[Q
         found = correspond(table, union, name, names[0])
         positions = table["pos"].to_numpy() + found.guides.shifts(variant_sites(table))
         new = found.absent & (positions > 0)
-        moved = pa.array(np.nan_to_num(positions).astype(np.int32))
-        added = table.set_column(table.schema.get_field_index("pos"), "pos", moved).filter(new)
+        added = with_columns(table, pos=np.nan_to_num(positions).astype(np.int32)).filter(new)
         placed.append((np.where(new, len(union) + np.cumsum(new) - 1, found.row), found.sign))
         union = pa.concat_tables([union, added])
         order = np.argsort(variant_sites(union), kind="stable")

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-import pyarrow as pa
 
 from twasflow.data.panel import HEAVY_SHARE, NO_EQTL, OK, REASONS, AlignedPanel, heavy_table
 from twasflow.data.qtl import FittedTrait, Trained
 from twasflow.errors import InputError
+from twasflow.harmonise.variant_ids import with_columns
 from twasflow.qc import QcRow, refuse_if_contradicted, warning
 
 # Even 100 donors show an eQTL for more of their genes than this.
@@ -76,10 +76,7 @@ def _filled(file: AlignedPanel, trained: list[Trained | None], label: str) -> Al
     }
     for name in ("method", "r2", "hsq"):
         columns[name] = np.array([model and getattr(model, name) for model in trained], object)
-    models = file.models
-    for name, values in columns.items():
-        column = pa.array(values, models[name].type, from_pandas=True)
-        models = models.set_column(models.schema.get_field_index(name), name, column)
+    models = with_columns(file.models, **columns)
 
     tissues = ", ".join(models["tissue"].unique().to_pylist()[:3])
     qc = [

@@ -13,7 +13,7 @@ from twasflow.data.panel import NO_VARIANTS, OK, AlignedPanel, heavy_table
 from twasflow.data.sites import site_keys
 from twasflow.harmonise.alignment import check_testable
 from twasflow.harmonise.references import Correspondence
-from twasflow.harmonise.variant_ids import chromosome_numbers
+from twasflow.harmonise.variant_ids import chromosome_numbers, with_columns
 from twasflow.qc import QcRow
 
 
@@ -78,10 +78,7 @@ class Transfer:
         shifts = self._shifts(models["chrom"], models["anchor"].fill_null(0).to_numpy())
         for name in ("start", "stop", "tss", "anchor"):
             columns[name] = np.maximum(models[name].to_numpy() + shifts, 1)
-        for name, values in columns.items():
-            column = pa.array(values, from_pandas=True).cast(models[name].type)
-            models = models.set_column(models.schema.get_field_index(name), name, column)
-        return models
+        return with_columns(models, **columns)
 
     def _onwards(self, guides: Guides) -> Guides:
         """From the panel's build to the target's, by way of the donors'."""

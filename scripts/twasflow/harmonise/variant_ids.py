@@ -1,6 +1,7 @@
 """What variant ids tell: rsIDs, other names, and the position and alleles that some spell out."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -46,6 +47,14 @@ def text_array(column: pa.Array | pa.ChunkedArray) -> pa.Array:
 
 def to_numpy(array: pa.Array) -> np.ndarray:
     return array.to_numpy(zero_copy_only=False)
+
+
+def with_columns(table: pa.Table, **columns: Any) -> pa.Table:
+    """With new values in these columns, which keep their types. NaN becomes null."""
+    for name, values in columns.items():
+        column = pa.array(values, from_pandas=True).cast(table[name].type)
+        table = table.set_column(table.schema.get_field_index(name), name, column)
+    return table
 
 
 def chromosome_numbers(names: pa.Array | pa.ChunkedArray) -> np.ndarray:

@@ -22,7 +22,9 @@ from twasflow.harmonise.gwas_alignment import (
 from twasflow.harmonise.known_variants import KnownVariants
 from twasflow.harmonise.lost_hits import HitTracker, lost_hit_rows
 from twasflow.harmonise.matching import Matcher, Matches
+from twasflow.harmonise.variant_ids import with_columns
 from twasflow.io.associations.checks import count_sizes, refuse_if_only_significant
+from twasflow.io.associations.rows import FAULTS
 from twasflow.io.chain import read_chain
 from twasflow.io.sumstats.pooled import PooledReferences
 from twasflow.io.sumstats.read import FIXES, Sumstats
@@ -50,9 +52,8 @@ _ALLELES_FIX = "Name the effect_allele, other_allele and frequency under the tra
 class MatchedSumstats:
     # For the genotypes' effect alleles, and NaN where the GWAS has nothing usable.
     z: np.ndarray
-    # The GWAS's frequency of the same alleles, unless its column is the minor allele's.
+    # The GWAS's frequency of the same alleles, or the minor allele's if its column is that.
     frequency: np.ndarray
-    frequency_is_minor: bool
     # As the file has them; NaN where it does not.
     se: np.ndarray
     sampling: Sampling
@@ -85,8 +86,7 @@ class _Rows:
             chrom = table["chrom"].fill_null(0).to_numpy()
             by_chromosome += np.bincount(chrom, minlength=len(by_chromosome))
             if not trust_frequencies:
-                place = table.schema.get_field_index("frequency")
-                table = table.set_column(place, "frequency", pa.nulls(len(table), pa.float64()))
+                table = with_columns(table, frequency=np.full(len(table), np.nan))
             matcher.add(table)
             self.hits.add(table)
         self.file, self.faults = batch, np.concatenate(faults)
@@ -201,7 +201,6 @@ def match_sumstats(
         frequency=by_variant(np.where(sign > 0, theirs, 1 - theirs)),
         se=by_variant(numbers["se"][~low]),
         sampling=sampling,
-        frequency_is_minor=frequency.is_minor,
         summary=GwasSummary(n, effective, lost),
         qc=rows.file.qc
         + filters
@@ -219,13 +218,9 @@ def _median(values: np.ndarray, default: float) -> float:
 
 def _hit_reasons(rows: _Rows, steps: np.ndarray) -> list[str]:
     at, matches = rows.hits.rows, rows.matches
-    own, matching, later = (
-        list(rows.file.reasons.values()),
-        matches.reasons,
-        list(_REASONS.values()),
-    )
+    own, later = list(FAULTS.values()), list(_REASONS.values())
     return [
-        own[fault - 1] if fault else matching[fate] if fate >= 0 else later[step]
+        own[fault - 1] if fault else matches.reasons[fate] if fate >= 0 else later[step]
         for fault, fate, step in zip(rows.faults[at], matches.fate[at], steps[at], strict=True)
     ]
 
@@ -233,10 +228,10 @@ def _hit_reasons(rows: _Rows, steps: np.ndarray) -> list[str]:
 def _judge_losses(path: str, rows: _Rows, filters: list[QcRow]) -> list[QcRow]:
     """Of the variants that the file and the genotypes share, most must be left."""
     label, left = filters[-1].input, filters[-1].kept
-    counts = np.bincount(rows.faults[rows.matches.row >= 0], minlength=len(rows.file.reasons) + 1)
+    counts = np.bincount(rows.faults[rows.matches.row >= 0], minlength=len(FAULTS) + 1)
     losses = [
         QcRow(label, step, left, int(count), reason)
-        for (step, reason), count in zip(rows.file.reasons.items(), counts[1:], strict=True)
+        for (step, reason), count in zip(FAULTS.items(), counts[1:], strict=True)
     ] + [row for row in filters if row.step not in ("in_genotypes", "repeated rows")]
     losses = [replace(row, unit="variants shared with the genotypes") for row in losses]
     fixes = {row.step: _FIXES.get(row.step, _ALLELES_FIX) for row in losses}

@@ -58,7 +58,7 @@ FIXES = {
 @dataclass(frozen=True)
 class Sumstats:
     table: pa.Table
-    # Rows that name a variant but cannot be used, and each one's place in `reasons`, from 1.
+    # Rows that name a variant but cannot be used, and each one's place in FAULTS, from 1.
     rejected: pa.Table
     faults: np.ndarray
     columns: Columns
@@ -67,10 +67,6 @@ class Sumstats:
     @property
     def layout(self) -> str:
         return self.columns.layout.name
-
-    @property
-    def reasons(self) -> dict[str, str]:
-        return FAULTS
 
 
 def iter_sumstats(

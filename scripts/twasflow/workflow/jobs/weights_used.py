@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 from twasflow.data.panel import AlignedPanel, csr_slices
 from twasflow.data.qtl import FittedTrait
 from twasflow.harmonise.trained import with_trained
+from twasflow.harmonise.variant_ids import with_columns
 from twasflow.io.results import lines, result_stream, text_cells
 from twasflow.io.store import RecordList
 from twasflow.io.weights.cache import read_aligned
@@ -45,10 +46,8 @@ def _with_symbols(files: list[AlignedPanel], genes: str | None) -> Iterator[Alig
     tables, guides = [file.models.to_pandas() for file in files], [file.guides for file in files]
     joined = join_models(tables, guides, read_genes(genes) if genes else None).models
     for at, file in enumerate(files):
-        own = joined[joined["file"] == at].sort_values("file_row")
-        column = file.models.schema.get_field_index("symbol")
-        symbols = pa.array(own["symbol"].tolist(), pa.string())
-        yield replace(file, models=file.models.set_column(column, "symbol", symbols))
+        symbols = joined.loc[joined["file"] == at, "symbol"].tolist()
+        yield replace(file, models=with_columns(file.models, symbol=symbols))
 
 
 def run(
