@@ -24,7 +24,8 @@ def fusion_input(run, trait: str) -> pd.DataFrame:
         if panel.weights.endswith(".pos"):
             for row in pd.read_csv(panel.weights, sep=r"\s+").itertuples():
                 files[name, row.ID] = Path(panel.weights).parent / row.WGT
-    genes = cache.table("genes").dropna(subset="z")
+    best = cache.table("evidence.genes")["gene"].reset_index(name="gene")
+    genes = cache.table("genes").merge(best).set_index("index").dropna(subset="z")
     models = cache.catalogue.models.loc[genes.index]
     columns = {
         "FILE": [files.get(key) for key in zip(models["panel"], models["model"], strict=True)],

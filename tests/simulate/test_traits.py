@@ -50,17 +50,15 @@ def test_more_causal_genes_than_exist_are_refused(population, expression):
         causes_of(population, expression, Architecture(1000))
 
 
-def test_summary_statistics_match_regression_also_in_a_subset(population, cohort):
-    rng = np.random.default_rng(1)
+def test_summary_statistics_match_regression(population, cohort):
     genotypes = cohort.read(np.arange(0, 600, 60))
-    traits = [0.1 * genotypes[3, :n] + rng.standard_normal(n) for n in (cohort.people, 2500)]
-    tables = run_gwas(cohort, population.founders.variants, traits)
-    for trait, gwas in zip(traits, tables, strict=True):
-        for row, counts in zip(gwas.iloc[:600:60].itertuples(), genotypes, strict=True):
-            fit = linregress(counts[: len(trait)], trait)
-            assert row.beta == pytest.approx(fit.slope, abs=1e-5)
-            assert row.standard_error == pytest.approx(fit.stderr, rel=0.01)
-            assert row.effect_allele_frequency == pytest.approx(counts[: len(trait)].mean() / 2)
+    trait = 0.1 * genotypes[3] + np.random.default_rng(1).standard_normal(cohort.people)
+    gwas = run_gwas(cohort, population.founders.variants, trait)
+    for row, counts in zip(gwas.iloc[:600:60].itertuples(), genotypes, strict=True):
+        fit = linregress(counts, trait)
+        assert row.beta == pytest.approx(fit.slope, abs=1e-5)
+        assert row.standard_error == pytest.approx(fit.stderr, rel=0.01)
+        assert row.effect_allele_frequency == pytest.approx(counts.mean() / 2)
 
 
 def test_the_demo_is_a_valid_study_whose_causal_genes_stand_out(tmp_path):

@@ -86,7 +86,7 @@ def write_demo(folder: Path) -> Path:
     write_table(folder / "truth.tsv", pd.concat([cause.truth for cause in causes]).round(4))
     cholesterol, disease = genetic_values(cohort, causes)
 
-    (gwas,) = run_gwas(cohort, founders.variants, [draw_phenotype(cholesterol, None, rng)])
+    gwas = run_gwas(cohort, founders.variants, draw_phenotype(cholesterol, None, rng))
     write_table(data / "cholesterol.tsv", drop_variants(gwas, 0.05, rng))
 
     age, sex = rng.integers(40, 70, cohort.people), rng.integers(1, 3, cohort.people)
@@ -108,8 +108,8 @@ def _unmodelled_gene(genes: pd.DataFrame) -> pd.Series:
     """The longest protein-coding gene that overlaps no other: it has room for unlinked variants."""
     reached = genes.groupby("chrom")["stop"].cummax().groupby(genes["chrom"]).shift(fill_value=0)
     following = genes.groupby("chrom")["start"].shift(-1).fillna(np.inf)
-    alone = genes[(reached < genes["start"]) & (genes["stop"] < following)]
-    coding = alone[alone["gene_type"] == CODING]
+    isolated = genes[(reached < genes["start"]) & (genes["stop"] < following)]
+    coding = isolated[isolated["gene_type"] == CODING]
     return genes.loc[(coding["stop"] - coding["start"]).idxmax()]
 
 

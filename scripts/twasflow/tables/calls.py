@@ -36,19 +36,14 @@ _TEXT = [
 def verdicts(
     found: FoundGenes, signals: TraitSignals, expression: ExpressionEvidence | None, fdr: float
 ) -> GeneResults:
-    """A trait of published signals has no `expression`.
-
-    Genes are indexed by the row of their best model, and those with none by negative numbers.
-    """
+    """A trait of published signals has no `expression`."""
     modelled = expression.genes if expression else pd.DataFrame(columns=["gene", "pip"])
     others = found.genes[
         found.genes["locus"].notna() & ~among(found.genes["gene"], modelled["gene"])
     ]
-    others = others[["gene", "symbol", "chrom", "start", "stop", "block"]].set_axis(
-        -1 - others.index
-    )
+    others = others[["gene", "symbol", "chrom", "start", "stop", "block"]]
     others = others.assign(status="no_model", n_models=0)
-    genes = pd.concat([modelled, others]) if len(modelled) else others
+    genes = pd.concat([modelled, others] if len(modelled) else [others], ignore_index=True)
     genes = genes.reindex(columns=GENE_TABLE_COLUMNS).astype(dict.fromkeys(_TEXT, "str"))
     own = found.genes.set_index("gene").reindex(genes["gene"]).set_axis(genes.index)
     genes = genes.assign(**own[["evidence", "locus"]], pip=own["pip"].fillna(0.0))

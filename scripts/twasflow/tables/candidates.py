@@ -95,10 +95,10 @@ def _pair_table(step: GeneStep, posterior: GenePosterior) -> pd.DataFrame:
     terms["coding"] = np.log(place.with_coding) - by_place
     terms["place"] = by_place - (by_place + terms["type"]).groupby(lead).transform("max")
     odds = np.exp(terms.sum(axis=1))
-    alone = odds / odds.groupby(lead).transform("sum")
+    unshared = odds / odds.groupby(lead).transform("sum")
     probability = pd.Series(posterior.probability).clip(lower=1e-300)
     terms["other_signals"] = np.log(
-        probability / probability.groupby(lead).transform("sum") / alone
+        probability / probability.groupby(lead).transform("sum") / unshared
     )
     has_neighbours = np.bincount(step.loci.locus)[step.loci.locus[lead]] > 1
     terms["other_signals"] = terms["other_signals"].where(has_neighbours, 0.0)

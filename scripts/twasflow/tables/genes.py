@@ -131,7 +131,7 @@ def _joint_tests(findings: Findings, genes: pd.DataFrame) -> pd.DataFrame:
     """The test over each gene's models, and its best model's z given the block's called genes."""
     count = len(findings.twas)
     p, conditional = np.full((2, count), np.nan)
-    numbers = pd.factorize(findings.twas["gene"])[0]
+    numbers = findings.catalogue.models["gene_row"].to_numpy()
     best = np.isin(np.arange(count), genes.index)
     called = np.isin(np.arange(count), genes.index[genes["called"]])
     by_size = defaultdict(list)

@@ -33,7 +33,7 @@ class ExpressionEvidence:
     cautions: pd.DataFrame
     # The strongest variant near each signal, as methods/genes/strongest.py finds it.
     strongest: pd.DataFrame
-    # The genes with a model, in genes.tsv's columns and indexed by the row of their best model.
+    # The genes with a model, in genes.tsv's columns.
     genes: pd.DataFrame
     # By gene: its pip and prior in the joint model, and the q-value of its best tissue.
     fitted: pd.DataFrame

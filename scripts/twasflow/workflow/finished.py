@@ -75,7 +75,7 @@ class TraitRun:
         return trait_frames(self._files)
 
     def table(self, name: str) -> pd.DataFrame:
-        """As NAME.tsv, in full precision. Tables of models and genes are indexed by model."""
+        """As NAME.tsv, in full precision. Tables of models are indexed by their rows."""
         frames = self.frames()
         if name not in frames:
             raise InputError(

@@ -60,9 +60,9 @@ def share_genes(odds: LocusOdds) -> tuple[np.ndarray, np.ndarray]:
 def _group_odds(odds: LocusOdds) -> np.ndarray:
     """Sets x loci x genes: that the set's signals, and no others, act through the gene."""
     n_loci, n_signals, n_genes = odds.first.shape
-    alone = odds.first / (odds.first.sum(axis=2) + odds.outside)[:, :, None]
+    shares = odds.first / (odds.first.sum(axis=2) + odds.outside)[:, :, None]
     # A signal that may be an echo joins a stronger one without choosing among its genes.
-    echoing = np.einsum("lhg,lsg->lhs", alone, odds.further)
+    echoing = np.einsum("lhg,lsg->lhs", shares, odds.further)
     groups = np.zeros((1 << n_signals, n_loci, n_genes))
     for mask in range(1, len(groups)):
         strongest, weakest = (mask & -mask).bit_length() - 1, mask.bit_length() - 1

@@ -18,8 +18,5 @@ def run(*, rows: list[str], frames: list[str], summary: str, genes: str) -> None
 
 def read_across_traits(traits: list[str], frames: list[str]) -> pd.DataFrame:
     """`frames` are the gene step's. Those of expression lie beside them."""
-    stored = {
-        trait: StoredFrames(path, str(Path(path).with_name("frames")))
-        for trait, path in zip(traits, frames, strict=True)
-    }
-    return across_traits(traits, lambda trait, name: stored[trait][name])
+    stored = (StoredFrames(path, str(Path(path).with_name("frames"))) for path in frames)
+    return across_traits(dict(zip(traits, stored, strict=True)))
