@@ -4,11 +4,12 @@ python -m benchmarks.mfabio_block [--people 84300 337198] [--formats bed bgen] [
 
 Each step runs on one core in a process of its own, twice. The second run is the work per block.
 What the first takes beyond that is paid once per job. With --once, for a dense window, only
-the job is timed. The peer runs at the last size only.
+the job is timed. The peer runs on each trait, at the last size only.
 """
 
 import argparse
 import os
+import pickle
 import subprocess
 import sys
 import tempfile
@@ -23,10 +24,10 @@ from benchmarks import cohort_blocks as blocks
 from twasflow.cohort.structure import Structure
 from twasflow.data.locus import WindowScores
 from twasflow.io.store import read_records, write_json, write_records
+from twasflow.io.windows import write_windows
 from twasflow.methods.posterior import EffectsBlock
 from twasflow.settings import GenotypeSource, PhenotypeSource
 from twasflow.simulate.plink import Sample, write_sample
-from twasflow.workflow.keys import as_json
 
 ONE_CORE = {**os.environ, "OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
 CAUSAL_Z = 10
@@ -37,14 +38,14 @@ PER_BLOCK = ("scores", "linearise", "fit")
 
 # The peak is read from /proc: getrusage would count the parent's memory from before the exec.
 TIMED_STEP = """
-import shutil, sys, time
-from twasflow.workflow.jobs.__main__ import main
+import importlib, pickle, shutil, sys, time
 ends = [0]
-runs, stored_ld, *step = sys.argv[1:]
+runs, folder, step = sys.argv[1:]
+run = importlib.import_module(f"twasflow.workflow.jobs.{step}").run
 for _ in range(int(runs)):
-    if step[0] == "ld":
-        shutil.rmtree(stored_ld, ignore_errors=True)
-    assert main(*step) == 0, open(step[1]).read()
+    if step == "ld":
+        shutil.rmtree(f"{folder}/manifest.ld", ignore_errors=True)
+    run(**pickle.load(open(f"{folder}/{step}.arguments", "rb")))
     ends.append(time.process_time())
 peak = next(line for line in open("/proc/self/status") if line.startswith("VmHWM"))
 print(ends[1], ends[-1] - ends[-2], peak.split()[1])
@@ -87,9 +88,9 @@ def measured(*command: object) -> list[float]:
 def run_step(folder: Path, step: str, files: str, **values: object) -> Cost:
     """`files` are the step's arguments that name a file, each as argument=file or one word."""
     names = [word.split("=") for word in files.split()]
-    arguments = as_json({name[0]: str(folder / name[-1]) for name in names} | values)
-    timing = TIMED_STEP, RUNS, folder / "manifest.ld"
-    cold, warm, peak = measured(sys.executable, "-c", *timing, step, folder / "log", arguments)
+    arguments = {name[0]: str(folder / name[-1]) for name in names} | values
+    (folder / f"{step}.arguments").write_bytes(pickle.dumps(arguments))
+    cold, warm, peak = measured(sys.executable, "-c", TIMED_STEP, RUNS, folder, step)
     return Cost(cold, warm, peak / 1024)
 
 
@@ -121,7 +122,7 @@ def prepare_cohort(folder: Path, genotypes: Path, weights: np.ndarray) -> dict[s
     }
     known = pd.read_parquet(folder / "variants")
     window = blocks.make_window(2 * known["frequency"].to_numpy(), known["sd"].to_numpy(), weights)
-    write_records(folder / "windows", [window])
+    write_windows(folder / "windows", [window])
     return costs | {"ld": run_step(folder, "ld", "manifest variants windows thinning")}
 
 
@@ -133,7 +134,7 @@ def analyse_trait(folder: Path, source: PhenotypeSource) -> dict[str, Cost]:
     mfabio = {"method": "mfabio", "options": {}, "fine_map_mhc": False, "in_sample": True}
     write_json(folder / "tissues", [[f"t{n}", "expression"] for n in range(blocks.TISSUES)])
     steps = {
-        "null_model": ("manifest structure outcome null qc", {"source": source}),
+        "null_model": ("manifest structure outcome null qc", {"source": source, "expression": [], "donors": []}),
         "scores": ("manifest variants null scores", {"pack": 0, "n_packs": 1}),
         "gwas": (
             "variants outcome null z information gwas qc",
@@ -213,18 +214,18 @@ def measure(folder: Path, n_people: int, options: argparse.Namespace) -> None:
             ld = "its own" if scores.ld else "the stored"
             show(f"{name}: on {ld} LD, the causal gene's PIP is {effects.gene_pip[0]:.3f}", costs)
             further = sum(costs[step].warm for step in PER_BLOCK)
-            times[f"{kind}, {name}"] = further + cohort["scan"].warm + cohort["ld"].warm, further
+            times[kind, name] = further + cohort["scan"].warm + cohort["ld"].warm, further
     (product,) = measured(sys.executable, "-c", TIMED_PRODUCT, n_people, len(weights))
     print(f"one float32 X'X takes {product:.2f} s")
-    if peer := options.peer and n_people == options.people[-1]:
-        peer_seconds, peak = run_peer(options.peer, folder, sample, per_allele, traits["plain"])
-        print(f"the R package takes {peer_seconds:.1f} s and {peak / 1024:.0f} MB")
-    for name, (first, further) in times.items():
-        line = (
-            f"{name:18}first {first:.2f} s, further {further:.2f} s = {further / product:.2f} X'X"
-        )
+    peer = {}
+    for name in options.traits if options.peer and n_people == options.people[-1] else ():
+        peer[name], peak = run_peer(options.peer, folder, sample, per_allele, traits[name])
+        print(f"{name}: the R package takes {peer[name]:.1f} s and {peak / 1024:.0f} MB")
+    for (kind, name), (first, further) in times.items():
+        line = f"{kind}, {name}: first {first:.2f} s, further {further:.2f} s"
+        line += f" = {further / product:.2f} X'X"
         if peer:
-            line += f"; {peer_seconds / first:.0f} and {peer_seconds / further:.0f} times the peer"
+            line += f"; {peer[name] / first:.0f} and {peer[name] / further:.0f} times as fast"
         print(line)
 
 

@@ -83,7 +83,8 @@ def first_and_further(folder: Path, config: dict[str, Any], cores: int) -> Run:
 
 def sumstats_part(folder: Path, options: argparse.Namespace) -> None:
     rng, cores = stream(options.seed, "sumstats"), options.cores
-    genome = make_genome(round(FULL_BLOCKS * options.scale), options.tissues, rng, options.density)
+    n_blocks = round(FULL_BLOCKS * options.scale)
+    genome = make_genome(n_blocks, options.tissues, rng, options.density, options.chromosomes)
     config = write_sumstats_study(genome, folder, rng, options.reference_people)
     if options.eqtls:
         config["panels"] = {"eqtl": write_eqtl_panel(genome, folder, rng)}
@@ -226,6 +227,7 @@ PARTS = {"sumstats": sumstats_part, "cohort": cohort_part, "training": training_
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--scale", type=float, default=1.0, help="share of the whole genome")
+    parser.add_argument("--chromosomes", type=int, default=1, help="at least so many")
     parser.add_argument("--fusion", type=Path, help="a checkout of gusevlab/fusion_twas")
     parser.add_argument("--metaxcan", type=Path, help="a checkout of hakyimlab/MetaXcan")
     parser.add_argument("--metaxcan-python", default=sys.executable, help="it needs NumPy 1")

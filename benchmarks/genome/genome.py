@@ -49,9 +49,13 @@ class Genome:
 
 
 def make_genome(
-    n_blocks: int, n_tissues: int, rng: np.random.Generator, density: int = 1
+    n_blocks: int,
+    n_tissues: int,
+    rng: np.random.Generator,
+    density: int = 1,
+    least_chromosomes: int = 1,
 ) -> Genome:
-    count = max(1, round(FULL_CHROMOSOMES * n_blocks / FULL_BLOCKS))
+    count = max(least_chromosomes, round(FULL_CHROMOSOMES * n_blocks / FULL_BLOCKS))
     spacing = BLOCK_BASES * FULL_BLOCKS // (FULL_VARIANTS * density)
     founders, blocks = simulate_founders(["1"], -(-n_blocks // count), rng, BLOCK_BASES, spacing)
     names = [str(number) for number in range(1, count + 1)]

@@ -21,7 +21,8 @@ def compact(genotypes: np.ndarray) -> np.ndarray:
         return genotypes
     steps = np.empty(genotypes.shape, np.uint16)
     for row, dosages in zip(steps, genotypes, strict=True):
-        row[:] = np.fmin(dosages * DOSAGE_STEPS + 0.5, 65535)
+        scaled = dosages * DOSAGE_STEPS + 0.5
+        row[:] = np.fmin(scaled, 65535) if np.isnan(scaled.max()) else scaled
     return steps
 
 
