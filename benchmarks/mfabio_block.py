@@ -134,7 +134,10 @@ def analyse_trait(folder: Path, source: PhenotypeSource) -> dict[str, Cost]:
     mfabio = {"method": "mfabio", "options": {}, "fine_map_mhc": False, "in_sample": True}
     write_json(folder / "tissues", [[f"t{n}", "expression"] for n in range(blocks.TISSUES)])
     steps = {
-        "null_model": ("manifest structure outcome null qc", {"source": source, "expression": [], "donors": []}),
+        "null_model": (
+            "manifest structure outcome null qc",
+            {"source": source, "expression": [], "donors": []},
+        ),
         "scores": ("manifest variants null scores", {"pack": 0, "n_packs": 1}),
         "gwas": (
             "variants outcome null z information gwas qc",

@@ -54,9 +54,9 @@ def test_dosages_held_on_disk_give_the_same_and_leave_no_file(tmp_path, monkeypa
     values[3, :9] = np.nan
     genotypes, rows = blocks.HeldGenotypes(values, tmp_path), np.arange(150)
     source = GenotypeLd(genotypes, np.nanmean(values, axis=1))
-    in_memory, groups = source.correlation(rows), list(WindowGenotypes(genotypes, rows))
+    in_memory, groups = source.ld(rows).factor, list(WindowGenotypes(genotypes, rows))
     monkeypatch.setattr("twasflow.ld.genotypes.MOST_BYTES_HELD", 0)
-    np.testing.assert_array_equal(source.correlation(rows), in_memory)
+    np.testing.assert_array_equal(source.ld(rows).factor, in_memory)
     on_disk = WindowGenotypes(genotypes, rows)
     assert not isinstance(on_disk.held[0], np.ndarray)
     np.testing.assert_array_equal(np.vstack(list(on_disk)), np.vstack(groups))

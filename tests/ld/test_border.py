@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from benchmarks.cohort_blocks import HeldGenotypes
 from in_memory import InMemory
 from matrix_files import write_ctwas, write_polyfun
 from small_study import even_study, random_models
@@ -10,6 +11,7 @@ from twasflow.data.ld import CombinedLd, from_covariance
 from twasflow.data.leads import added_leads
 from twasflow.io.store import write_records
 from twasflow.ld.border import find_border
+from twasflow.ld.genotypes import GenotypeLd
 from twasflow.ld.stored import PackedLd, StoredLd
 from twasflow.ld.thinning import Thinning, trait_window
 
@@ -64,7 +66,7 @@ def test_results_are_those_of_ld_computed_afresh(tmp_path, study, write, monkeyp
         return z, *(analysis.result("trait", f"{m}.genes")["pip"] for m in ("focus", "joint"))
 
     with monkeypatch.context() as patch:
-        patch.setattr("twasflow.data.ld.linalg", None)
+        patch.setattr("scipy.linalg.eigh", None)
         bordered = source.with_leads(rows, added)
         patch.setattr(source, "_source", None)
         np.testing.assert_array_equal(source.with_leads(rows, added).factor, bordered.factor)
@@ -76,12 +78,44 @@ def test_results_are_those_of_ld_computed_afresh(tmp_path, study, write, monkeyp
         np.testing.assert_allclose(found, fresh, atol=1e-3)
 
 
-def test_leads_that_change_what_is_implied_between_files_are_not_bordered(tmp_path, study):
+def test_overlapping_files_are_bordered_with_every_published_correlation(tmp_path, study):
     _, source, window = analysed(tmp_path, study, write_polyfun, SLIDING)
+    rows, added = window.variants, added_leads(window)
+    ld = source.with_leads(rows, added)
+    assert isinstance(ld, CombinedLd)
+    found, positions = ld.factor.T @ ld.factor, study.variants["pos"].to_numpy()[rows]
+    held = np.array([(positions >= start) & (positions < stop) for start, stop in SLIDING])
+    published = held.T @ held
+    assert not published[added].all()
+    np.testing.assert_allclose(
+        found[published], np.corrcoef(study.copies[rows])[published], atol=2e-5
+    )
+    # What no file holds stays as the variants that all traits share imply it.
+    shared = source._source.correlation(rows[~added])
+    np.testing.assert_allclose(found[np.ix_(~added, ~added)], shared, atol=2e-5)
+
+
+def test_ld_that_no_border_fits_is_computed_afresh(tmp_path, study):
+    def write_rounded(folder, table, _, bounds):
+        # Rounding leaves the LD of so few people with negative eigenvalues.
+        given = np.corrcoef(study.copies[:, :100]).round(2)
+        return write_polyfun(folder, table, lambda own: given[np.ix_(own, own)], bounds)
+
+    _, source, window = analysed(tmp_path, study, write_rounded)
     ld = source.with_leads(window.variants, added_leads(window))
     assert not isinstance(ld, CombinedLd)
-    expected = source._source.correlation(window.variants)
-    np.testing.assert_allclose(ld.factor.T @ ld.factor, expected, atol=2e-5)
+    np.testing.assert_allclose(ld.factor, source._source.ld(window.variants).factor, atol=2e-5)
+
+
+def test_a_biobanks_leads_are_correlated_in_batches_and_with_missing_calls(tmp_path, monkeypatch):
+    calls = np.random.default_rng(1).integers(0, 3, (40, 300_000)).astype(np.int8)
+    calls[::3, ::7] = -9
+    known = np.ma.masked_less(calls, 0)
+    means, added = known.mean(axis=1).data, np.arange(40) % 9 == 0
+    monkeypatch.setattr("twasflow.ld.genotypes.MOST_BYTES_HELD", 2_500_000)
+    found = GenotypeLd(HeldGenotypes(calls, tmp_path), means).with_added(np.arange(40), added)
+    expected = np.corrcoef(np.where(known.mask, means[:, None], calls))
+    np.testing.assert_allclose(found, expected[:, added], atol=2e-5)
 
 
 def test_a_border_is_not_used_with_eigenvectors_of_other_signs(tmp_path, study):
@@ -99,7 +133,7 @@ def test_a_rounded_matrix_is_bordered_only_if_that_keeps_its_correlations(study,
     given = (np.rint(np.corrcoef(study.copies[:, :250]) * steps) / steps).astype(np.float32)
     added = np.arange(300) % 23 == 1
     shared = from_covariance(given[np.ix_(~added, ~added)].astype(float))
-    border = find_border(shared, added, given)
+    border = find_border(shared, added, given[:, added])
     assert (border is not None) == fits
     if fits:
         factor = border.around(shared, added).factor

@@ -14,8 +14,6 @@ from twasflow.data.ld import CombinedLd, Ld
 _ROUNDING = 2e-4
 # F's weak directions magnify the rounding of a published matrix, unless a ridge damps them.
 _RIDGES = (0, 1e-6, 1e-5, 3e-5, 1e-4)
-# One variant in this many shows whether F still holds.
-_STRIDE = 32
 
 
 @dataclass(frozen=True)
@@ -32,16 +30,12 @@ class Border:
 
 
 def find_border(ld: Ld, added: np.ndarray, correlation: np.ndarray) -> Border | None:
-    """`correlation` is of all the variants, and `added` masks those that `ld` lacks.
+    """`added` masks the variants that `ld` lacks, and `correlation` is of all with those.
 
-    None if no border gives that matrix: it may be coarsely rounded, or the added variants may
-    change what is implied for pairs that no file holds.
+    None if no border gives these correlations: they may be coarsely rounded, or contradict what
+    `ld` implies for pairs that no file holds.
     """
-    factor = ld.factor
-    probed = correlation[np.ix_(np.flatnonzero(~added)[::_STRIDE], ~added)]
-    if not _agree(factor[:, ::_STRIDE].T @ factor, probed):
-        return None
-    across, among = (correlation[np.ix_(side, added)] for side in (~added, added))
+    factor, across, among = ld.factor, correlation[~added], correlation[added]
     projected = factor @ across
     for ridge in _RIDGES:
         inverse = (1 / (ld.eigenvalues + ridge)).astype(np.float32)[:, None]

@@ -12,7 +12,14 @@ import numpy as np
 
 from twasflow.data.ld import Ld, from_covariance
 from twasflow.io.genotypes import Genotypes
-from twasflow.ld.factor import compact, cross_products, filled, from_genotypes, suits_kernels
+from twasflow.ld.factor import (
+    compact,
+    cross_products,
+    filled,
+    from_genotypes,
+    people_chunks,
+    suits_kernels,
+)
 from twasflow.ld.source import NEARBY_PEOPLE, Nearby
 
 # Neighbouring genes share their variants, which are read and held in runs of this many.
@@ -134,34 +141,42 @@ class GenotypeLd:
         count = int(np.append(again == rows[: len(again)], False).argmin())
         values[:count] = last_values[start : start + count]
         if count < len(rows):
-            self._standardise(rows[count:], values[count:])
+            values[count:] = self._standardised(rows[count:])
         self._last = rows, values
         return values.T
 
-    def _standardise(self, rows: np.ndarray, values: np.ndarray) -> None:
-        calls = self._genotypes.read(rows)
-        # Only missing calls need the table of variants, which is slow to open.
-        values[:] = filled(calls, self._means[rows]) if calls.min() < 0 else calls
-        values -= np.vecdot(values, np.ones_like(values[0]))[:, None] / self.n_people
-        values *= 1 / np.sqrt(np.vecdot(values, values))[:, None]
+    def _standardised(self, rows: np.ndarray, step: int = 1) -> np.ndarray:
+        """Variants by every `step`-th person, centred and of unit length."""
+        values = np.empty((len(rows), -(-self.n_people // step)), np.float32)
+        for group in groups_of(len(rows), self.n_people):
+            read = self._genotypes.read(rows[group])[:, ::step]
+            # Only missing calls need the table of variants, which is slow to open.
+            values[group] = read if read.min() >= 0 else filled(read, self._means[rows[group]])
+        values -= np.vecdot(values, np.ones_like(values[0]))[:, None] / values.shape[1]
+        # In pieces, as a sum over a biobank would lose digits in single precision.
+        pieces = (values[:, people] for people in people_chunks(values.shape[1]))
+        squares = np.sum([np.vecdot(piece, piece) for piece in pieces], axis=0)
+        values *= 1 / np.maximum(np.sqrt(squares), 1e-6)[:, None]
+        return values
 
     def ld(self, rows: np.ndarray) -> Ld:
         if self.n_people <= len(rows):
             return from_genotypes(list(WindowGenotypes(self._genotypes, rows)), self._means[rows])
-        return from_covariance(self._covariance(rows))
-
-    def correlation(self, rows: np.ndarray) -> np.ndarray:
-        covariance = self._covariance(rows)
-        spread = np.sqrt(np.maximum(np.diag(covariance), np.finfo(float).tiny))
-        return (covariance / np.outer(spread, spread)).astype(np.float32)
-
-    def _covariance(self, rows: np.ndarray) -> np.ndarray:
         parts = WindowGenotypes(self._genotypes, rows)
         if not parts.suit_kernels:
-            return cross_products(parts.held, self._means[rows])
+            return from_covariance(cross_products(parts.held, self._means[rows]))
         from twasflow.ld.calls import covariance
 
-        return covariance(parts, self._means[rows])
+        return from_covariance(covariance(parts, self._means[rows]))
+
+    def with_added(self, rows: np.ndarray, added: np.ndarray) -> np.ndarray:
+        groups = [rows[group] for group in groups_of(len(rows), self.n_people)]
+        n_batches = -(-4 * added.sum() * self.n_people // MOST_BYTES_HELD)
+        columns = []
+        for batch in np.array_split(rows[added], n_batches):
+            held = self._standardised(batch).T
+            columns.append(np.vstack([self._standardised(group) @ held for group in groups]))
+        return np.hstack(columns)
 
     def factor(self, rows: np.ndarray) -> tuple[np.ndarray, int]:
         runs = np.split(rows, np.flatnonzero(np.diff(rows // _RUN)) + 1)
@@ -181,14 +196,4 @@ class GenotypeLd:
         return lambda some, others: sample[some] @ sample[others].T
 
     def _sample(self, rows: np.ndarray) -> np.ndarray:
-        """Variants by some of the people, centred and of unit length."""
-        people = slice(None, None, -(-self.n_people // NEARBY_PEOPLE))
-        sample = np.vstack(
-            [
-                filled(self._genotypes.read(rows[group])[:, people], self._means[rows[group]])
-                for group in groups_of(len(rows), self.n_people)
-            ]
-        )
-        sample -= sample.mean(axis=1, keepdims=True)
-        sample /= np.maximum(np.linalg.norm(sample, axis=1, keepdims=True), 1e-6)
-        return sample
+        return self._standardised(rows, -(-self.n_people // NEARBY_PEOPLE))

@@ -29,8 +29,14 @@ class MatrixLd:
     def ld(self, rows: np.ndarray) -> Ld:
         return from_covariance(self.correlation(rows).astype(float))
 
-    def correlation(self, rows: np.ndarray) -> np.ndarray:
-        """Two variants that share no matrix are correlated only through those that both do."""
+    def with_added(self, rows: np.ndarray, added: np.ndarray) -> np.ndarray:
+        return self.correlation(rows, bridging=~added)[:, added]
+
+    def correlation(self, rows: np.ndarray, bridging: np.ndarray | bool = True) -> np.ndarray:
+        """Two variants that share no matrix are correlated only through those that both do.
+
+        Of those, only the ones in the mask `bridging` count.
+        """
         correlation, done = np.eye(len(rows), dtype=np.float32), np.zeros(len(rows), dtype=bool)
         for matrix, held in self._covering(rows):
             own = self._places[matrix.start : matrix.stop]
@@ -39,7 +45,7 @@ class MatrixLd:
             sign = np.sign(own[places]).astype(np.float32)
             square = self._triangle(matrix).take(places) * np.outer(sign, sign)
             correlation[np.ix_(held, held)] = square
-            _bridge(correlation, done & ~held, done & held, held & ~done)
+            _bridge(correlation, done & ~held, done & held & bridging, held & ~done)
             done |= held
         return correlation
 

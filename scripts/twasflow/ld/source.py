@@ -23,8 +23,8 @@ class LdSource(Protocol):
     def ld(self, rows: np.ndarray) -> Ld:
         """As a factor with orthogonal rows, which takes an eigendecomposition."""
 
-    def correlation(self, rows: np.ndarray) -> np.ndarray:
-        """The plain matrix, in single precision."""
+    def with_added(self, rows: np.ndarray, added: np.ndarray) -> np.ndarray:
+        """Every variant's correlations with those in the mask, to go with the others' `ld`."""
 
     def factor(self, rows: np.ndarray) -> tuple[np.ndarray, int]:
         """Any F with unit columns and R = F'F, and how many people it is from. Quick for a gene."""

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from twasflow.data.ld import CombinedLd, Ld, SampleLd, from_covariance
+from twasflow.data.ld import CombinedLd, Ld, SampleLd
 from twasflow.io.store import read_json, read_record, write_records
 from twasflow.ld.border import Border, find_border
 from twasflow.ld.opening import open_source
@@ -86,11 +86,7 @@ class StoredLd:
         path = self.path(rows).with_suffix(f".{digest.hexdigest()[:16]}.rec")
         if path.exists():
             return read_record(path, Border).around(shared, added)
-        correlation = self._source.correlation(rows)
-        if (border := find_border(shared, added, correlation)) is None:
-            write_records(
-                self.path(rows), [PackedLd.of(from_covariance(correlation.astype(float)))]
-            )
+        if (border := find_border(shared, added, self._source.with_added(rows, added))) is None:
             return self.ld(rows)
         write_records(path, [border])
         return border.around(shared, added)

@@ -90,7 +90,7 @@ def complete(
         return Completed(z, factor, observed, outliers, [])
     columns = np.ascontiguousarray(factor.T)
     usable = np.flatnonzero(observed & tiling.informative)
-    neighbours = _Neighbours(columns[usable], tiling.positions[usable], usable)
+    neighbours = _Neighbours(columns[usable], tiling.positions[usable], usable, not memory)
     for tile in np.unique(tiling.tiles[tiling.tiles >= 0]):
         core = np.flatnonzero(tiling.tiles == tile)
         missing = core[~observed[core]]
@@ -116,11 +116,16 @@ class _Neighbours:
     """The variants that may stand for others. `places` are theirs in the window.
 
     A tile's neighbours lie between four edges: a flank, the tile's own, and the other flank.
+    With `sliding`, a tile takes all that it can from the one before. Its rounding then depends on
+    that one, which a TileMemory does not allow.
     """
 
-    def __init__(self, columns: np.ndarray, positions: np.ndarray, places: np.ndarray) -> None:
+    def __init__(
+        self, columns: np.ndarray, positions: np.ndarray, places: np.ndarray, sliding: bool
+    ) -> None:
         self.columns, self._positions, self._places = columns, positions, places
         self._products: dict[tuple[Run, Run], np.ndarray] = {}
+        self._sliding, self._last = sliding, (0, 0, np.empty((0, 0)))
 
     def around(self, core: np.ndarray, position: int) -> tuple[int, ...]:
         first, last = self._places.searchsorted([core[0], core[-1] + 1]).tolist()
@@ -137,11 +142,17 @@ class _Neighbours:
         ridged = np.zeros((count, count), self.columns.dtype)
         # Where flanks are whole tiles, the tile before has half of these products already.
         known, self._products = self._products, {}
+        first, last, before = self._last
+        if first <= edges[0] < last <= edges[-1]:
+            edges, skipped = (edges[0], last, edges[-1]), edges[0] - first
+            known = {(edges[:2], edges[:2]): before[skipped:, skipped:]}
         for pair in combinations_with_replacement(pairwise(edges), 2):
             one, other = (self.columns[start:stop] for start, stop in pair)
             self._products[pair] = known[pair] if pair in known else one @ other.T
             places = tuple(slice(start - edges[0], stop - edges[0]) for start, stop in pair)
             ridged[places] = self._products[pair]
+        if self._sliding:
+            self._last = edges[0], edges[-1], ridged.copy()
         ridged.flat[:: count + 1] += CONSTANTS.ridge
         return checked(lapack.spotrf(ridged.T, lower=True, overwrite_a=True, clean=False))
 
