@@ -185,3 +185,11 @@ def test_a_table_too_large_to_hold_is_refused(tmp_path):
     (tmp_path / "table").write_text("a\tb\n" * 2_000_001)
     with pytest.raises(InputError, match="2,000,000 lines"):
         read_table(tmp_path / "table")
+
+
+@pytest.mark.parametrize("filler", ["\t\t", "\t-\t-", "==\t==\t=="])
+def test_a_table_read_by_role_has_no_filler_and_names_a_cells_line(tmp_path, filler):
+    path = write(tmp_path, f"Symbol\tnote\tZSTAT\n{filler}\nA\tx\t1\n\nB\ty\tlow\n")
+    table = batches.TextTable(path, {"gene": ["gene", "symbol"], "z": ["zstat"], "p": ["p"]})
+    assert table.read().to_pydict() == {"gene": ["A", "B"], "z": ["1", "low"]}
+    assert table.line_with("z", "low") == 5

@@ -39,11 +39,12 @@ class TextTable:
             yield {role: batch[name] for role, name in self.columns.items()}
 
     def read(self) -> pa.Table:
-        """Whole, without the rows that are empty in these columns."""
+        """Whole, without the rows that have only blanks or rules in these columns."""
         refuse_large(self.path)
         empty = dict.fromkeys(self.columns, pa.array([], pa.string()))
         table = pa.concat_tables(map(pa.table, [empty, *self.batches()]))
-        table = table.filter(pc.not_equal(pc.binary_join_element_wise(*table.columns, ""), ""))
+        joined = pc.binary_join_element_wise(*table.columns, "")
+        table = table.filter(pc.match_substring_regex(joined, "[^-=]"))
         if not len(table):
             raise no_rows(self.path)
         return table
