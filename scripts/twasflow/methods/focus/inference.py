@@ -14,6 +14,8 @@ from twasflow.methods.focus.tally import Tally
 MOST_LISTED = 6_000_000
 # Once the answer cannot be exact, list only what costs less than sampling it.
 MOST_LISTED_IN_A_SEARCH = 500_000
+# A size is left out if all its sets surely weigh less than this share of the best set so far.
+_NEGLIGIBLE = 1e-12
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,9 @@ def posterior(
     searched = []
     for size, count in counts.items():
         if size <= 2 or count <= most_listed:
-            enumerate_sets(Kernel(block, size), tally)
+            kernel = Kernel(block, size)
+            if kernel.log_bound() + math.log(count / _NEGLIGIBLE) > tally.log_scale:
+                enumerate_sets(kernel, tally)
         else:
             searched.append(size)
     error = 0.0

@@ -43,6 +43,11 @@ class Kernel:
         self.ridge = 1 / variance
         self.constant = size * (math.log(block.prior / (1 - block.prior)) - math.log(variance) / 2)
 
+    def log_bound(self) -> float:
+        """No set weighs more: none fits z better than all models do, or has a pivot under 1 / v."""
+        best_fit = self.z @ np.linalg.solve(self.matrix, self.z)
+        return self.constant + (best_fit - self.size * math.log(self.ridge)) / 2
+
     def log_weights(self, sets: np.ndarray) -> np.ndarray:
         """One log weight per column of `sets`."""
         step = CHUNK // 8
