@@ -149,3 +149,14 @@ def test_tiles_recalled_from_an_overlapping_window_change_nothing(monkeypatch):
     assert plain.outliers[150]
     for name in ("z", "factor", "outliers"):
         assert np.array_equal(getattr(plain, name), getattr(recalled, name))
+
+
+@pytest.mark.parametrize("spacing", [400, 6000, 200_000])
+def test_tiles_that_take_products_from_the_one_before_give_the_same(spacing):
+    rng, factor, rows, tiling = window(2, variants=900, spacing=spacing)
+    z = rows @ rng.normal(size=rows.shape[1])
+    z[rng.random(900) < 0.1], z[450] = np.nan, 9
+    plain, slid = (complete(z, factor, tiling, 500, sliding=each) for each in (False, True))
+    assert np.array_equal(plain.outliers, slid.outliers)
+    np.testing.assert_allclose(slid.z, plain.z, atol=1e-4)
+    np.testing.assert_allclose(slid.factor, plain.factor, atol=1e-5)

@@ -67,13 +67,18 @@ class TileMemory:
         return self._now[key]
 
 
+def may_slide(locus: Locus) -> bool:
+    """Not where a TileMemory could serve: a tile's rounding must not depend on the one before."""
+    return not isinstance(locus.ld, SampleLd)
+
+
 def completed_of(locus: Locus, memory: TileMemory | None = None) -> Completed:
     z, factor = locus.z, locus.ld.factor
     if locus.imputation:
         return _imputed(
             z, factor, locus.imputation, np.zeros(len(z), bool), memory and memory.at(locus)
         )
-    return complete(z, factor, locus.window.tiling)
+    return complete(z, factor, locus.window.tiling, sliding=may_slide(locus))
 
 
 def complete(
@@ -82,6 +87,7 @@ def complete(
     tiling: Tiling,
     check_with_people: int | None = None,
     memory: TileMemory | None = None,
+    sliding: bool = False,
 ) -> Completed:
     """Impute z's NaNs. Given the size of the LD reference, first drop outliers as well."""
     observed = ~np.isnan(z)
@@ -90,7 +96,7 @@ def complete(
         return Completed(z, factor, observed, outliers, [])
     columns = np.ascontiguousarray(factor.T)
     usable = np.flatnonzero(observed & tiling.informative)
-    neighbours = _Neighbours(columns[usable], tiling.positions[usable], usable, not memory)
+    neighbours = _Neighbours(columns[usable], tiling.positions[usable], usable, sliding)
     for tile in np.unique(tiling.tiles[tiling.tiles >= 0]):
         core = np.flatnonzero(tiling.tiles == tile)
         missing = core[~observed[core]]
@@ -108,7 +114,8 @@ def complete(
         if len(missing):
             imputation.append(TileShares(near.astype(np.int32), missing, shares))
     if outliers.any():
-        return replace(complete(np.where(outliers, np.nan, z), factor, tiling), outliers=outliers)
+        again = complete(np.where(outliers, np.nan, z), factor, tiling, sliding=sliding)
+        return replace(again, outliers=outliers)
     return _imputed(z, columns.T, imputation, outliers, memory)
 
 
@@ -116,8 +123,7 @@ class _Neighbours:
     """The variants that may stand for others. `places` are theirs in the window.
 
     A tile's neighbours lie between four edges: a flank, the tile's own, and the other flank.
-    With `sliding`, a tile takes all that it can from the one before. Its rounding then depends on
-    that one, which a TileMemory does not allow.
+    With `sliding`, a tile takes every product that it can from the one before.
     """
 
     def __init__(

@@ -10,7 +10,7 @@ from twasflow.data.background import BackgroundSums
 from twasflow.data.ld import Ld
 from twasflow.data.locus import Locus
 from twasflow.methods.background import background_sums, ld_scores
-from twasflow.methods.imputation import Completed, TileMemory, complete
+from twasflow.methods.imputation import Completed, TileMemory, complete, may_slide
 from twasflow.methods.ld_fit import LdFit, measure_fit, stretches_a_block
 
 # A prediction whose variance is below this share of its squared weights is constant.
@@ -63,7 +63,8 @@ def associate(locus: Locus, all_z: np.ndarray) -> TwasBlock:
 def checked_scores(locus: Locus, memory: TileMemory | None = None) -> Completed:
     """Check the z-scores against a reference's LD, and impute the missing."""
     memory = memory and memory.at(locus)
-    return complete(locus.z, locus.ld.factor, locus.window.tiling, locus.n_reference, memory)
+    window = locus.z, locus.ld.factor, locus.window.tiling
+    return complete(*window, locus.n_reference, memory, may_slide(locus))
 
 
 def associate_completed(locus: Locus, completed: Completed, all_z: np.ndarray) -> TwasBlock:
