@@ -1,11 +1,18 @@
 # twasflow: which gene, in which tissue, causes a trait.
 
 import gc
+import os
+import sys
 
 from twasflow.workflow import closing, internals, launch, preflight
+from twasflow.workflow.inputs import refuse_overwriting
+from twasflow.workflow.options import as_words
+from twasflow.workflow.rules import COMMAND, KEEP_MEMORY, RuleParts, prepare_jobs, wanted_files
+from twasflow.workflow.step import stamp_folder
 
 # The job graph is millions of small objects, all of which stay.
 gc.set_threshold(100_000)
+os.environ.update(KEEP_MEMORY)
 
 if not workflow.configfiles and "traits" not in config:
 
@@ -13,58 +20,70 @@ if not workflow.configfiles and "traits" not in config:
 
 
 plan = launch.make_plan(config, workflow.configfiles, workflow.is_main_process)
+OUT = plan.places["outdir"]
+LOGS = f"{OUT}/logs"
 
-
-include: "rules/common.smk"
-include: "rules/stamps.smk"
-include: "rules/genotypes.smk"
-include: "rules/panels.smk"
-include: "rules/windows.smk"
-include: "rules/structure.smk"
-include: "rules/scores.smk"
-include: "rules/twas.smk"
-include: "rules/fine_mapping.smk"
-include: "rules/tables.smk"
-include: "rules/genes.smk"
-include: "rules/report.smk"
-
-
-rule tables:
-    input:
-        all_tables,
-    localrule: True
-
-
-rule all:
-    default_target: True
-    input:
-        all_tables,
-        all_reports,
-    localrule: True
-
-
-# Every cluster job reads this file too.
+# Every cluster job reads this file too, but needs only its own rule.
+targets = {}
 if workflow.is_main_process:
     internals.clear_dead_locks()
-    # An error in an input function comes with a traceback, so their reading is done first.
     with launch.plain_errors():
-        all_tables(None)
-        refuse_overwriting(plan, stamps)
+        refuse_overwriting(plan)
+        targets["tables"] = wanted_files(plan, with_reports=False)
+        targets["all"] = wanted_files(plan, with_reports=True)
+
+
+include: "rules/steps.smk"
+
+
+for target, files in targets.items():
+    if plan.settings.refused_traits:
+
+        rule:
+            """Finish the other traits, as --keep-going asks. Then name those left out, and fail."""
+            name:
+                target
+            default_target: target == "all"
+            input:
+                files,
+            log:
+                f"{LOGS}/refuse/{target}.log",
+            localrule: True
+            params:
+                python=sys.executable,
+                step="refuse",
+                options=lambda _: as_words({"problems": plan.settings.refused_traits}),
+            shell:
+                COMMAND
+
+    else:
+
+        rule:
+            name:
+                target
+            default_target: target == "all"
+            input:
+                files,
+            localrule: True
 
 
 onstart:
     internals.claim_locks(workflow)
     closing.mark_start(LOGS)
     internals.drop_default_rate_limit(workflow)
-    preflight.check_before(plan, stamps, internals.will_keep_going(workflow))
+    preflight.check_before(plan, internals.will_keep_going(workflow))
+    with launch.plain_errors():
+        prepare_jobs(plan)
 
 
 onsuccess:
-    closing.remove_outdated_index(OUT, stamps.summaries())
+    closing.report_warnings(plan, LOGS)
+    closing.remove_outdated_index(plan)
     closing.remove_partial_files(plan.settings, LOGS)
     logger.info(closing.summary(plan.settings), extra={"closing": True})
 
 
 onerror:
     closing.remove_partial_files(plan.settings, LOGS)
+    closing.report_warnings(plan, LOGS)
     closing.report_failures(LOGS)

@@ -6,9 +6,7 @@ The budget is 1.5 times pyarrow's CPU time plus 10 s, and 2 GB.
 """
 
 import argparse
-import dataclasses
 import gzip
-import json
 import os
 import subprocess
 import sys
@@ -23,6 +21,7 @@ from scipy.special import ndtr
 
 from twasflow.data.chromosomes import AUTOSOMES
 from twasflow.settings import SumstatsSource
+from twasflow.workflow.options import as_words
 
 PARSE = """
 import sys, pyarrow.csv as csv
@@ -35,6 +34,7 @@ import sys
 from twasflow.io.sumstats.read import iter_sumstats
 from twasflow.data.chromosomes import AUTOSOMES
 from twasflow.settings import SumstatsSource
+from twasflow.workflow.options import as_words
 for batch in iter_sumstats(SumstatsSource(sys.argv[1]), AUTOSOMES):
     pass
 """
@@ -126,11 +126,13 @@ def main():
         measure(*sys.argv, "--write-only")
 
     step = {
-        "source": dataclasses.asdict(SumstatsSource(str(gwas))),
+        "source": SumstatsSource(str(gwas)),
         "variants": str(variants),
         "build": "GRCh37",
         "chromosomes": AUTOSOMES,
         "z": str(folder / "z.npy"),
+        "sampling": str(folder / "sampling.rec"),
+        "errors": str(folder / "errors.npy"),
         "summary": str(folder / "summary.rec"),
         "qc": str(folder / "qc.json"),
     }
@@ -138,7 +140,7 @@ def main():
         "pyarrow, parsing": measure("-c", PARSE, gwas),
         "twasflow, reading": measure("-c", READ, gwas),
         "twasflow, reading and matching": measure(
-            "-m", "twasflow.workflow.jobs", "sumstats", folder / "log", json.dumps(step)
+            "-m", "twasflow.workflow.jobs", "sumstats", *as_words(step), f"--log={folder}/log"
         ),
     }
     baseline = results["pyarrow, parsing"][0]

@@ -49,7 +49,7 @@ class InMemory:
             manifest, listed = (
                 str(folder / name) for name in ("manifest.json", "variants.parquet")
             )
-            (gwas,) = (own.gwas for own in Plan(self.settings).genotypes.values())
+            gwas = Plan(self.settings).reference(reference.name).job.options["gwas"]
             index_reference(reference, gwas, chromosomes, manifest, listed)
         else:
             manifest, listed = index_genotypes(reference, chromosomes, folder / "index")

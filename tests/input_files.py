@@ -12,17 +12,18 @@ import genotype_files as genotypes
 import matrix_files as matrices
 import weight_files as weights
 from twasflow.errors import InputError
+from twasflow.io.config.read import load_settings
 from twasflow.io.config.trait_sheet import read_trait_sheet
+from twasflow.io.genes import read_genes
 from twasflow.io.kinship import read_kinship
 from twasflow.io.people import People, listed_people
 from twasflow.methods.joint import priors
 from twasflow.settings import GenotypeSource, PanelFile, PhenotypeSource, SumstatsSource, Trait
-from twasflow.workflow.check.blocks import check_blocks
-from twasflow.workflow.check.genotypes import survey_genotypes
-from twasflow.workflow.check.matrices import survey_matrices
-from twasflow.workflow.check.panels import check_genes, check_panels
+from twasflow.workflow.check import ATTEMPTS
 from twasflow.workflow.check.report import CheckReport
-from twasflow.workflow.check.traits import check_trait
+from twasflow.workflow.check.survey import survey_genotypes
+from twasflow.workflow.check.trial import Trial
+from twasflow.workflow.graph import Plan
 from twasflow.workflow.jobs.learn import read_priors
 from twasflow.workflow.launch import read_config
 
@@ -43,11 +44,33 @@ class Inputs:
         self.readers = {}
         genotypes.write_bed(folder / "reference", self.calls)
         self.source = GenotypeSource("ref", {"all": str(folder / "reference")}, "GRCh37", "EUR")
-        self.survey = survey_genotypes(self.source, CHROMOSOMES, CheckReport())
         for add in self._genotypes, self._people, self._sumstats, self._panels, self._the_rest:
             add()
         self._studies()
         self._matrices()
+        reference = {"genotypes": "reference", "build": "GRCh37", "blocks": "EUR"}
+        config = {"chromosomes": CHROMOSOMES, "cachedir": "tried", "methods": []}
+        config |= {
+            "references": {"ref": reference},
+            "panels": {"panel": {"weights": "weights.tsv"}},
+        }
+        self.settings = load_settings(config | {"traits": {"t": {"sumstats": "gwas.tsv"}}}, folder)
+        # What all the readers share is done once.
+        self.done = {}
+        cohort = Trait(
+            "t", "ref", ["panel"], PhenotypeSource(str(folder / "phenotypes.tsv"), "gout")
+        )
+        self.done = self._try("structure", CheckReport(), traits={"t": cohort})
+
+    def _try(self, step, report, **changes):
+        """As `twasflow check` tries that step, and those before it, with these settings."""
+        trial = Trial(report, str(self.folder), ATTEMPTS)
+        trial.extents |= self.done
+        (last,) = Plan(replace(self.settings, **changes)).jobs[step].values()
+        for job in last.lineage:
+            if job.key not in self.done:
+                trial.attempt(job)
+        return trial.extents
 
     def read(self, name):
         """All that the user would be told, and whether the file was refused."""
@@ -70,7 +93,8 @@ class Inputs:
             def read(_, report):
                 shutil.rmtree(self.folder / "cache", ignore_errors=True)
                 source = replace(self.source, parts={"all": main})
-                survey_genotypes(source, CHROMOSOMES, report)
+                survey = (str(self.folder / "cache" / name) for name in ("survey.json", "survey"))
+                survey_genotypes(source, CHROMOSOMES, report, *survey)
                 genotypes.scan(self.folder / "cache", main).copies()
 
             return read
@@ -88,7 +112,8 @@ class Inputs:
                 self._add(f"{Path(main).stem}.{suffix}", None, scanning(main))
 
     def _trait(self, source, report):
-        check_trait(Trait("trait", "ref", [], source), self.survey, CHROMOSOMES, report)
+        step = "sumstats" if isinstance(source, SumstatsSource) else "null_model"
+        self._try(step, report, traits={"t": Trait("t", "ref", ["panel"], source)})
 
     def _people(self):
         def listed(path, _):
@@ -135,7 +160,7 @@ class Inputs:
             def read(own, report):
                 source = PanelFile("panel", str(path or own))
                 source = source if path and key == "weights" else replace(source, **{key: own})
-                check_panels([source], self.survey, CHROMOSOMES, report)
+                self._try("align_panel", report, panels={"panel": [source]})
 
             return read
 
@@ -154,7 +179,7 @@ class Inputs:
                 more = {"donors": self.source.parts, "covariates": path and own}
                 source = PanelFile("panel", str(path or own), kind=kind)
                 source = replace(source, **more) if kind == "expression" else source
-                check_panels([source], self.survey, CHROMOSOMES, report)
+                self._try("align_panel", report, panels={"panel": [source]})
 
             return read
 
@@ -184,12 +209,18 @@ class Inputs:
                 self._add(
                     str(path.relative_to(self.folder)),
                     None,
-                    lambda _, report, source=source: survey_matrices(source, CHROMOSOMES, report),
+                    lambda _, report, source=source: self._try(
+                        "list_matrices", report, genotypes={"ref": source}
+                    ),
                 )
 
     def _the_rest(self):
         def blocks(path, report):
-            check_blocks(replace(self.source, blocks=path), self.survey, CHROMOSOMES, report)
+            source = replace(self.settings.genotypes["ref"], blocks=path)
+            self._try("judge_blocks", report, genotypes={"ref": source})
+
+        def check_genes(path, _):
+            read_genes(path)
 
         self._add("blocks.bed", "chr\tstart\tstop\nchr22\t0\t30000\nchr22\t30000\t90000\n", blocks)
         genes = {"gene_id": ["ENSG1.2", "ENSG2"], "gene_name": ["A", "B"], "chrom": 22}

@@ -1,6 +1,7 @@
 """The shape of the project: the direction of imports, the rules' parts, and the pins."""
 
 import ast
+import json
 import re
 import subprocess
 import sys
@@ -12,6 +13,7 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from tiny_study import write_tiny_study
 from twasflow.settings import STANDARD_METHODS
 from workflow_runs import ROOT
 
@@ -104,13 +106,20 @@ def test_jobs_over_packs_and_the_snakefile_start_without_heavy_libraries():
     assert not {"pandas", "pyarrow", "scipy.stats", "matplotlib", "numba"} & set(loaded)
 
 
-def test_every_rule_has_a_log_a_benchmark_and_resources():
-    text = "".join(path.read_text() for path in ROOT.glob("rules/*.smk"))
-    rules = re.split(r"^ *rule[ :]", text, flags=re.M)[1:]
+def test_every_rule_has_a_log_a_benchmark_and_resources(tmp_path):
+    (tmp_path / "config.yaml").write_text(json.dumps(write_tiny_study(tmp_path / "data")))
+    (tmp_path / "Snakefile").write_text(
+        f'include: "{ROOT / "Snakefile"}"\n'
+        "for r in workflow.rules:\n"
+        "    asks = {'mem_mb', 'runtime'} <= set(r.resources.keys())\n"
+        "    print('has', r.name, all([r.log, r.benchmark, r.docstring, asks]))\n"
+    )
+    command = [sys.executable, "-m", "snakemake", "--list-rules"]
+    listed = subprocess.check_output(command, cwd=tmp_path, text=True)
+    rules = dict(re.findall(r"^has (\w+) (\w+)$", listed, re.M))
     assert len(rules) > 20
-    for rule in rules:
-        for part in ("log:", "benchmark:", "mem_mb=", "runtime="):
-            assert part in rule, f"{rule.partition(':')[0]} lacks {part}"
+    # These start no process.
+    assert {name for name, whole in rules.items() if whole != "True"} == {"all", "tables", "stamp"}
 
 
 @pytest.mark.parametrize("extra", [None, "dev"])

@@ -205,7 +205,7 @@ def cohort_part(folder: Path, options: argparse.Namespace) -> None:
     config = write_cohort_study(genome, people, folder, rng)
     say(f"## A cohort of {people:,}\n\n{describe(genome)}")
     per_block = first_and_further(folder, config, options.cores).cost.cpu / len(genome.blocks)
-    packs = folder.glob("cache/designs/*/packs/*[0-9].rec")
+    packs = folder.glob("cache/windows/*/packs/*[0-9].rec")
     windows = [len(window.variants) for pack in packs for window in read_records(pack, Window)]
     for label, variants in (
         ("a biobank's block", LARGE_BLOCK_VARIANTS),

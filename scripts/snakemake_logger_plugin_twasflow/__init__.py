@@ -10,7 +10,9 @@ from snakemake_interface_logger_plugins.base import LogHandlerBase
 from snakemake_interface_logger_plugins.common import LogEvent
 from snakemake_interface_logger_plugins.settings import LogHandlerSettingsBase
 
-_FAILED_COMMAND = re.compile(r"Command '.*workflow\.jobs (\w+).*' returned .* status (\d+)", re.S)
+_FAILED_COMMAND = re.compile(
+    r"Command '.*?workflow\.jobs (\w+).*' (?:returned .* status (\d+)|died with <.*: (\d+)>)", re.S
+)
 _PROGRESS_LINES = 5
 _LONGEST_SILENCE = 600
 _KILLED = "137"
@@ -54,7 +56,8 @@ class LogHandler(LogHandlerBase):
             cause = f" {fields['rule_msg']}" if fields["rule_msg"] else ""
             return f"Error in rule {fields['rule_name']}: see {', '.join(fields['log'])}.{cause}"
         if record.levelno >= logging.ERROR and (command := _FAILED_COMMAND.search(message)):
-            step, status = command.groups()
+            step, status, signal = command.groups()
+            status = status or str(128 + int(signal))
             killed = " It was killed, as happens when memory runs out." * (status == _KILLED)
             return f"The step {step} ended with status {status}.{killed}"
         if not self._brief or record.levelno > logging.INFO:

@@ -17,6 +17,17 @@ from twasflow.io.qtl.donors import trained_in, training_people
 from workflow_runs import once, read_result, run_to_end
 
 PEOPLE = 600
+# The cache's folders of the steps that work on a cohort's people.
+OF_PEOPLE = [
+    "scan_genotypes",
+    "variants",
+    "markers",
+    "kinship",
+    "structure",
+    "null_model",
+    "scores",
+    "gwas",
+]
 CONFIG = {
     "chromosomes": [22],
     "cohorts": {
@@ -120,7 +131,7 @@ def test_the_cache_is_as_private_as_its_sources_and_the_results_are_not(folder):
     def is_open(path):
         return bool(path.stat().st_mode & (stat.S_IRGRP | stat.S_IROTH))
 
-    patterns = ("genotypes", "cohorts", "structures", "aligned", "eqtls", "traits")
+    patterns = (*OF_PEOPLE, "align_panel", "eqtl_prior", "fit_eqtls", "linearise", "twas")
     files = [path for name in patterns for path in (folder / "cache" / name).rglob("*")]
     files = [path for path in files if path.is_file() and path.suffix != ".seal"]
     assert len(files) > 30
@@ -171,14 +182,14 @@ def test_clean_removes_all_that_held_a_person_who_has_withdrawn(
         assert main(["clean", str(tmp_path / "config.yaml"), "-d", str(folder)]) == 0
         return {path.parent.name for path in tmp_path.glob("cache/*/*")}
 
-    assert {"genotypes", "aligned", "cohorts"} < entries_after_clean()
+    assert {"scan_genotypes", "variants", "align_panel", "null_model"} < entries_after_clean()
     status = (folder / changed).stat()
     try:
         (folder / changed).touch()
         left = entries_after_clean()
     finally:
         os.utime(folder / changed, ns=(status.st_atime_ns, status.st_mtime_ns))
-    assert "aligned" not in left
+    assert "align_panel" not in left
     if changed == "withdrawn.txt":
-        assert not left & {"genotypes", "cohorts", "structures"}
+        assert not left & set(OF_PEOPLE)
         assert not holding(tmp_path, LATER)

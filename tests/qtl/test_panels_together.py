@@ -44,7 +44,7 @@ def test_check_reads_each_kind_of_panel_and_shows_its_testable_share(study):
 
 def test_check_sees_one_gene_under_two_names_and_a_tissue_that_no_panel_has(study):
     panels = {"liver": {"weights": "ids.csv"}, "blood": {"weights": "symbols.csv"}}
-    tissue, genes = check(study, {"tissue": "Livr"}, **panels).problems
+    genes, tissue = check(study, {"tissue": "Livr"}, **panels).problems
     assert "`tissue: Livr`" in tissue
     assert "Add `genes:`" in genes
 

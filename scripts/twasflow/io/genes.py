@@ -1,6 +1,8 @@
 """Gene ids, symbols and positions from a GTF, a GFF3 or a table."""
 
+import os
 from collections.abc import Callable
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -42,6 +44,13 @@ def read_genes(path: str | Path) -> pd.DataFrame:
 
     Any but the id may be null.
     """
+    status = os.stat(path)
+    return _read_genes(path, status.st_ctime_ns, status.st_size).copy()
+
+
+# `twasflow check` runs several steps that read it, and a GTF takes seconds.
+@lru_cache(maxsize=1)
+def _read_genes(path: str | Path, *state: int) -> pd.DataFrame:
     cells, line_with = _read_features(path) if has_features(path) else _read_table(path)
     cells = cells.assign(**{role: "" for role in _COLUMNS if role not in cells})
     cells = cells[~cells["gene_id"].isin(["", "NA"])]

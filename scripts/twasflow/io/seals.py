@@ -17,6 +17,10 @@ COMPLETE = ".complete"
 _SELF_CHECKING = ".rec"
 
 
+def whole(folder: str | os.PathLike) -> str:
+    return f"{folder}/{COMPLETE}"
+
+
 def seal_of(path: Path) -> Path:
     return path.parent / SEALS / f"{path.name}.seal"
 

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from twasflow.errors import ERROR_MARK, InputError
-from twasflow.io.store import PARTIAL, read_json
+from twasflow.io.store import PARTIAL, read_json, read_qc
+from twasflow.qc import WARNING
 from twasflow.settings import STANDARD_METHODS, Settings
-from twasflow.workflow.launch import nearby
-from twasflow.workflow.stamps import made_since
+from twasflow.workflow.graph import Plan, nearby
 
 _MOST_MESSAGES = 10
 
@@ -40,13 +40,25 @@ def _counts(row: dict[str, Any]) -> str:
     return "  ".join(f"{count:4,} {what}{'s' * (count != 1)}{by}" for count, what, by in found)
 
 
-def remove_outdated_index(outdir: Path, stamp: str) -> None:
+def remove_outdated_index(plan: Plan) -> None:
     """After the target `tables`, it would still list a trait that the config has lost."""
-    index = outdir / "index.html"
-    if os.path.exists(stamp) and not made_since([stamp], str(index)):
+    index = Path(plan.settings.outdir, "index.html")
+    for job in plan.jobs.get("summary", {}).values():
         with suppress(OSError):
-            if b"twasflow" in index.read_bytes():
+            is_older = index.stat().st_mtime < max(map(os.path.getmtime, job.stamps))
+            if is_older and b"twasflow" in index.read_bytes():
                 index.unlink()
+
+
+def report_warnings(plan: Plan, logs: str) -> None:
+    """Those that this run's jobs had about the inputs."""
+    messages: dict[str, None] = {}
+    for job in plan.declared:
+        with suppress(OSError, InputError):
+            if (qc := job.outputs.get("qc")) and os.path.getmtime(qc.path) >= _started(logs):
+                rows = [row for row in read_qc(qc.path) if row.step == WARNING]
+                messages |= {f"{row.input}: {row.reason}": None for row in rows}
+    _print_some(list(messages), "twasflow warning: ", "each trait's qc.tsv")
 
 
 def report_failures(logs: str) -> None:
@@ -58,10 +70,14 @@ def report_failures(logs: str) -> None:
             if log.stat().st_mtime >= started:
                 _, mark, message = log.read_text("utf-8", "replace").rpartition(ERROR_MARK)
                 messages |= {message.strip(): None} if mark else {}
-    for message in list(messages)[:_MOST_MESSAGES]:
-        print(f"\n{ERROR_MARK}{message}", file=sys.stderr)
+    _print_some(list(messages), f"\n{ERROR_MARK}", "the logs")
+
+
+def _print_some(messages: list[str], mark: str, where: str) -> None:
+    for message in messages[:_MOST_MESSAGES]:
+        print(f"{mark}{message}", file=sys.stderr)
     if len(messages) > _MOST_MESSAGES:
-        print(f"\n{len(messages) - _MOST_MESSAGES} more are in the logs.", file=sys.stderr)
+        print(f"\n{len(messages) - _MOST_MESSAGES} more are in {where}.", file=sys.stderr)
 
 
 def mark_start(logs: str) -> None:

@@ -1,73 +1,92 @@
 """What every job does for its files: verify what it reads, and seal and protect what it writes."""
 
+import hashlib
+import inspect
 import math
 import os
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from twasflow.errors import InputError
 from twasflow.io.privacy import Privacy
-from twasflow.io.seals import empty_folder
-from twasflow.io.store import ALWAYS_CHECKED_BYTES, atomic, sealing, verify
-from twasflow.workflow.paths import folder_in, whole
+from twasflow.io.seals import empty_folder, whole
+from twasflow.io.store import ALWAYS_CHECKED_BYTES, atomic, read_json, sealing, verify, write_json
+from twasflow.workflow.keys import entry_of, file_state, size_and_time
 
 
-def _is_cached(path: str | Path) -> bool:
-    cache = os.environ.get("TWASFLOW_CACHE")
-    return bool(cache and folder_in(cache, path))
+@contextmanager
+def in_custody(
+    arguments: dict[str, Any],
+    *,
+    cachedir: str | None = None,
+    people_in: Sequence[str] = (),
+    filled: Sequence[str] = (),
+    checksums_of: Sequence[str] = (),
+    checksums_to: str | None = None,
+    also_check: str | None = None,
+    in_pack: bool = False,
+) -> Iterator[None]:
+    """Around a step that is given `arguments`. The keywords are those of jobs/__main__.py."""
+
+    def is_cached(path: str | Path) -> bool:
+        return bool(cachedir and entry_of(cachedir, path))
+
+    cached = _verified([*arguments.values(), also_check], is_cached, in_pack)
+    # The cache's own folders guard the new files as they do the old.
+    privacy = Privacy.of([*cached, *people_in], [path for path in people_in if not is_cached(path)])
+
+    def create(path: Path) -> bool:
+        """Results hold nothing about a person, and are neither sealed nor private."""
+        if in_cache := is_cached(path):
+            privacy.create(path)
+        return in_cache
+
+    before = file_state(checksums_of)
+    checksums = {str(Path(path).absolute()): _with_checksum(path) for path in checksums_of}
+    with sealing(create):
+        for folder in filled:
+            empty_folder(Path(folder))
+            os.makedirs(folder, exist_ok=True)
+        yield
+        if file_state(checksums_of) != before:
+            raise InputError(f"{' or '.join(checksums_of)} changed while it was read. Run again.")
+        if checksums_to:
+            write_json(checksums_to, checksums)
+        for folder in filled:
+            # Snakemake takes a small file with the same content for an unchanged one.
+            with atomic(whole(folder)) as partial:
+                partial.write_text(f"{time.time_ns()}\n")
 
 
-def _cached_files(value: Any) -> Iterator[str]:
-    if isinstance(value, dict | list):
-        for each in value.values() if isinstance(value, dict) else value:
-            yield from _cached_files(each)
-    elif isinstance(value, str) and os.path.isfile(value) and _is_cached(value):
-        yield value
+JOB_OPTIONS = list(inspect.signature(in_custody).parameters)[1:]
 
 
-def verify_inputs(arguments: dict[str, Any], in_pack: bool) -> list[str]:
-    """Returns the files of the cache that the arguments name."""
-    found = []
-    for value in arguments.values():
+def _with_checksum(path: str) -> dict[str, Any]:
+    with open(path, "rb") as stream:
+        return size_and_time(path) | {"sha256": hashlib.file_digest(stream, "sha256").hexdigest()}
+
+
+def _verified(value: Any, is_cached: Callable[[str], bool], in_part: bool) -> list[str]:
+    """The files of the cache that an argument names. `in_part` says that only a part is read."""
+    if isinstance(value, dict):
         # A mapping of files is there to look things up in.
-        in_part = in_pack or isinstance(value, dict)
-        for path in _cached_files(value):
-            found.append(path)
-            for file in [path] if in_part else _with_companions(Path(path)):
-                verify(file, ALWAYS_CHECKED_BYTES if in_part else math.inf)
-    return found
+        return _verified(list(value.values()), is_cached, True)
+    if isinstance(value, list):
+        return [path for each in value for path in _verified(each, is_cached, in_part)]
+    if not (isinstance(value, str) and os.path.isfile(value) and is_cached(value)):
+        return []
+    for file in [value] if in_part else _with_companions(Path(value)):
+        verify(file, ALWAYS_CHECKED_BYTES if in_part else math.inf)
+    return [value]
 
 
 def _with_companions(path: Path) -> list[Any]:
     """A manifest or a scan stands for files that no rule names."""
     if path.suffix != ".json":
         return [path]
-    converted = path.parent.glob("scans/[!.]*.pgen") if path.stem == "manifest" else []
-    return [*filter(Path.is_file, path.parent.glob(f"{path.stem}.*")), *converted]
-
-
-def keeping_private(sources: list[str]) -> AbstractContextManager[None]:
-    """Seal and protect the cache's files. Results hold nothing about a person."""
-    # The cache's own folders guard the new files as they do the old.
-    privacy = Privacy.of(sources, [path for path in sources if not _is_cached(path)])
-
-    def create(path: Path) -> bool:
-        if cached := _is_cached(path):
-            privacy.create(path)
-        return cached
-
-    return sealing(create)
-
-
-@contextmanager
-def filling(folder: str) -> Iterator[None]:
-    empty_folder(Path(folder))
-    os.makedirs(folder, exist_ok=True)
-    yield
-    mark(whole(folder))
-
-
-def mark(path: str) -> None:
-    with atomic(path) as partial:
-        partial.touch()
+    parts = read_json(path).get("parts", []) if path.stem == "manifest" else []
+    converted = [path.parent / part["path"] for part in parts]
+    return list(filter(Path.is_file, [*path.parent.glob(f"{path.stem}.*"), *converted]))

@@ -25,7 +25,6 @@ from twasflow.results.names import NameIndex
 from twasflow.workflow.graph import Plan
 from twasflow.workflow.launch import read_config
 from twasflow.workflow.loci import Pack, read_background, read_catalogue
-from twasflow.workflow.stamps import Stamps, made_since
 
 _POSITION = re.compile(r"(\w+):(\d[\d,]*)")
 
@@ -159,7 +158,6 @@ class Run:
 
     def __init__(self, plan: Plan) -> None:
         self.plan, self.traits = plan, plan.trait_names
-        self._stamps = Stamps(plan)
         self._opened: dict[str, TraitRun] = {}
 
     def trait_name(self, trait: str) -> str:
@@ -172,13 +170,12 @@ class Run:
     def trait(self, trait: str) -> TraitRun:
         name = self.trait_name(trait)
         if name not in self._opened:
-            files = self.plan.trait_files(name)
-            if not made_since(self._stamps.of_trait(name), files["gene_frames"]):
+            if not self.plan.is_finished(name):
                 raise InputError(
                     f"{name} has no results for this config and its present input files. "
                     "Run the workflow first."
                 )
-            self._opened[name] = TraitRun(files)
+            self._opened[name] = TraitRun(self.plan.trait_files(name))
         return self._opened[name]
 
     def table(self, trait: str, name: str) -> pd.DataFrame:

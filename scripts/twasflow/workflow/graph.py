@@ -1,7 +1,7 @@
-"""The things that a configuration needs computed, each under its key."""
+"""The jobs that a configuration needs, and how they connect. steps/ says what each one does."""
 
 import os
-from dataclasses import asdict, dataclass, field, is_dataclass, replace
+from dataclasses import asdict, is_dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -12,449 +12,351 @@ from twasflow.io.gene_features import has_features
 from twasflow.io.genotypes import genotype_files
 from twasflow.io.matrices import find_matrices, has_frequencies, matrix_paths
 from twasflow.io.patterns import pattern_files
-from twasflow.methods.eqtls.prior import EqtlSettings
 from twasflow.methods.protocol import LearningMethod, find_method
 from twasflow.settings import (
     AUTO_BLOCKS,
     GenotypeSource,
-    PanelFile,
     PhenotypeSource,
     Settings,
     StructureSettings,
-    SumstatsSource,
     Trait,
 )
-from twasflow.workflow.keys import digest, file_name, key
-from twasflow.workflow.paths import Paths
+from twasflow.workflow.keys import file_name, key
+from twasflow.workflow.step import Input, Job, Options, Output, Step, plain
+from twasflow.workflow.steps import analysis, genotypes, panels, results, scores, windows
+from twasflow.workflow.steps.analysis import Analysis
+from twasflow.workflow.steps.genotypes import GenotypeSet
+from twasflow.workflow.steps.panels import PlacedPanel
+from twasflow.workflow.steps.scores import Scoring
+from twasflow.workflow.steps.windows import Design
 
 # About ten seconds of work, of which a job's start-up is then a tenth.
 _LEAST_BLOCKS_PER_JOB = 800
 _GENOTYPE_BYTES_PER_JOB = 100_000_000
+# With this many blocks, a second core saves more time than its jobs take to start.
+_BLOCKS_FOR_TWO_JOBS = 100
 # Each is some minutes of fine-mapping or training.
 _PANEL_BYTES_PER_JOB = {"weights": 100_000_000, "eqtls": 300_000_000, "expression": 5_000_000}
 _TISSUES_PER_JOB = 4
 _GENOTYPE_BYTES_PER_KINSHIP_JOB, _MOST_KINSHIP_JOBS = 1_000_000_000, 256
 
 
-@dataclass(frozen=True)
-class GenotypeSet:
-    key: str
-    # Without blocks and phenotypes, which its scan does not depend on.
-    source: GenotypeSource
-    files: list[str]
-    # What gives frequencies to LD matrices that have none.
-    gwas: SumstatsSource | None = None
-    # Of a mixture, which has no parts of its own.
-    members: list["GenotypeSet"] = field(default_factory=list)
-
-    @property
-    def references(self) -> list["GenotypeSet"]:
-        """Those that are read from the user's files."""
-        return self.members or [self]
-
-    @cached_property
-    def size(self) -> int:
-        return sum(map(os.path.getsize, self.files))
-
-    @property
-    def keys(self) -> dict[str, Any]:
-        """What fills the wildcards of its paths."""
-        return {"genotypes": self.key, "part": list(self.source.parts)}
+def nearby(path: str) -> str:
+    """Relative where it lies in the working directory, as users type their targets."""
+    absolute = Path(path)
+    inside = absolute.is_relative_to(Path.cwd()) and absolute != Path.cwd()
+    return str(absolute.relative_to(Path.cwd()) if inside else absolute)
 
 
-@dataclass(frozen=True)
-class Fitting:
-    """The fine-mapping of a panel's eQTLs, with its files together, in packs of genes."""
-
-    key: str
-    panels: list[str]
-    n_packs: int
-
-    @property
-    def keys(self) -> dict[str, Any]:
-        return {"fitting": self.key, "panel": self.panels, "gene_pack": range(self.n_packs)}
-
-
-@dataclass(frozen=True)
-class Design:
-    """Genotypes, blocks and panels: all that windows and LD depend on."""
-
-    key: str
-    genotypes: GenotypeSet
-    blocks: str
-    panels: list[str]
-    n_blocks: int
-    n_packs: int
-    fittings: list[Fitting] = field(default_factory=list)
-    # For each of those: the genotypes on which the panel is aligned and fine-mapped.
-    homes: list[GenotypeSet] = field(default_factory=list)
-
-    @property
-    def placed(self) -> list[tuple[Fitting, GenotypeSet]]:
-        return list(zip(self.fittings, self.homes, strict=True))
-
-    @property
-    def references(self) -> list[GenotypeSet]:
-        """The trait's and the panels'."""
-        return list({each.key: each for each in [*self.genotypes.references, *self.homes]}.values())
-
-    def of_panels(self, paths: Paths, *names: str) -> dict[str, list[str]]:
-        """Each of these files, for all the panels."""
-        found = [paths.where(genotypes=home.key, **own.keys) for own, home in self.placed]
-        return {name: [path for at in found for path in getattr(at, name)] for name in names}
-
-    @property
-    def keys(self) -> dict[str, Any]:
-        own = {"design": self.key, "panel": self.panels, "pack": range(self.n_packs)}
-        return self.genotypes.keys | own | {"fitting": [each.key for each in self.fittings]}
-
-
-@dataclass(frozen=True)
-class CohortStructure:
-    """A cohort's relatives and principal components, which all its traits share."""
-
-    key: str
-    genotypes: GenotypeSet
-    settings: StructureSettings
-    n_shares: int
-
-    @property
-    def keys(self) -> dict[str, Any]:
-        own = {"structure": self.key, "share": range(self.n_shares), "shares": self.n_shares}
-        return self.genotypes.keys | own
-
-
-@dataclass(frozen=True)
-class Study:
-    """A source of z-scores on a set of genotypes. Traits with the same phenotype share one."""
-
-    key: str
-    trait: Trait
-    genotypes: GenotypeSet
-    n_packs: int
-    # Of a cohort's trait.
-    structure: CohortStructure | None = None
-    # And the files of its panels of expression, whose donors are not tested.
-    trained: list[str] = field(default_factory=list)
-    # Of a meta-analysis: its separate studies.
-    parts: list["Study"] = field(default_factory=list)
-
-    @property
-    def is_cohort(self) -> bool:
-        return isinstance(self.trait.source, PhenotypeSource)
-
-    @property
-    def keys(self) -> dict[str, Any]:
-        folder = "cohorts" if self.is_cohort else "sumstats"
-        own = {"studies": folder, "study": self.key, "pack": range(self.n_packs)}
-        return (self.structure or self.genotypes).keys | own
-
-
-@dataclass(frozen=True)
-class Analysis:
-    key: str
-    trait: Trait
-    design: Design
-    study: Study
-
-    @cached_property
-    def keys(self) -> dict[str, Any]:
-        return self.design.keys | self.study.keys | {"analysis": self.key}
+def _size(files: list[str]) -> int:
+    return sum(map(os.path.getsize, files))
 
 
 class Plan:
-    def __init__(self, settings: Settings) -> None:
-        self.settings = settings
-        self.paths, self.outdir_key = Paths(settings.cachedir), key("tables", settings.outdir)
-        self.genotypes: dict[str, GenotypeSet] = {}
-        self.panels: dict[str, PanelFile] = {}
-        self.fittings: dict[str, Fitting] = {}
-        self.designs: dict[str, Design] = {}
-        self.studies: dict[str, Study] = {}
-        self.structures: dict[str, CohortStructure] = {}
-        self._panel_keys = {
-            name: [self._add_panel(file) for file in files]
-            for name, files in settings.panels.items()
+    """Jobs with the same options are one, so traits share whatever they can.
+
+    The jobs that write results are declared only when asked for. Their tables depend on whether a
+    cohort's trait is binary, and a cluster's other jobs should not read the phenotypes for that.
+    """
+
+    def __init__(self, settings: Settings, relative: bool = False) -> None:
+        """With `relative`, the jobs' paths start at the working directory where they can."""
+        self.settings, self.trait_names = settings, settings.trait_names
+        place = nearby if relative else str
+        self.places = {
+            "cache": place(settings.cachedir),
+            "outdir": place(settings.outdir),
+            "results": key("tables", settings.outdir),
         }
-        # Whatever the methods, so that a change of them keeps the windows and TWAS.
-        self._fittings = {name: self._add_fitting(name) for name in settings.panels}
-        self.reference, self._layout = cache(self._add_reference), cache(self._add_layout)
-        self.traits = {name: self._add_trait(trait) for name, trait in settings.traits.items()}
-        self.analyses = {analysis.key: analysis for analysis in self.traits.values()}
-        # With the traits of published signals, which have no analysis.
-        self.trait_names = settings.trait_names
-        self.annotation_key = key("genes", settings.genes, settings.gene_sets, settings.coding)
+        # By the name of the step, and then by the job's.
+        self.jobs: dict[str, dict[str, Job]] = {}
+        # The same, each after those that it needs.
+        self.declared: list[Job] = []
+        self._genes = Input("genes", settings.genes) if settings.genes else None
+        self._table_steps = results.table_steps(settings)
+        self.reference, self._panel = cache(self._add_reference), cache(self._add_panel)
+        self._design, self._structure = cache(self._add_design), cache(self._add_structure)
+        self._weight_tables: dict[str, Job] = {}
+        self._judged: dict[str, Job] = {}
+        self.traits = {name: self._add_analysis(trait) for name, trait in settings.traits.items()}
 
-    def _add_panel(self, file: PanelFile) -> str:
-        name = key(f"{file.panel}_{file.tissue or ''}", file, self.settings.chromosomes)
-        self.panels[name] = file
-        return name
+    def add(self, step: Step, label: str, *arguments: Any) -> Job:
+        job = Job(step, label, step.declare(*arguments), self.places)
+        if self.jobs.setdefault(step.name, {}).setdefault(job.name, job) is job:
+            self.declared.append(job)
+        return self.jobs[step.name][job.name]
 
-    def _add_fitting(self, panel: str) -> Fitting:
-        settings, files = self.settings, self.settings.panels[panel]
-        work = sum(os.path.getsize(path) for file in files for path in pattern_files(file.weights))
-        n_packs = max(work // _PANEL_BYTES_PER_JOB[files[0].kind], len(files) // _TISSUES_PER_JOB)
-        n_packs = max(min(n_packs, settings.jobs_per_step or n_packs), 1)
-        name = key(panel, self._panel_keys[panel], settings.genes, n_packs, EqtlSettings())
-        return self.fittings.setdefault(name, Fitting(name, self._panel_keys[panel], n_packs))
+    @property
+    def steps(self) -> list[Step]:
+        """Those that this config may use."""
+        found = [job.step for job in self.declared]
+        found += [*self._table_steps.values(), results.trait_report]
+        return list({step.name: step for step in found}.values())
 
-    def donors(self, panel: str, genotypes: str) -> GenotypeSet | None:
-        """The donors of a panel's file, where it is used on these genotypes."""
-        file, build = self.panels[panel], self.genotypes[genotypes].source.build
-        return self._genotype_set(file.donor_source(build)) if file.donors else None
+    def job(self, step: str, name: str) -> Job:
+        if name not in self.jobs.get(step, ()):
+            self.targets(with_reports=True)
+        return self.jobs[step][name]
 
-    def donors_of(self, design: Design) -> list[GenotypeSet]:
-        found = (self.donors(each.panels[0], home.key) for each, home in design.placed)
-        return [donors for donors in found if donors]
+    def targets(self, with_reports: bool) -> list[Job]:
+        """The summary and the index wait for any trait that was left out."""
+        tables, is_whole = list(self.tables.values()), not self.settings.refused_traits
+        found = [*tables, *self._weight_tables.values()]
+        found += [self.add(results.summary, "summary", tables)] if is_whole else []
+        if with_reports:
+            found += self._reports
+            found += (
+                [self.add(results.index, "index", tables, self.settings.fdr)] if is_whole else []
+            )
+        return found
 
-    def eqtl_fits(self, genotypes: str, fittings: list[Fitting], paths: Paths) -> list[str]:
-        found = (paths.where(genotypes=genotypes, **each.keys).eqtl_fits for each in fittings)
-        return [path for packs in found for path in packs]
+    def needed(self, with_reports: bool = True) -> list[Job]:
+        """The targets and all that they are made from, in an order in which they can run."""
+        targets = self.targets(with_reports)
+        return list(dict.fromkeys(job for target in targets for job in target.lineage))
 
-    def _genotype_set(self, source: GenotypeSource) -> GenotypeSet:
-        bare = replace(source, blocks="", phenotypes=None)
-        name = key(source.name, bare, self.settings.chromosomes)
-        if name not in self.genotypes:
-            files = [file for part in source.parts.values() for file in genotype_files(part)]
-            self.genotypes[name] = GenotypeSet(name, bare, files)
-        return self.genotypes[name]
+    # Genotypes.
 
     def _add_reference(self, name: str) -> GenotypeSet:
-        source = self.settings.genotypes[name]
-        return self._matrices(source) if source.matrices else self._genotype_set(source)
-
-    def _add_mixture(self, members: list[GenotypeSet]) -> GenotypeSet:
-        label = " + ".join(each.source.name for each in members)
-        name = key(label, [each.key for each in members])
-        source = GenotypeSource(label, {}, members[0].source.build, "")
-        files = [file for each in members for file in each.files]
-        return self.genotypes.setdefault(name, GenotypeSet(name, source, files, None, members))
-
-    def _add_layout(self, *references: str) -> Design:
-        """Returns the design that has no panels yet. A mixture has its first reference's blocks."""
-        settings, members = self.settings, list(map(self.reference, references))
-        genotypes = self._add_mixture(members) if members[1:] else members[0]
-        source = settings.genotypes[references[0]]
-        n_blocks = n_packs = count_blocks(source.blocks, source.build, settings.chromosomes)
-        if settings.jobs_per_step:
-            worthwhile = (
-                n_blocks // _LEAST_BLOCKS_PER_JOB,
-                genotypes.size // _GENOTYPE_BYTES_PER_JOB,
-            )
-            n_packs = min(n_blocks, settings.jobs_per_step, max(2, *worthwhile))
-        blocks = source.blocks
-        if published_blocks(blocks, source.build):
-            blocks = self.paths.where(name=blocks.upper(), build=source.build).published_blocks
-        elif blocks == AUTO_BLOCKS:
-            blocks = self.paths.where(genotypes=members[0].key).cut_blocks
-        return Design("", genotypes, blocks, [], n_blocks, n_packs)
+        source, chromosomes = self.settings.genotypes[name], self.settings.chromosomes
+        if source.matrices:
+            own = self._matrices(source)
+        else:
+            own = self._scanned(replace(source, blocks="", phenotypes=None), "genotypes")
+        self._judged[name] = self.add(windows.judge_blocks, name, source, own, chromosomes)
+        return own
 
     def _matrices(self, source: GenotypeSource) -> GenotypeSet:
-        chromosomes, traits = self.settings.chromosomes, self.settings.traits
-        found = find_matrices(source.parts["all"], chromosomes)
-        gwas: Any = None
-        if not has_frequencies(found) and source.frequencies in traits:
-            trait = traits[source.frequencies]
-            gwas = next(
-                own.source for own in trait.parts or [trait] if own.genotypes == source.name
-            )
-        bare = replace(source, blocks="", frequencies=None)
-        name = key(source.name, bare, chromosomes, gwas)
-        return self.genotypes.setdefault(name, GenotypeSet(name, bare, matrix_paths(found), gwas))
+        name, chromosomes = source.name, self.settings.chromosomes
+        found, gwas = find_matrices(source.parts["all"], chromosomes), None
+        if not has_frequencies(found) and source.frequencies in self.settings.traits:
+            trait = self.settings.traits[source.frequencies]
+            gwas = next(own.source for own in trait.parts or [trait] if own.genotypes == name)
+        bare, files = replace(source, blocks="", frequencies=None), matrix_paths(found)
+        job = self.add(genotypes.list_matrices, name, bare, files, gwas, chromosomes)
+        return GenotypeSet(bare, job, _size(files))
 
-    def _add_trait(self, trait: Trait) -> Analysis:
-        settings, layout = self.settings, self._layout(*trait.references)
-        genotypes, source = layout.genotypes, trait.source
-        panels = [file for name in sorted(trait.panels) for file in self._panel_keys[name]]
-        tissues = [self.panels[file].tissue for file in panels]
+    def _scanned(self, source: GenotypeSource, role: str) -> GenotypeSet:
+        name, chromosomes = source.name, self.settings.chromosomes
+        scans = [
+            self.add(genotypes.scan_genotypes, f"{name}_{part}", source, part, chromosomes, role)
+            for part in source.parts
+        ]
+        size = _size([file for part in source.parts.values() for file in genotype_files(part)])
+        return GenotypeSet(source, self.add(genotypes.variants, name, source, scans), size)
+
+    def _mixture(self, members: list[GenotypeSet]) -> GenotypeSet:
+        name = " + ".join(each.source.name for each in members)
+        source = GenotypeSource(name, {}, members[0].source.build, "")
+        job = self.add(genotypes.mix_references, name, members)
+        return GenotypeSet(source, job, sum(each.size for each in members), members)
+
+    def _add_structure(self, name: str) -> Job:
+        """All of a cohort's traits share it."""
+        cohort, settings = self.reference(name), self._structure_settings(name)
+        n_packs = 1 + cohort.size // _GENOTYPE_BYTES_PER_KINSHIP_JOB
+        n_packs = min(n_packs, self.settings.jobs_per_step or _MOST_KINSHIP_JOBS)
+        chosen = self.add(genotypes.markers, name, cohort)
+        search = self.add(genotypes.kinship, name, chosen, n_packs)
+        return self.add(genotypes.structure, name, cohort, settings, chosen, search)
+
+    def _structure_settings(self, cohort: str) -> StructureSettings:
+        sources = (own.source for own in self.settings.traits.values() if own.genotypes == cohort)
+        return next(each.structure for each in sources if isinstance(each, PhenotypeSource))
+
+    # Panels and windows.
+
+    def _add_panel(self, name: str, home_name: str) -> tuple[PlacedPanel, Job]:
+        """With the job that fine-maps it."""
+        files, chromosomes = self.settings.panels[name], self.settings.chromosomes
+        home, kind, donors, aligned = self.reference(home_name), files[0].kind, None, []
+        if kind == "expression":
+            donors = self._scanned(files[0].donor_source(home.source.build), "donors")
+        for file in files:
+            label, imported = " ".join(filter(None, [name, file.tissue])), None
+            if kind == "weights":
+                imported = self.add(panels.import_panel, label, file, chromosomes)
+            placing = file, home, chromosomes, imported, donors
+            aligned.append(self.add(panels.align_panel, f"{label} on {home_name}", *placing))
+        panel = PlacedPanel(files, home, aligned, donors)
+
+        work = _size([path for file in files for path in pattern_files(file.weights)])
+        n_packs = max(work // _PANEL_BYTES_PER_JOB[kind], len(files) // _TISSUES_PER_JOB)
+        n_packs = max(min(n_packs, self.settings.jobs_per_step or n_packs), 1)
+        # Whatever the methods, so that a change of them keeps the windows and TWAS.
+        prior = self.add(panels.eqtl_prior, name, panel, self._genes)
+        fitted = self.add(panels.fit_eqtls, name, panel, self._genes, prior, n_packs)
+
+        on, trained = file_name(home_name), f"trained/{file_name(name)}"
+        tables = {f"weights/{on}/{file_name(name)}": False}
+        if kind != "weights":
+            tables[f"{trained}.{on}" if trained in self._weight_tables else trained] = True
+        for table, as_trained in tables.items():
+            job = self.add(panels.weights_used, table, panel, fitted, self._genes, as_trained)
+            self._weight_tables[table] = job
+        return panel, fitted
+
+    def _add_design(
+        self, references: tuple[str, ...], homes: tuple[tuple[str, str], ...]
+    ) -> Design:
+        """`homes` has each panel and its home. A mixture has its first reference's blocks."""
+        settings, members = self.settings, list(map(self.reference, references))
+        own = self._mixture(members) if members[1:] else members[0]
+        source = settings.genotypes[references[0]]
+        n_packs = n_blocks = count_blocks(source.blocks, source.build, settings.chromosomes)
+        if settings.jobs_per_step:
+            worthwhile = max(
+                2 if n_blocks >= _BLOCKS_FOR_TWO_JOBS else 1,
+                n_blocks // _LEAST_BLOCKS_PER_JOB,
+                own.size // _GENOTYPE_BYTES_PER_JOB,
+            )
+            n_packs = min(n_blocks, settings.jobs_per_step, worthwhile)
+        placed, fitted = map(list, zip(*(self._panel(*home) for home in homes), strict=True))
+        judged = [self._judged[name] for name in (*references, *(home for _, home in homes))]
+        layout = own, self._blocks(source), judged, settings.chromosomes, n_packs
+        laid_out = self.add(windows.windows, source.name, *layout, placed, fitted, self._genes)
+        return Design(own, placed, laid_out, self.add(windows.ld, source.name, own, laid_out))
+
+    def _blocks(self, source: GenotypeSource) -> Input | Output:
+        name, build = source.blocks, source.build
+        if published_blocks(name, build):
+            return self.add(windows.download_blocks, f"{name}.{build}", name, build).output
+        if name == AUTO_BLOCKS:
+            return self.add(windows.cut_blocks, source.name, self.reference(source.name)).output
+        return Input("blocks", name)
+
+    # Traits.
+
+    def _add_analysis(self, trait: Trait) -> Analysis:
+        settings, name = self.settings, trait.name
+        tissues = [file.tissue for panel in trait.panels for file in settings.panels[panel]]
         # Tissues that only the files name are checked once those are read.
         if None not in tissues:
             check_tissue(trait.tissue, list(filter(None, tissues)))
-        shared = (genotypes.key, layout.n_packs)
-        fittings = [self._fittings[name] for name in sorted(trait.panels)]
-        homes = [self.reference(settings.home(name, trait)) for name in sorted(trait.panels)]
-        of_panels = panels, settings.genes, fittings, [home.key for home in homes]
-        design_key = key(trait.genotypes, *shared, layout.blocks, *of_panels)
-        design = replace(layout, key=design_key, panels=panels, fittings=fittings, homes=homes)
-        design = self.designs.setdefault(design_key, design)
-        # Adds their genotypes to the plan.
-        self.donors_of(design)
-        label = source.phenotype if isinstance(source, PhenotypeSource) else trait.name
-        structure, trained = None, []
+        homes = tuple((panel, settings.home(panel, trait)) for panel in sorted(trait.panels))
+        design = self._design(tuple(trait.references), homes)
+        own = Analysis(trait, design, self._scoring(trait, design))
+        if null_model := own.study.null_model:
+            own.linearised = self.add(analysis.linearise, name, design, own.study.job, null_model)
+        own.twas = self.add(analysis.twas, name, own)
+        for method in settings.methods:
+            (fit, learn), options = analysis.steps_of(method), self.options(method, own)
+            own.fits[method] = self.add(fit, name, own, method, options, settings.fine_map_mhc)
+            if issubclass(find_method(method), LearningMethod):
+                own.learned[method] = self.add(learn, name, own, method, options)
+        return own
+
+    def _scoring(self, trait: Trait, design: Design) -> Scoring:
+        source, own, chromosomes = trait.source, design.genotypes, self.settings.chromosomes
         if isinstance(source, PhenotypeSource):
-            structure = self._add_structure(genotypes, source.structure)
-            trained = [file for file in panels if self.panels[file].donors]
-        parts = list(map(self._add_part, trait.parts))
-        study_key = key(label, *shared, source, trained, trait.shares)
-        study = self.studies.setdefault(
-            study_key, Study(study_key, trait, genotypes, layout.n_packs, structure, trained, parts)
-        )
-        analysis_key = key(trait.name, design_key, study_key, settings.fine_map_mhc)
-        return Analysis(analysis_key, trait, design, study)
+            # Traits with the same phenotype share these.
+            name, structure = source.phenotype, self._structure(trait.genotypes)
+            model = source, own, structure, design.panels, chromosomes
+            fitted = self.add(scores.null_model, name, *model)
+            scored = self.add(scores.scores, name, own, fitted, design.ld.n_packs)
+            return Scoring(self.add(scores.gwas, name, own, fitted, scored), fitted)
 
-    def _add_part(self, part: Trait) -> Study:
-        genotypes = self.reference(part.genotypes)
-        name = key(part.name, genotypes.key, part.source)
-        return self.studies.setdefault(name, Study(name, part, genotypes, 1))
+        def matched(study: Trait, reference: GenotypeSet) -> Job:
+            arguments = study.source, reference, study.shares, chromosomes
+            return self.add(scores.sumstats, trait.name, *arguments)
 
-    def _add_structure(
-        self, genotypes: GenotypeSet, settings: StructureSettings
-    ) -> CohortStructure:
-        name = key(genotypes.source.name, genotypes.key, settings)
-        n_shares = 1 + genotypes.size // _GENOTYPE_BYTES_PER_KINSHIP_JOB
-        n_shares = min(n_shares, self.settings.jobs_per_step or _MOST_KINSHIP_JOBS)
-        return self.structures.setdefault(
-            name, CohortStructure(name, genotypes, settings, n_shares)
-        )
+        if not trait.parts:
+            return Scoring(matched(trait, own))
+        parts = [matched(part, self.reference(part.genotypes)) for part in trait.parts]
+        return Scoring(self.add(scores.meta_analysis, trait.name, trait, own, parts))
 
-    def keys_for(self, wildcards: dict[str, str]) -> dict[str, Any]:
-        """All the keys that follow from a job's wildcards."""
-        things: dict[str, dict[str, Any]] = {
-            "trait": self.traits,
-            "analysis": self.analyses,
-            "design": self.designs,
-            "study": self.studies,
-            "structure": self.structures,
-            "genotypes": self.genotypes,
-        }
-        found = [things[name][v].keys for name, v in wildcards.items() if v in things.get(name, ())]
-        shared = {"outdir": self.outdir_key, "annotation": self.annotation_key}
-        return shared | (found[0] if found else {}) | wildcards
-
-    @cached_property
-    def has_gene_inputs(self) -> bool:
-        """Whether the gene step needs more than the table of genes that the windows have."""
-        own = self.settings
-        with_cds = "joint" in own.methods and own.genes and has_features(own.genes)
-        return bool(own.signal_traits or own.gene_sets or own.coding or with_cds)
-
-    def gene_scores(self, trait: str) -> list[str]:
-        own = self.settings.signal_traits.get(trait) or self.settings.traits[trait]
-        return own.gene_scores
-
-    def kind(self, analysis: Analysis) -> str:
-        if not analysis.study.is_cohort:
-            return "studies" if analysis.study.parts else "sumstats"
-        return "binary" if analysis.trait.source in self._binary else "quantitative"
-
-    def methods_for(self, kind: str) -> list[str]:
-        kind = "sumstats" if kind == "studies" else kind
-        return [name for name in self.settings.methods if kind in find_method(name).trait_kinds]
-
-    def methods_of(self, analysis: Analysis) -> list[str]:
-        return self.methods_for(self.kind(analysis))
-
-    def options(self, method: str, analysis: Analysis) -> dict[str, Any]:
+    def options(self, method: str, own: Analysis) -> Options:
+        """The config's section of the method's name, and what it takes from the trait."""
         section: Any = getattr(self.settings, method, None)
-        own = {name: getattr(analysis.trait, name) for name in find_method(method).trait_options}
-        return (asdict(section) if is_dataclass(type(section)) else {}) | own
+        of_trait = {name: getattr(own.trait, name) for name in find_method(method).trait_options}
+        return (asdict(section) if is_dataclass(type(section)) else {}) | of_trait
 
-    def given_priors(self, method: str, analysis: Analysis) -> str | None:
-        takes_them = getattr(find_method(method), "priors_file", None) == "priors.json"
-        return analysis.trait.priors if takes_them else None
+    # Results.
 
-    def method_keys(self, method: str, analysis: Analysis) -> dict[str, str]:
-        given = self.given_priors(method, analysis)
-        return {
-            "method": method,
-            "options": digest(self.options(method, analysis), find_method(method).constants),
-            "priors": digest(Path(given).read_bytes().hex()) if given else "learned",
-        }
+    def kind(self, own: Analysis) -> str:
+        if not own.study.is_cohort:
+            return "studies" if own.trait.parts else "sumstats"
+        return "binary" if own.trait.source in self._binary else "quantitative"
 
-    def trait_files(self, trait: str, paths: Paths | None = None) -> dict[str, Any]:
-        """What the cache holds of a trait, and whether its LD is `in_sample`."""
-        at = (paths or self.paths).where(**self.keys_for({"trait": trait}))
-        if trait in self.settings.signal_traits:
-            return at.named("gene_frames")
-        analysis = self.traits[trait]
-        files = at.named("models", "block_table", "variants", "tissues", "manifest", "windows")
-        files |= at.named("gene_table", "heavy", "transfers")
-        files |= analysis.design.of_panels(paths or self.paths, "panel_values")
-        files |= at.named("thinning", "z", "twas", "backgrounds", "frames", "gene_frames")
-        if analysis.study.is_cohort:
-            files |= at.named("null_scores", "fitted_scores")
-        else:
-            files |= at.named("sampling")
-        for name in self.methods_of(analysis):
-            own = at.where(**self.method_keys(name, analysis))
-            files[f"{name}_fits"] = files[f"{name}_results"] = own.fits
-            if issubclass(find_method(name), LearningMethod):
-                files |= {f"{name}_results": own.posteriors, f"{name}_priors": own.priors}
-        return files | {"in_sample": analysis.study.is_cohort}
-
-    def report_settings(self, trait: str) -> dict[str, Any]:
-        if own := self.settings.signal_traits.get(trait):
-            return {
-                "trait": trait,
-                "build": own.build or "",
-                "fdr": self.settings.fdr,
-                "methods": [],
-            }
-        analysis = self.traits[trait]
-        build, methods = analysis.design.genotypes.source.build, self.methods_of(analysis)
-        return {"trait": trait, "build": build, "fdr": self.settings.fdr, "methods": methods}
-
-    def published(self, kind: str) -> list[str]:
-        """The files that the tables' job writes for a trait of this kind."""
-        methods = list(map(find_method, self.methods_for(kind)))
-        tables = ["twas", "blocks", "imputed"]
-        tables += [table for each in methods for table in each.tables if table != "signals"]
-        priors = [each.priors_file for each in methods if issubclass(each, LearningMethod)]
-        tables += ["studies"] * (kind == "studies" and "joint" in self.settings.methods)
-        gwas = [] if kind in ("sumstats", "studies") else ["gwas.tsv.gz"]
-        return [*(f"{name}.tsv" for name in tables), *priors, *gwas]
-
-    def gene_tables(self, of_signals: bool) -> list[str]:
-        """The files that the gene step writes, for a trait of published signals or any other."""
-        tables = ["genes", "qc"]
-        if of_signals or "joint" in self.settings.methods:
-            tables += [
-                "calls",
-                "signals",
-                "candidates",
-                *["gene_sets"] * bool(self.settings.gene_sets),
-                *["eqtl_effects"] * (not of_signals),
-            ]
-        return [*(f"{name}.tsv" for name in tables), "methods.md"]
-
-    def tables_of(self, trait: str) -> list[str]:
-        if trait in self.settings.signal_traits:
-            return self.gene_tables(of_signals=True)
-        return [*self.gene_tables(of_signals=False), *self.published(self.kind(self.traits[trait]))]
-
-    def copies(self, trait: str, paths: Paths) -> dict[str, str]:
-        """Those of the published files that are copied from the cache."""
-        analysis = self.traits[trait]
-        at = paths.where(**analysis.keys)
-        copies = {"gwas.tsv.gz": at.gwas} if analysis.study.is_cohort else {}
-        for name in self.methods_of(analysis):
-            if issubclass(method := find_method(name), LearningMethod):
-                copies[method.priors_file] = at.where(**self.method_keys(name, analysis)).priors
-        return copies
+    def methods_of(self, own: Analysis) -> list[str]:
+        return results.methods_for(self.kind(own), self.settings)
 
     @cached_property
     def _binary(self) -> list[PhenotypeSource]:
-        """Read only when asked, and once for all the traits of a table."""
+        """Read once for all the traits of a table."""
         from twasflow.io.phenotypes.read import binary_sources
 
         sources = [trait.source for trait in self.settings.traits.values()]
         return binary_sources([each for each in sources if isinstance(each, PhenotypeSource)])
 
     @cached_property
-    def weight_tables(self) -> dict[str, tuple[GenotypeSet, list[str], list[Fitting]]]:
-        """By its path in the results: the genotypes, panel files and training of each table."""
-        tables = {}
-        for analysis in self.traits.values():
-            for panel in analysis.trait.panels:
-                home = self.settings.home(panel, analysis.trait)
-                genotypes, on = self.reference(home), file_name(home)
-                is_trained = self.settings.panels[panel][0].kind != "weights"
-                own = (
-                    genotypes,
-                    self._panel_keys[panel],
-                    [self._fittings[panel]] if is_trained else [],
+    def annotation(self) -> Job | None:
+        """If the gene step needs more than the table of genes that the windows have."""
+        own = self.settings
+        with_cds = "joint" in own.methods and own.genes and has_features(own.genes)
+        is_needed = own.signal_traits or own.gene_sets or own.coding or with_cds
+        return self.add(results.gene_inputs, "genes", own) if is_needed else None
+
+    @cached_property
+    def tables(self) -> dict[str, Job]:
+        """The job that writes each trait's tables."""
+        found, steps = {}, self._table_steps
+        for name in self.trait_names:
+            rest = self.annotation, self.trait_settings(name)
+            if own := self.traits.get(name):
+                found[name] = self.add(
+                    steps[self.kind(own)], name, own, self.methods_of(own), *rest
                 )
-                tables[f"weights/{on}/{file_name(panel)}"] = own
-                if is_trained and tables.setdefault(f"trained/{file_name(panel)}", own) != own:
-                    tables[f"trained/{file_name(panel)}.{on}"] = own
-        return tables
+            else:
+                published = self.settings.signal_traits[name]
+                found[name] = self.add(steps["signals"], name, published, *rest)
+        return found
+
+    @cached_property
+    def _reports(self) -> list[Job]:
+        outdir, step = self.settings.outdir, results.trait_report
+        return [
+            self.add(step, name, job, self._cached(name), self.report_settings(name), outdir)
+            for name, job in self.tables.items()
+        ]
+
+    def _cached(self, trait: str) -> Options:
+        if own := self.traits.get(trait):
+            return results.cached_results(own, self.methods_of(own), self.tables[trait])
+        return {"gene_frames": self.tables[trait].gene_frames}
+
+    def trait_files(self, trait: str) -> dict[str, Any]:
+        """The paths of what the cache holds of a trait, and whether its LD is `in_sample`."""
+        return plain(self._cached(trait))
+
+    def is_finished(self, trait: str) -> bool:
+        """Whether its tables are those of this config and the present input files."""
+        tables = self.tables[trait]
+        return tables.is_newer_than_inputs(tables.gene_frames.target)
+
+    def report_settings(self, trait: str) -> Options:
+        if own := self.traits.get(trait):
+            build, methods = own.design.genotypes.source.build, self.methods_of(own)
+        else:
+            build, methods = self.settings.signal_traits[trait].build or "", []
+        return {"trait": trait, "build": build, "fdr": self.settings.fdr, "methods": methods}
+
+    def trait_settings(self, name: str) -> Options:
+        """Its part of the config. Nothing of other traits is here, so a new one changes none."""
+        settings = self.settings
+        shared = ("chromosomes", "genes", "gene_sets", "coding", "fdr", "fine_map_mhc")
+        found = {option: getattr(settings, option) for option in shared}
+        if published := settings.signal_traits.get(name):
+            return {"trait": published, "methods": [], **found}
+        trait = settings.traits[name]
+        homes = [settings.home(panel, trait) for panel in sorted(trait.panels)]
+        first, *others = (settings.genotypes[n] for n in dict.fromkeys([*trait.references, *homes]))
+        return {
+            "trait": trait,
+            "genotypes": first,
+            "other_references": others,
+            "panels": {panel: settings.panels[panel] for panel in trait.panels},
+            "methods": self.methods_of(self.traits[name]),
+            "focus": settings.focus,
+            **found,
+        }

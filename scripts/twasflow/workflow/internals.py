@@ -79,3 +79,8 @@ def _claims() -> Path:
 def _identity(lock: Path) -> str:
     """A later run's lock may take the same name."""
     return f"{lock.name} {lock.stat().st_mtime_ns}"
+
+
+def describe_rule(workflow: Any, name: str, text: str) -> None:
+    """For --list-rules. A rule's own docstring must be written out, and cannot be a variable."""
+    workflow.get_rule(name).docstring = text

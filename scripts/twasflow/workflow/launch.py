@@ -57,15 +57,8 @@ def make_plan(config: dict, config_files: Sequence[str | Path], is_main_process:
     arguments = config, Path.cwd(), [Path(path) for path in config_files]
     with plain_errors():
         try:
-            return Plan(load_settings(*arguments))
+            return Plan(load_settings(*arguments), relative=True)
         except InputError:
             if is_main_process and not keeps_going():
                 raise
-            return Plan(load_settings(*arguments, keep_going=True))
-
-
-def nearby(path: str) -> str:
-    """Relative where it lies in the working directory, as users type their targets."""
-    absolute = Path(path)
-    inside = absolute.is_relative_to(Path.cwd()) and absolute != Path.cwd()
-    return str(absolute.relative_to(Path.cwd()) if inside else absolute)
+            return Plan(load_settings(*arguments, keep_going=True), relative=True)

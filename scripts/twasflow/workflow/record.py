@@ -1,5 +1,6 @@
-"""What one trait's results were made from: its part of the config, and its input files."""
+"""run.json: what one trait's results were made from, and which files they are."""
 
+import json
 import platform
 from dataclasses import asdict
 from importlib.metadata import version
@@ -8,81 +9,16 @@ from typing import Any
 
 from twasflow import __version__
 from twasflow.constants import CONSTANTS
-from twasflow.io.patterns import is_pattern, pattern_files
 from twasflow.io.store import read_json
 from twasflow.methods.genes.weights import shipped_weights
 from twasflow.methods.protocol import find_method
 from twasflow.results.figure_files import remove_figures
-from twasflow.workflow.checksums import size_and_time
-from twasflow.workflow.graph import Plan
-from twasflow.workflow.inputs import recorded_files
-from twasflow.workflow.stamps import Stamps, given
+from twasflow.workflow.keys import size_and_time
 
 _LIBRARIES = (
     "snakemake", "numpy", "scipy", "numba", "pandas", "pyarrow", "pgenlib", "pysam", "bgen",
     "pyreadr",
 )  # fmt: skip
-
-
-def trait_settings(plan: Plan, name: str) -> dict[str, Any]:
-    """Nothing of other traits is here, so that adding one changes no record."""
-    settings = plan.settings
-    shared = ("chromosomes", "genes", "gene_sets", "coding", "fdr", "fine_map_mhc")
-    found = {key: getattr(settings, key) for key in shared}
-    if published := settings.signal_traits.get(name):
-        return {"trait": asdict(published), "methods": [], **found}
-    analysis = plan.traits[name]
-    trait = analysis.trait
-    return {
-        "trait": asdict(trait),
-        "genotypes": asdict(settings.genotypes[trait.genotypes]),
-        "other_references": [
-            asdict(settings.genotypes[own.source.name]) for own in analysis.design.references[1:]
-        ],
-        "panels": {panel: list(map(asdict, settings.panels[panel])) for panel in trait.panels},
-        "methods": plan.methods_of(analysis),
-        "focus": asdict(settings.focus),
-        **found,
-    }
-
-
-def trait_sources(plan: Plan, stamps: Stamps, name: str) -> list[dict[str, Any]]:
-    settings = plan.settings
-    of_genes = {
-        "genes": given(settings.genes),
-        "gene_sets": settings.gene_sets,
-        "coding": given(settings.coding),
-        "gene_scores": plan.gene_scores(name),
-    }
-    if published := settings.signal_traits.get(name):
-        return _by_role({"trait": [published.signals], **of_genes})
-    analysis = plan.traits[name]
-    design = analysis.design
-    parts = [
-        stamps.part_files(own.key, part) for own in design.references for part in own.source.parts
-    ]
-    roles = {
-        "trait": stamps.study_files(analysis.study.key),
-        "genotypes": list(dict.fromkeys(path for part in parts for path in part)),
-        "donors": [path for donors in plan.donors_of(design) for path in donors.files],
-        "blocks": [design.blocks],
-        **of_genes,
-        "priors": given(analysis.trait.priors),
-    }
-    sources = _by_role(roles)
-    for key in design.panels:
-        file, state = plan.panels[key], stamps.panel_state(key)
-        # One digest stands for the thousands of files that a FUSION panel names.
-        whole: dict[str, Any] = {"n_files": state.n_files, "identity": state.identity}
-        if is_pattern(file.weights):
-            whole |= size_and_time(*pattern_files(file.weights))
-        sources.append({"role": file.kind, "path": file.weights, **whole})
-        sources += [{"role": file.kind, "path": path} for path in file.companions]
-    return sources
-
-
-def _by_role(roles: dict[str, list[str]]) -> list[dict[str, Any]]:
-    return [{"role": role, "path": path} for role, paths in roles.items() for path in paths]
 
 
 def run_record(
@@ -108,6 +44,19 @@ def run_record(
         "inputs": inputs,
         "files": files,
     }
+
+
+def recorded_files(record: Path) -> list[str]:
+    """The files of a trait's folder that the run behind this run.json wrote."""
+    try:
+        return [
+            *json.loads(record.read_bytes())["files"],
+            "summary.json",
+            "run.json",
+            "report.html",
+        ]
+    except (OSError, ValueError, KeyError, TypeError):
+        return []
 
 
 def remove_earlier_files(record: Path, spared: list[str]) -> None:

@@ -4,16 +4,11 @@ import pytest
 
 import genotype_files as files
 from genotype_files import random_calls
+from twasflow.io import genes
 from twasflow.io.config.read import load_settings
-from twasflow.settings import GenotypeSource
-from twasflow.workflow.check import (
-    CheckReport,
-    check_genotypes_and_panels,
-    check_inputs,
-    genotypes,
-    panels,
-    traits,
-)
+from twasflow.workflow import preflight
+from twasflow.workflow.check import check_inputs, genotypes, panels, survey, trial
+from twasflow.workflow.graph import Plan
 
 
 def checked(config, folder):
@@ -66,14 +61,13 @@ def test_real_inputs_pass_and_are_described(real, real_data):
         ("reference/GRCh38", "GRCh38", "EUR.GRCh38.bed", True),
     ],
 )
-def test_blocks_of_another_build_are_found(folder, build, blocks, fits, real_data, tmp_path):
+def test_blocks_of_another_build_are_found(folder, build, blocks, fits, real, real_data, tmp_path):
     if blocks != "EUR":
         # With one more line, the file is no longer known by its checksum.
         (tmp_path / blocks).write_text((real_data / "blocks" / blocks).read_text() + "\n")
         blocks = str(tmp_path / blocks)
-    parts = {"all": str(real_data / folder / "1000G.EUR.22")}
-    report = CheckReport()
-    check_genotypes_and_panels(GenotypeSource("eur", parts, build, blocks), [], ["22"], report)
+    own = {"genotypes": f"{folder}/1000G.EUR.22", "build": build, "blocks": blocks}
+    report = checked(real | {"references": {"eur": own}}, real_data)
     assert ["use blocks of that build" in problem for problem in report.problems] == [True] * (
         not fits
     )
@@ -133,7 +127,10 @@ def test_a_good_study_passes_in_every_format_and_nothing_is_written(write, study
     study.config["cohorts"]["bank"]["genotypes"] = paths[0].replace("other21", "other{chrom}")
     settings, before = study.settings(), set(study.folder.iterdir())
     report = check_inputs(settings)
-    assert (report.problems, report.warnings) == ([], [])
+    # As in a run's qc.tsv: 600 variants cannot tell all relatives.
+    (warning,) = report.warnings
+    assert "too little of the genome to tell all degrees of kinship" in warning
+    assert report.problems == []
     assert "60 cases and 140 controls" in report.text()
     assert "agree with the genotypes' at 100.0% of 600" in report.text()
     assert set(study.folder.iterdir()) == before
@@ -190,24 +187,24 @@ def unusual_starts(gwas):
 @pytest.mark.parametrize(
     "start", ["another chromosome", "unknown variants", "sorted by z", "sorted by p"]
 )
-def test_the_first_rows_raise_no_false_alarm(start, study, monkeypatch):
-    monkeypatch.setattr(traits, "SAMPLE_ROWS", 150)
-    monkeypatch.setattr(traits, "SEARCH_ROWS", 200)
-    monkeypatch.setattr(traits, "_ENOUGH_ROWS", 100)
+def test_the_first_rows_raise_no_false_alarm(start, study, monkeypatch, capsys):
+    monkeypatch.setattr(preflight, "SAMPLE_ROWS", 150)
     study.gwas = unusual_starts(study.gwas)[start]
-    report = check_inputs(study.settings(), quick=True)
-    assert (report.problems, report.warnings) == ([], [])
+    preflight.check_before(Plan(study.settings()), keep_going=False)
+    assert not capsys.readouterr().err
 
 
 def test_a_few_models_raise_no_false_alarm(study, monkeypatch):
     monkeypatch.setattr(panels, "SAMPLE_MODELS", 1)
+    monkeypatch.setattr(trial, "PANEL_BYTES", 0)
     study.weights.loc[study.weights["gene"] == "g0", ["variant", "pos"]] = ".", 7
     assert study.check().problems == []
 
 
 @pytest.mark.parametrize(("budget", "n_warnings"), [("MEASURING_BUDGET", 1), ("LISTING_BUDGET", 2)])
 def test_a_sample_of_the_genotypes_gives_only_warnings(budget, n_warnings, study, monkeypatch):
-    monkeypatch.setattr(genotypes, budget, 300)
+    monkeypatch.setattr(genotypes, "SCAN_SECONDS", 0)
+    monkeypatch.setattr(survey, budget, 300)
     study.gwas["frequency"] = 1 - study.gwas["frequency"]
     if budget == "LISTING_BUDGET":
         study.weights = study.weights.assign(variant=".", pos=study.weights["pos"] + 7)
@@ -218,3 +215,25 @@ def test_a_sample_of_the_genotypes_gives_only_warnings(budget, n_warnings, study
     assert report.problems == []
     assert len(report.warnings) == n_warnings
     assert "effect allele is wrong" in report.warnings[-1]
+
+
+def test_a_sample_still_finds_each_problem_that_it_can_be_sure_of(study, monkeypatch):
+    monkeypatch.setattr(genotypes, "SCAN_SECONDS", 0)
+    monkeypatch.setattr(survey, "MEASURING_BUDGET", 300)
+    monkeypatch.setattr(trial, "PANEL_BYTES", 0)
+    good = study.check()
+    assert (good.problems, good.warnings) == ([], [])
+    assert "Only a part was tried of the genotypes of bank, the panel own" in good.text()
+    study.spoil_everything()
+    causes = ["do not fit the genotypes", "hardly any overlap", "one class"]
+    for problem, cause in zip(study.check().problems, causes, strict=True):
+        assert cause in problem
+
+
+def test_the_annotation_is_read_once(real, real_data, monkeypatch):
+    real["references"]["eur"]["blocks"] = "blocks/EUR.GRCh37.bed"
+    read, table = [], genes._read_table
+    genes._read_genes.cache_clear()
+    monkeypatch.setattr(genes, "_read_table", lambda path: read.append(path) or table(path))
+    assert "No problems found" in checked(real, real_data).text()
+    assert len(read) == 1

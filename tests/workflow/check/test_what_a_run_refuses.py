@@ -7,10 +7,13 @@ import pytest
 from genotype_files import Calls, write_bed
 from qtl_files import Study
 from tiny_study import write_tiny_study
+from twasflow.cohort.structure import Structure
 from twasflow.errors import InputError
 from twasflow.harmonise import packs
 from twasflow.io.config.read import load_settings
-from twasflow.workflow.check import CheckReport, check_inputs, cohorts
+from twasflow.io.store import read_record
+from twasflow.workflow.check import ATTEMPTS, CheckReport, Trial, check_inputs, traits
+from twasflow.workflow.graph import Plan
 
 
 @pytest.fixture
@@ -54,6 +57,23 @@ def test_a_panel_on_a_chromosome_that_has_no_genotypes(config, tmp_path):
     assert "No problems" not in checked(config | {"chromosomes": [21, 22]}, tmp_path).text()
 
 
+def test_covariates_that_explain_every_variant(tmp_path):
+    rng = np.random.default_rng(1)
+    copies, people = rng.binomial(2, 0.4, (4, 200)).astype(float), [f"p{n}" for n in range(200)]
+    sites = [("22", 1000 * (n + 1), f"rs{n + 1}", "A", "G") for n in range(len(copies))]
+    write_bed(tmp_path / "bank", Calls(people, sites, copies))
+    table = pd.DataFrame(copies.T + 0.5).add_prefix("g").assign(IID=people, y=rng.normal(size=200))
+    table.to_csv(tmp_path / "y.tsv", sep="\t", index=False)
+    (tmp_path / "blocks.bed").write_text("22\t1\t30000\n")
+    (tmp_path / "w.tsv").write_text("gene variant effect_allele other_allele weight\ng rs1 G A 1\n")
+    cohort = {"genotypes": "bank", "build": "GRCh37", "blocks": "blocks.bed", "phenotypes": "y.tsv"}
+    cohort |= {"pcs": 0, "relatives": "keep", "covariates": ["g{0:3}"], "quantitative": ["g{0:3}"]}
+    config = {"chromosomes": [22], "panels": {"w": {"weights": "w.tsv"}}}
+    config |= {"cohorts": {"bank": cohort}, "traits": {"y": {"cohort": "bank"}}}
+    (problem,) = checked(config, tmp_path).problems
+    assert "the covariates explain them all" in problem
+
+
 def test_a_folder_that_cannot_be_made(config, tmp_path):
     (problem,) = checked(config | {"cachedir": "data/gwas.tsv/cache"}, tmp_path).problems
     assert "`cachedir`" in problem
@@ -63,7 +83,7 @@ def test_relatives_are_sought_in_a_small_cohort_and_named_as_untried_in_a_large(
     config, tmp_path, monkeypatch
 ):
     assert "pairs have a kinship over" in checked(config, tmp_path).text()
-    monkeypatch.setattr(cohorts, "_MOST_PEOPLE", 100)
+    monkeypatch.setattr(traits, "MOST_PEOPLE", 100)
     assert "Not tried: finding the relatives" in checked(config, tmp_path).text()
 
 
@@ -96,10 +116,11 @@ def related_pairs(folder, **tables):
     config = {"chromosomes": [22], "panels": {"w": {"weights": "w.tsv"}}}
     config["cohorts"] = {"bank": cohort | {"phenotypes": "y.tsv", "kinship": "king.kin0"}}
     settings = load_settings(config | {"traits": {"y": {"cohort": "bank"}}}, folder)
-    structure = settings.traits["y"].source.structure
-    found = cohorts.find_structure(
-        settings.genotypes["bank"], structure, people, ["22"], CheckReport()
-    )
+    (structure,) = Plan(settings).jobs["structure"].values()
+    trial = Trial(CheckReport(), settings.cachedir, ATTEMPTS)
+    for job in structure.lineage:
+        trial.run(job)
+    found = read_record(structure.structure.path, Structure)
     return {tuple(sorted(pair)) for pair in zip(found.pairs.first, found.pairs.second, strict=True)}
 
 

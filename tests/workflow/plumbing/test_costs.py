@@ -1,20 +1,20 @@
 import dataclasses
 import os
-from collections import namedtuple
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+from tiny_study import write_tiny_study
 from twasflow.data.window import Window
 from twasflow.errors import ERROR_MARK
 from twasflow.harmonise.packs import balance
+from twasflow.io.config.read import load_settings
 from twasflow.io.store import write_json, write_records
 from twasflow.workflow import costs
 from twasflow.workflow.closing import mark_start, report_failures
-from twasflow.workflow.resources import memory, scaled
-
-Inputs = namedtuple("Inputs", "packs manifest")
+from twasflow.workflow.graph import Plan
+from twasflow.workflow.rules import RuleParts
 
 
 def ld_cost(folder, sizes, people, dosages=False):
@@ -25,8 +25,7 @@ def ld_cost(folder, sizes, people, dosages=False):
     folder = folder / f"{len(sizes)}-{people}-{dosages}"
     write_records(folder / "0.rec", windows)
     write_json(folder / "m.json", {"n_people": people, "n_variants": 0, "dosages": dosages})
-    inputs = Inputs(folder, folder / "m.json")
-    return costs.Costs(None, None).ld(SimpleNamespace(pack=0), inputs)
+    return costs.ld(SimpleNamespace(windows=folder / "0.rec", manifest=folder / "m.json"))
 
 
 def test_memory_follows_the_largest_window_and_time_the_whole_pack(tmp_path):
@@ -47,10 +46,19 @@ def test_a_dense_window_costs_what_is_left_after_thinning(tmp_path):
 
 def test_requests_double_with_each_attempt_and_bear_missing_files(tmp_path):
     (tmp_path / "input").write_bytes(bytes(2_000_000))
-    need = scaled(100, 10)
-    assert [need(None, [tmp_path / "input", tmp_path / "later"], n) for n in (1, 2)] == [120, 240]
-    later = Inputs(tmp_path / "later", tmp_path / "input")
-    assert memory(costs.Costs(None, None).ld)(SimpleNamespace(pack=0), later, 1) == costs.BASE_MB
+    job = SimpleNamespace(cached=[tmp_path / "input", tmp_path / "later"])
+    assert costs.by_input(mb=(100, 10), minutes=(5, 1))(job) == costs.Cost(120, 7)
+    plan = Plan(load_settings(write_tiny_study(tmp_path / "data"), tmp_path))
+    ld = plan.traits["ldl"].design.ld
+    need = RuleParts(plan, ld.step).request("mb")
+    asked = [need({"job": ld.name, "pack": "0"}, [], attempt) for attempt in (1, 2)]
+    assert asked == [costs.BASE_MB, 2 * costs.BASE_MB]
+
+
+def test_every_job_has_a_cost_before_and_after_its_inputs_exist(finished, tmp_path):
+    for cache in (tmp_path / "cache", finished.folder / "cache"):
+        plan = Plan(load_settings(finished.config | {"cachedir": str(cache)}, finished.folder))
+        assert all(100 < job.cost().mb < 4000 and job.cost().minutes >= 5 for job in plan.needed())
 
 
 def test_packs_are_balanced_by_cost():

@@ -17,8 +17,6 @@ from twasflow.io.config.read import load_settings
 from twasflow.workflow.check import check_inputs
 from twasflow.workflow.graph import Plan
 from twasflow.workflow.inputs import refuse_overwriting
-from twasflow.workflow.paths import FOLDERS
-from twasflow.workflow.stamps import Stamps
 from workflow_runs import run_to_end, run_workflow
 
 
@@ -38,8 +36,9 @@ def test_foreign_files_and_inputs_outlive_runs_failures_and_cleans(seed, tmp_pat
     config["references"] = {"cohort": config.pop("cohorts")["cohort"]}
     del config["references"]["cohort"]["phenotypes"], config["traits"]["ill"]
     config["traits"]["hdl"] = dict(config["traits"]["ldl"])
+    steps = [step.name for step in Plan(load_settings(config, folder)).steps]
     places = [
-        *(folder / cache / name for name in sorted(FOLDERS)),
+        *(folder / cache / name for name in [*steps, "tables", "blocks", ".twasflow"]),
         folder / out / "ldl" / "figures",
     ]
     places += [folder / out / name for name in ("ldl", "weights", "trained", "logs")]
@@ -103,7 +102,7 @@ def test_foreign_files_and_inputs_outlive_runs_failures_and_cleans(seed, tmp_pat
 def refusal(config, folder):
     plan = Plan(load_settings(config, folder))
     with pytest.raises(InputError) as raised:
-        refuse_overwriting(plan, Stamps(plan))
+        refuse_overwriting(plan)
     assert str(raised.value) in check_inputs(plan.settings).problems
     return str(raised.value)
 
@@ -111,7 +110,7 @@ def refusal(config, folder):
 def test_no_input_is_an_output(finished):
     folder, config = finished.folder, finished.config
     (folder / "link.json").symlink_to(folder / "results" / "ill" / "priors.json")
-    ldl, gwas = config["traits"]["ldl"], next(folder.glob("cache/cohorts/*/gwas.tsv.gz"))
+    ldl, gwas = config["traits"]["ldl"], next(folder.glob("cache/gwas/*/gwas.tsv.gz"))
     for change in (
         {"traits": {"ldl": ldl | {"priors": "results/ldl/priors.json"}}},
         {"traits": config["traits"] | {"ldl": ldl | {"priors": "link.json"}}},
@@ -138,7 +137,7 @@ def test_results_do_not_take_the_place_of_a_users_file(finished):
     # Results that were copied without their logs are still twasflow's.
     shutil.copytree(folder / "results", folder / "copy", ignore=shutil.ignore_patterns("logs"))
     plan = Plan(load_settings(config | {"outdir": "copy"}, folder))
-    refuse_overwriting(plan, Stamps(plan))
+    refuse_overwriting(plan)
 
 
 def test_a_removed_trait_leaves_the_summaries_without_snakemakes_records(finished):

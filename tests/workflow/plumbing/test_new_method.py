@@ -49,7 +49,7 @@ def test_a_toy_method_needs_no_other_file(finished, tmp_path, monkeypatch):
     del finished.config["traits"]["ill"]
     finished.config["methods"] = ["focus", "joint", "toy"]
     jobs = jobs_in(finished.run_to_end().stdout)
-    assert jobs == {"toy": 1, "toy_priors": 1, "trait_tables": 1, "trait_genes": 1, "summary": 1}
+    assert jobs == {"toy": 1, "toy_priors": 1, "trait_tables": 1, "summary": 1}
     most = json.loads((finished.folder / "results" / "ldl" / "toy.json").read_text())["most"]
     strongest = read_result(finished.folder, "ldl", "toy")["z"] * most
     p = read_result(finished.folder, "ldl", "blocks")["lead_p"]

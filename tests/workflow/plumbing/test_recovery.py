@@ -1,6 +1,5 @@
 """Whatever stops a run, running again gives the same tables."""
 
-import json
 import os
 import signal
 import subprocess
@@ -48,7 +47,7 @@ def unfinished(finished):
 
 
 def focus_pack(analysis):
-    (path,) = analysis.folder.glob("cache/traits/ldl-*/focus/*/0.rec")
+    (path,) = analysis.folder.glob("cache/focus/ldl-*/fits.0.rec")
     return path
 
 
@@ -95,11 +94,11 @@ def test_a_full_disk(unfinished, tmp_path):
 
 
 def test_a_damaged_pack_is_named(unfinished):
-    (pack,) = unfinished.folder.glob("cache/traits/ldl-*/twas/0.rec")
+    (pack,) = unfinished.folder.glob("cache/twas/ldl-*/twas.0.rec")
     status = pack.stat()
     os.truncate(pack, status.st_size // 2)
     os.utime(pack, ns=(status.st_atime_ns, status.st_mtime_ns))
-    assert "twas/0.rec is damaged. Delete it" in only_error(unfinished.run())
+    assert "twas.0.rec is damaged. Delete it" in only_error(unfinished.run())
     pack.unlink()
     assert unfinished.due()["twas"] == 1
 
@@ -180,15 +179,15 @@ def test_only_a_lock_that_is_surely_dead_is_cleared(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "pattern", ["sumstats/*/z.npy", "designs/*/models.parquet", "designs/*/tissues.json"]
+    "pattern", ["sumstats/*/z.npy", "windows/*/models.parquet", "windows/*/tissues.json"]
 )
 def test_a_damaged_input_of_any_job_is_named(finished, tmp_path, monkeypatch, pattern):
     monkeypatch.chdir(finished.folder)
-    monkeypatch.setenv("TWASFLOW_CACHE", "cache")
     (path,) = Path("cache").glob(pattern)
     with open(path, "r+b") as stream:
         stream.seek(path.stat().st_size // 2)
         stream.write(bytes(4))
-    arguments = json.dumps({"models": [], "weights": [], "variants": str(path), "output": "x"})
-    assert jobs.main("weights_used", str(tmp_path / "log"), arguments) == 1
+    words = ["--panel-models", "--panel-weights", "--panel-values", "--fits", "--trained=false"]
+    words += [f"--variants={path}", "--output=x", "--cachedir=cache", f"--log={tmp_path}/log"]
+    assert jobs.main("weights_used", *words) == 1
     assert f"{ERROR_MARK}{path} is damaged. Delete it" in (tmp_path / "log").read_text()

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import shutil
 
 import pandas as pd
@@ -16,7 +17,7 @@ from twasflow.workflow.graph import Plan
 from twasflow.workflow.record import remove_earlier_files
 from workflow_runs import ROOT, read_result, run_to_end
 
-TABLES = {"trait_tables": 1, "trait_genes": 1, "summary": 1}
+TABLES = {"trait_tables": 1, "summary": 1}
 ONE_GWAS = {"sumstats": 1, "twas": 1, "focus": 1, "joint": 1, "joint_priors": 1, **TABLES}
 
 
@@ -126,11 +127,17 @@ def test_results_do_not_depend_on_packing_or_cores(finished):
     assert finished.results() == finished.tables
 
 
-def test_default_packing_gives_the_same_tables(finished):
-    del finished.config["jobs_per_step"], finished.config["traits"]["ill"]
-    finished.config |= {"methods": ["focus"], "outdir": "default"}
+def test_two_packs_give_the_same_tables(finished, tmp_path, monkeypatch):
+    del finished.config["traits"]["ill"]
+    finished.config |= {"methods": ["focus"], "outdir": "two", "jobs_per_step": 2}
+    # Three blocks are not worth a second job, unless the genotypes are large.
+    assert "ld" not in finished.due()
+    (tmp_path / "sitecustomize.py").write_text(
+        "from twasflow.workflow import graph; graph._BLOCKS_FOR_TWO_JOBS = 3"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
     assert jobs_in(finished.run_to_end().stdout)["ld"] == 2
-    tables = tables_in(finished.folder / "default")
+    tables = tables_in(finished.folder / "two")
     for name in ("ldl/twas.tsv", "ldl/focus.pairs.tsv", "ldl/focus.genes.tsv"):
         assert tables[name] == finished.tables[name]
 
@@ -142,7 +149,7 @@ def test_a_new_panel_reuses_the_ld_of_windows_whose_variants_stay(finished):
 
     def stored():
         return {
-            p: p.stat().st_mtime_ns for p in finished.folder.glob("cache/genotypes/*/*.ld/*.rec")
+            p: p.stat().st_mtime_ns for p in finished.folder.glob("cache/variants/*/*.ld/*.rec")
         }
 
     before = stored()
@@ -187,9 +194,9 @@ def test_an_earlier_result_that_is_now_an_input_stays(tmp_path):
 def test_clean_removes_what_the_config_has_no_use_for_and_nothing_else(finished, monkeypatch):
     monkeypatch.chdir(finished.folder)
     cache = finished.folder / "cache"
-    (cache / "cohorts" / "my notes").touch()
+    (cache / "null_model" / "my notes").touch()
     with sealing():
-        write_json(next(cache.glob("genotypes/*/*.ld")) / "unused.rec", [])
+        write_json(next(cache.glob("variants/*/*.ld")) / "unused.rec", [])
 
     def clean(dry_run=False):
         before = set(cache.rglob("*"))
@@ -200,13 +207,14 @@ def test_clean_removes_what_the_config_has_no_use_for_and_nothing_else(finished,
     assert [path.name for path in clean()] == ["unused.rec"]
     del finished.config["traits"]["ill"]
     assert not clean(dry_run=True)
-    assert all("ill" in str(path) or "structure" in str(path) for path in clean())
-    assert os.listdir(cache / "cohorts") == ["my notes"]
+    of_the_trait = r"/(tables-\w+\.)?ill\b|^(markers|kinship|structure)/|\.stamp$"
+    assert [path for path in clean() if not re.search(of_the_trait, str(path))] == []
+    assert os.listdir(cache / "null_model") == ["my notes"]
     assert finished.due().keys() <= {"summary"}
     # People were withdrawn, and the workflow has not run since.
     (finished.folder / "in put" / "people.fam").touch()
     clean()
-    assert not os.listdir(cache / "genotypes")
+    assert not os.listdir(cache / "scan_genotypes") + os.listdir(cache / "variants")
 
 
 def test_the_scheduler_has_no_rate_limit_unless_one_is_asked_for(finished, tmp_path):

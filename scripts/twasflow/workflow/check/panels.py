@@ -1,213 +1,154 @@
 """Each panel, or a sample of a large one, tried on the genotypes and beside the others."""
 
 import os
-import tempfile
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from functools import cache
 
 import numpy as np
-import pandas as pd
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
-from twasflow.data.panel import AlignedPanel, Panel
+from twasflow.constants import CONSTANTS
+from twasflow.data.panel import AlignedPanel
 from twasflow.data.tissues import check_tissue
-from twasflow.harmonise.alignment import align_weights
+from twasflow.errors import InputError
+from twasflow.harmonise.coverage import LEAST_MODELS, in_regions
 from twasflow.harmonise.genes import join_models
-from twasflow.io.chain import read_chain
 from twasflow.io.genes import read_genes
+from twasflow.io.genotypes import Genotypes
 from twasflow.io.qtl.donors import training_people
-from twasflow.io.qtl.eqtls import read_tests
 from twasflow.io.qtl.expression import donors_with_expression
-from twasflow.io.weights import panel_files
-from twasflow.io.weights.read import read_panel
-from twasflow.qtl.studies import Target, align_eqtls, align_expression, prepare_expression
-from twasflow.settings import PanelFile, Settings, Trait
-from twasflow.workflow.check.genotypes import Extent, Survey, survey_genotypes
-from twasflow.workflow.check.report import CheckReport
-from twasflow.workflow.check.sampling import compare_with_genotypes, confirmed
+from twasflow.io.store import read_array
+from twasflow.io.weights.cache import read_aligned
+from twasflow.qtl.studies import prepare_expression
+from twasflow.workflow.check.trial import Extent, Trial
+from twasflow.workflow.jobs.known import read_known
+from twasflow.workflow.preflight import glance_at_eqtls
+from twasflow.workflow.step import Job, plain
+from twasflow.workflow.steps.analysis import Analysis
 
 SAMPLE_MODELS = 50
-# About ten seconds of reading. Opening a FUSION model costs as much as this many bytes.
-_WHOLE_BYTES, _BYTES_A_FILE = 100_000_000, 100_000
+# Opening a FUSION model costs as much as reading this many bytes.
+_BYTES_A_FILE = 40_000
 
 
-@dataclass
-class Tried:
-    """What the check learned of one file of a panel."""
-
-    file: PanelFile
-    whole: bool
-    # None where the file may hold more than were seen.
-    tissues: set[str] | None = None
-    aligned: list[AlignedPanel] = field(default_factory=list)
-    # Of expression: the people of its donors' genotypes.
-    donors: list[str] | None = None
-
-
-def check_panels(
-    files: Iterable[PanelFile], survey: Survey, chromosomes: Sequence[str], report: CheckReport
-) -> list[Tried]:
-    # One whole file is enough to confirm a fault that a panel's many tissues share.
-    faulty: set[str] = set()
-    donors: dict[str, Survey] = {}
-    results, budget = [], 0 if report.quick else _WHOLE_BYTES
-    for file in files:
-        report.section(f"Panel {file.panel}: {file.weights}")
-        tried, fine = Tried(file, whole=False), False
-        with report.collecting():
-            if budget:
-                parts = panel_files(file, chromosomes)
-                cost = sum(max(os.path.getsize(part), _BYTES_A_FILE) for part in parts)
-                tried.whole = cost <= budget
-                budget -= cost * tried.whole
-            if not tried.whole:
-                report.sampled(f"the panel {file.panel}")
-            if file.kind == "weights":
-                fine = _check_file(
-                    tried, survey, list(chromosomes), report, file.panel not in faulty
-                )
-            else:
-                fine = _check_study(tried, survey, chromosomes, report, donors)
-        if not fine:
-            faulty.add(file.panel)
-        results.append(tried)
-    return results
-
-
-def _check_file(
-    tried: Tried, survey: Survey, chromosomes: list[str], report: CheckReport, confirm: bool
-) -> bool:
-    file, known = tried.file, survey.known
-    first = None if tried.whole else SAMPLE_MODELS
-    second = None if confirm else first
-    surveyed = survey.chromosomes or chromosomes
-    read = cache(lambda limit: read_panel(file, surveyed, limit))
-    lift = read_chain(file.liftover) if file.liftover else None
-    panel = confirmed(lambda: read(first), lambda: read_panel(file, chromosomes, second))
-    if not panel.models:
-        report.left_to_run(f"matching the panel {file.panel} to the genotypes")
-        report.warn(f"{file.weights}: no model sampled is on chromosome {', '.join(surveyed)}.")
-        return True
-    tissues = {str(model.tissue) for model in panel.models}
-    if file.tissue or tissues == {file.panel} or (tried.whole and survey.extent is Extent.ALL):
-        tried.tissues = tissues
-    report.note(*_describe(panel, file, sorted(tissues)))
-    if known is None:
-        return True
-    sd = survey.spreads
-
-    def align(limit: int | None) -> list[str]:
-        found = align_weights(read(limit), known, sd, surveyed, file, lift, survey.build)
-        tried.aligned = [found]
-        return found.notes
-
-    fine = compare_with_genotypes(lambda: align(first), lambda: align(second), survey, report)
-    for found in tried.aligned:
-        report.findings(row for row in found.qc if row.unit != "variants")
-    return fine
-
-
-def _check_study(
-    tried: Tried,
-    survey: Survey,
-    chromosomes: Sequence[str],
-    report: CheckReport,
-    donors: dict[str, Survey],
-) -> bool:
-    """`donors` holds the surveys of the panels' own genotypes, as they are made."""
-    file, known = tried.file, survey.known
-    tried.tissues = {file.tissue} if file.tissue else None
-    if file.kind == "expression":
-        tried.tissues = {file.tissue or file.listed_before or file.panel}
-        if file.panel not in donors:
-            donors[file.panel] = survey_genotypes(
-                file.donor_source(survey.build), chromosomes, report
-            )
-        own = donors[file.panel]
-        if own.people is None:
-            return True
-        people = training_people(
-            file.weights, own.people, survey.people if survey.is_tested else None
-        )
-        donors_with_expression(file.weights, people)
-        tried.donors = own.people
-        if not tried.whole:
-            return True
-        if known is None or own.variants is None or {own.extent, survey.extent} != {Extent.ALL}:
-            report.sampled(f"the panel {file.panel}")
-            report.findings(prepare_expression(file, people)[0].qc)
-            return True
-        found = align_expression(
-            file, people, own.variants, Target(known, survey.build, list(chromosomes))
-        )
-    elif tried.whole and known is not None and survey.extent is Extent.ALL:
-        found = align_eqtls(file, Target(known, survey.build, list(chromosomes)))
-    else:
+def try_panel(trial: Trial, job: Job) -> None:
+    source, genotypes = job.options["source"], job.options["variants"].job
+    reader = job.options["panel"].job if source.kind == "weights" else job
+    cost = sum(max(os.path.getsize(path), _BYTES_A_FILE) for path in reader.reads[0].files)
+    if is_small := cost <= trial.panel_bytes:
+        trial.panel_bytes -= cost
+    if not is_small or trial.extent(genotypes) < Extent.SAMPLE:
+        trial.report.sampled(f"the panel {source.panel}")
+    if source.kind == "weights":
+        _try_weights(trial, job, genotypes, is_small)
+    elif is_small and trial.extent(*job.needs) >= Extent.SAMPLE:
+        trial.run(job)
+        most = pc.max(pq.read_table(job.models.path, columns=["n"])["n"]).as_py()
+        trial.report.note(f"up to {most:,.0f} donors" if most else "no number of donors: give `n:`")
+        step = f"finding the eQTLs and training the weights of the panel {source.panel}"
+        trial.report.left_to_run(step)
+    elif source.kind == "eqtls":
         # The start of a file may lie on any chromosome, so it is not compared with the genotypes.
-        with tempfile.TemporaryFile() as spill:
-            tests = read_tests(file, spill, sample=not tried.whole)
-        report.sampled(f"the panel {file.panel}")
-        report.note(f"layout: {tests.layout}")
-        return True
-    tried.aligned, tried.tissues = [found], set(found.models["tissue"].to_pylist())
-    most = pc.max(found.models["n"]).as_py()
-    report.note(
-        *found.notes, f"up to {most:,.0f} donors" if most else "no number of donors: give `n:`"
-    )
-    report.left_to_run(f"finding the eQTLs and training the weights of the panel {file.panel}")
-    report.findings(found.qc)
-    return True
+        trial.report.note(glance_at_eqtls(job, whole=is_small))
+    elif trial.extent(donors := job.options["donors"].job):
+        tested = job.options["cohort"] and trial.extent(genotypes)
+        cohort = Genotypes(genotypes.manifest.path).people if tested else None
+        people = training_people(source.weights, Genotypes(donors.manifest.path).people, cohort)
+        donors_with_expression(source.weights, people)
+        if is_small:
+            trial.report.findings(prepare_expression(source, people)[0].qc)
 
 
-def _describe(panel: Panel, file: PanelFile, tissues: list[str]) -> list[str]:
-    scale = "per copy of the effect allele" if panel.models[0].per_allele else "standardised"
-    has_z = len(panel.z) and not np.isnan(panel.z).all()
-    weighted = np.count_nonzero(panel.weight)
-    sizes = [model.n for model in panel.models if model.n]
-    return [
-        f"read {len(panel.models):,} models with {weighted:,} weights, {scale}",
-        f"{file.modality} in {', '.join(tissues[:5])}{' and more' * (len(tissues) > 5)}",
-        f"{'with' if has_z else 'without'} eQTL z-scores, from "
-        + (f"up to {max(sizes):,.0f} donors" if sizes else "an unknown number of donors (`n:`)"),
+def _try_weights(trial: Trial, job: Job, genotypes: Job, is_small: bool) -> None:
+    """A fault in a sample counts only if the whole file has it too."""
+    imported, panel = job.options["panel"].job, job.options["source"].panel
+    changes, can_align = trial.on_read_chromosomes(genotypes), bool(trial.extent(genotypes))
+    if not is_small:
+        try:
+            trial.run(imported, limit_models=SAMPLE_MODELS, **changes)
+            return trial.run(job, Extent.SAMPLE, **changes) if can_align else None
+        except InputError:
+            # One whole file is enough to confirm a fault that a panel's many tissues share.
+            if panel in trial.faulty_panels or trial.extent(genotypes) is Extent.FRAGMENT:
+                return trial.report.note("its sample has a fault too, and the rest was not read")
+    trial.faulty_panels.add(panel)
+    trial.run(imported)
+    if can_align:
+        with trial.comparing(genotypes):
+            trial.run(job, Extent.SAMPLE if changes else Extent.WHOLE, **changes)
+    if trial.extent(job):
+        trial.faulty_panels.remove(panel)
+
+
+def _aligned(job: Job) -> AlignedPanel:
+    (panel,) = read_aligned([job.models.path], [job.weights.path], [job.model_values.path])
+    return panel
+
+
+def try_windows(trial: Trial, job: Job) -> None:
+    """The real step needs whole panels of weights. Of any others, only the models are joined."""
+    aligned = [output.job for output in job.options["panel_models"]]
+    needs = [need for need in job.needs if need.step.name != "fit_eqtls"]
+    has_weights = all(each.options["source"].kind == "weights" for each in aligned)
+    is_whole = trial.extent(*aligned) is Extent.WHOLE
+    if has_weights and is_whole and trial.extent(*needs) >= Extent.SAMPLE:
+        return trial.run(job, fits=[])
+    if job.options["moved"]:
+        trial.report.left_to_run(f"moving panels from their own references to {job.label}")
+    # With more panels, one that was only sampled may hold what joins the others.
+    elif is_whole or (trial.extent(*aligned) and len(job.options["fits"]) < 3):
+        files, genes = list(map(_aligned, aligned)), plain(job.options["genes"])
+        tables, guides = [file.models.to_pandas() for file in files], [f.guides for f in files]
+        trial.report.findings(join_models(tables, guides, read_genes(genes) if genes else None).qc)
+
+
+def judge_models(trial: Trial, analysis: Analysis) -> None:
+    """What a run refuses only as it writes a trait's tables: an unknown tissue, or few tests."""
+    trait, design, report = analysis.trait, analysis.design, trial.report
+    report.section(f"{trait.name}: Its tissue, and the models that it leaves testable")
+    jobs = [job for panel in design.panels for job in panel.aligned]
+    if trait.tissue and all(tissues := [_tissues(trial, job) for job in jobs]):
+        with report.collecting():
+            check_tissue(trait.tissue, set().union(*tissues))
+    if not trial.extent(analysis.study.job):
+        return
+
+    # Only the run can tell what it imputes, so z-scores that miss most weights are a warning.
+    z, sites = read_array(analysis.study.job.z.path), read_known(design.genotypes.job.variants.path)
+    here = [job for job in jobs if job.options["variants"].job is design.genotypes.job]
+    panels = [(job.options["source"], _aligned(job)) for job in here if trial.extent(job)]
+    covered = [(file, _covered(own, z, sites.site)) for file, own in panels if len(own.weight)]
+    advice, path = "The run stops unless it can impute enough of the rest", trait.source.path
+    shortfalls = [
+        f"{path} has most of the weight of only {enough.mean():.0%} of the models of the panel "
+        f"{file.panel}. {advice} (`min_tested`)."
+        for file, enough in covered
+        if len(enough) >= LEAST_MODELS and enough.mean() < file.min_tested
     ]
+    has_none = bool(covered) and not any(enough.any() for _, enough in covered)
+    is_whole = len(covered) == len(jobs) and trial.extent(*jobs) is Extent.WHOLE
+    if has_none and is_whole and not shortfalls:
+        report.warn(f"{path} has most of the weight of no model. {advice}.")
+    for text in shortfalls:
+        report.warn(text)
+    if has_none or shortfalls:
+        report.sampled(f"what {trait.name} leaves testable")
 
 
-def check_together(
-    traits: list[Trait], tried: list[Tried], settings: Settings, report: CheckReport
-) -> None:
-    """Whether each trait's panels can be joined, and have the tissue that it names."""
-    for panels in dict.fromkeys(tuple(trait.panels) for trait in traits):
-        own = [one for one in tried if one.file.panel in panels]
-        if all(one.tissues for one in own):
-            tissues = {tissue for one in own for tissue in one.tissues or ()}
-            for wanted in dict.fromkeys(t.tissue for t in traits if tuple(t.panels) == panels):
-                with report.collecting():
-                    check_tissue(wanted, tissues)
-        # With more panels, one that was only sampled may hold what joins the others.
-        if all(one.aligned for one in own) and (len(panels) < 3 or all(o.whole for o in own)):
-            with report.collecting():
-                joined = join_models(
-                    [one.aligned[0].models.to_pandas() for one in own],
-                    [one.aligned[0].guides for one in own],
-                    annotation(settings.genes) if settings.genes else None,
-                )
-                report.findings(joined.qc)
-                report.note(*(row.reason for row in joined.qc if row.step != "warning"))
+def _tissues(trial: Trial, job: Job) -> set[str]:
+    """Empty if the file may hold more than were seen."""
+    source = job.options["source"]
+    if source.tissue or source.kind == "expression":
+        return {source.tissue or source.listed_before or source.panel}
+    seen = set(_aligned(job).models["tissue"].to_pylist()) if trial.extent(job) else set()
+    return seen if trial.extent(job) is Extent.WHOLE or seen == {source.panel} else set()
 
 
-@cache
-def annotation(path: str) -> pd.DataFrame:
-    return read_genes(path)
-
-
-def check_genes(path: str, report: CheckReport) -> None:
-    report.section(f"Genes: {path}")
-    with report.collecting():
-        genes = annotation(path)
-        counts = genes[["start", "tss", "gene_type"]].count()
-        report.note(
-            f"{len(genes):,} genes: {counts['start']:,} with a position, {counts['tss']:,} with a "
-            f"strand, {counts['gene_type']:,} with a type"
-        )
-    annotation.cache_clear()
+def _covered(panel: AlignedPanel, z: np.ndarray, sites: np.ndarray) -> np.ndarray:
+    """For each model in the regions that have z-scores, whether enough of its weight has one."""
+    first, stop = panel.indptr[:-1], panel.indptr[1:]
+    first, stop = first[stop > first], stop[stop > first]
+    squares = panel.weight**2
+    shares = np.add.reduceat(squares * ~np.isnan(z[panel.variant]), first)
+    enough = shares >= CONSTANTS.min_coverage * np.add.reduceat(squares, first)
+    ends = sites[panel.variant[first]], sites[panel.variant[stop - 1]]
+    return enough[in_regions(sites[~np.isnan(z)], *ends)]

@@ -10,8 +10,6 @@ from twasflow.qc import WARNING, QcRow
 
 @dataclass
 class CheckReport:
-    # Whether a run follows, which will itself read all that the check only samples.
-    quick: bool = False
     # Each would stop a run.
     problems: list[str] = field(default_factory=list)
     # Each is worth a look, but a run may be right in spite of it.
@@ -20,13 +18,18 @@ class CheckReport:
     samples: list[str] = field(default_factory=list)
     # Steps that could stop a run, and were not tried at all.
     untried: list[str] = field(default_factory=list)
-    lines: list[str] = field(default_factory=list)
+    # The notes under each title. A title that has none is not shown.
+    sections: dict[str, list[str]] = field(default_factory=dict)
+    _title: str = ""
 
     def section(self, title: str) -> None:
-        self.lines += ["", title]
+        self._title = title
 
     def note(self, *findings: str) -> None:
-        self.lines += [f"  {finding}" for finding in findings]
+        notes = self.sections.setdefault(self._title, [])
+        notes += [
+            line for finding in findings for line in finding.splitlines() if line not in notes
+        ]
 
     def problem(self, message: str) -> None:
         self._add(self.problems, "problem", message)
@@ -42,6 +45,8 @@ class CheckReport:
             elif row.dropped:
                 counts = f"{row.dropped:,} of {row.kept + row.dropped:,} {row.unit or 'rows'}"
                 self.note(f"left out {counts}: {row.reason}")
+            elif row.step in ("samples", "exclude"):
+                self.note(f"left out none: {row.reason}")
 
     def sampled(self, what: str) -> None:
         if what not in self.samples:
@@ -63,7 +68,7 @@ class CheckReport:
         return _listed("problem", self.problems)
 
     def text(self) -> str:
-        parts = ["\n".join(self.lines).strip()]
+        parts = ["\n  ".join([title, *notes]) for title, notes in self.sections.items() if notes]
         if self.warnings:
             parts.append(_listed("warning", self.warnings))
         parts.append(self.list_problems() if self.problems else self._all_clear())

@@ -1,66 +1,65 @@
-"""Run one step: python -m twasflow.workflow.jobs STEP LOG [JSON ...].
+"""Run one step: python -m twasflow.workflow.jobs STEP [OPTIONS]. STEP --help lists its options.
 
-The JSON objects, given there or on lines of standard input, are the keywords of the step's `run`.
-These few are not passed on:
+They are the keywords of the step's `run`, written as workflow/options.py says. Any step takes:
 
-- `checksums_of` are inputs whose checksums go to the file `checksums_to`;
-- `filled` are the folders among the outputs, which lose what an earlier job wrote in them;
-- `people_in` are inputs with people's data. The cache gets nothing more open than they are;
-- `also_check` is a file of the cache to verify, and `in_pack` says that the step has many jobs.
+  --cachedir=DIR         files in this cache are verified as they are read, and sealed as written
+  --people-in FILE ...   inputs with people's data. The cache gets nothing more open than they are
+  --filled DIR ...       the folders among the outputs, which lose what an earlier job wrote there
+  --checksums-of FILE ...  and  --checksums-to=FILE    note the checksums of these inputs
+  --also-check=FILE      a file of the cache to verify
+  --in-pack=true         the step has many jobs, which leave the largest files unverified
+  --options-from=FILE    more options, as JSON
+  --log=FILE             in place of standard error
 """
 
-import dataclasses
 import errno
 import gc
 import importlib
-import json
+import inspect
 import logging
 import sys
-import typing
-from contextlib import ExitStack
-from typing import Any
+from collections.abc import Sequence
 
 from twasflow.errors import ERROR_MARK, InputError
-from twasflow.workflow.checksums import noting_checksums
-from twasflow.workflow.custody import filling, keeping_private, verify_inputs
+from twasflow.io.store import read_json
+from twasflow.workflow.custody import JOB_OPTIONS, in_custody
+from twasflow.workflow.options import from_words
 
 # NumPy reports a short write with no error number.
 _NO_ROOM = (None, errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
-def _typed(value: Any, annotation: Any) -> Any:
-    if dataclasses.is_dataclass(annotation) and isinstance(annotation, type):
-        hints = typing.get_type_hints(annotation)
-        return annotation(**{name: _typed(each, hints[name]) for name, each in value.items()})
-    return value
+def run_step(step: str, words: Sequence[str]) -> None:
+    module = importlib.import_module(f"twasflow.workflow.jobs.{step}")
+    signature = inspect.signature(module.run)
+    if "--help" in words:
+        options = (f"  --{str(each).replace('_', '-')}" for each in signature.parameters.values())
+        print(module.__doc__, *options, "", __doc__, sep="\n")
+        return
+    arguments = from_words(words, module.run)
+    if path := arguments.pop("options_from", None):
+        arguments |= read_json(path)
+    own = {name: arguments.pop(name) for name in JOB_OPTIONS if name in arguments}
+    try:
+        signature.bind(**arguments)
+    except TypeError as error:
+        raise InputError(f"{step}: {error}. --help lists its options.") from None
+    with in_custody(arguments, **own):
+        module.run(**arguments)
 
 
-def _run(step: str, log: str, arguments: dict[str, Any]) -> None:
-    logging.basicConfig(
-        filename=log, filemode="w", encoding="utf-8", level=logging.INFO, format="%(message)s"
-    )
+def main(step: str = "", *words: str) -> int:
+    if not step.isidentifier():
+        print(__doc__)
+        return 2
+    log = next((word.removeprefix("--log=") for word in words if word.startswith("--log=")), None)
+    handler = logging.FileHandler(log, "w", "utf-8") if log else logging.StreamHandler()
+    logging.basicConfig(handlers=[handler], level=logging.INFO, format="%(message)s")
     logging.captureWarnings(True)
     # A log on a full disk must not add tracebacks of its own.
     logging.raiseExceptions = False
-    cached = verify_inputs(arguments, arguments.pop("in_pack", False))
-    arguments.pop("also_check", None)
-    run = importlib.import_module(f"twasflow.workflow.jobs.{step}").run
-    hints = typing.get_type_hints(run)
-    typed = {name: _typed(value, hints.get(name)) for name, value in arguments.items()}
-    with ExitStack() as stack:
-        stack.enter_context(keeping_private([*cached, *typed.pop("people_in", [])]))
-        for folder in typed.pop("filled", []):
-            stack.enter_context(filling(folder))
-        if "checksums_to" in typed:
-            stack.enter_context(
-                noting_checksums(typed.pop("checksums_of"), typed.pop("checksums_to"))
-            )
-        run(**typed)
-
-
-def main(step: str, log: str, *parts: str) -> int:
     try:
-        _run(step, log, {name: value for part in parts for name, value in json.loads(part).items()})
+        run_step(step, [word for word in words if not word.startswith("--log=")])
     except InputError as error:
         message = str(error)
     except OSError as error:
@@ -73,12 +72,12 @@ def main(step: str, log: str, *parts: str) -> int:
         message = f"{step} ran out of memory. Run fewer jobs at once, or raise its mem_mb."
     except Exception:
         logging.exception("The step %s failed.", step)
-        message = f"a fault in twasflow stopped {step}. Please report {log}."
+        message = f"a fault in twasflow stopped {step}. Please report {log or 'it'}."
     else:
         return 0
     logging.shutdown()
     try:
-        with open(log, "a", encoding="utf-8") as stream:
+        with open(log or "/dev/stderr", "a", encoding="utf-8") as stream:
             print(f"{ERROR_MARK}{message}", file=stream)
     except OSError:
         print(f"{ERROR_MARK}{message}", file=sys.stderr)
@@ -88,6 +87,6 @@ def main(step: str, log: str, *parts: str) -> int:
 if __name__ == "__main__":
     # A job makes few cycles. Looking for them through imports and at exit takes a tenth of it.
     gc.set_threshold(200_000)
-    status = main(sys.argv[1], sys.argv[2], *(sys.argv[3:] or sys.stdin))
+    status = main(*sys.argv[1:])
     gc.freeze()
     sys.exit(status)

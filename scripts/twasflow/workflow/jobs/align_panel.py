@@ -10,12 +10,13 @@ import pyarrow.parquet as pq
 
 from twasflow.data.qtl import MARGINAL
 from twasflow.harmonise.alignment import align_weights
-from twasflow.harmonise.known_variants import KNOWN_COLUMNS, KnownVariants
+from twasflow.harmonise.known_variants import KNOWN_COLUMNS
 from twasflow.io.chain import read_chain
 from twasflow.io.genotypes import Genotypes
 from twasflow.io.store import atomic, write_qc
 from twasflow.io.weights.cache import load_panel, write_aligned
 from twasflow.settings import PanelFile
+from twasflow.workflow.jobs.known import read_known
 
 
 def run(
@@ -34,9 +35,8 @@ def run(
 
     For expression it has the `donors`, their `donor_variants`, and any `cohort` that is tested.
     """
-    with pq.ParquetFile(variants) as file:
-        known = KnownVariants(file.iter_batches(columns=KNOWN_COLUMNS, use_threads=False))
-        sd = file.read(["sd"], use_threads=False)["sd"].to_numpy()
+    known = read_known(variants)
+    sd = pq.ParquetFile(variants).read(["sd"], use_threads=False)["sd"].to_numpy()
     with atomic(model_values) as partial:
         if source.kind == "weights":
             lift = read_chain(source.liftover) if source.liftover else None
@@ -63,7 +63,7 @@ def run(
         else:
             np.save(partial, aligned.values)
     for note in aligned.notes:
-        logging.info("%s: %s", source.weights, note)
+        logging.info(note)
     write_aligned(models, weights, aligned)
     write_qc(qc, aligned.qc)
 

@@ -8,11 +8,10 @@ from twasflow.settings import GenotypeSource, SumstatsSource
 def run(
     *,
     source: GenotypeSource,
-    gwas: dict | None,
+    gwas: SumstatsSource | None,
     chromosomes: list[str],
     manifest: str,
     variants: str,
     qc: str,
 ) -> None:
-    frequencies = SumstatsSource(**gwas) if gwas else None
-    write_qc(qc, index_reference(source, frequencies, chromosomes, manifest, variants))
+    write_qc(qc, index_reference(source, gwas, chromosomes, manifest, variants))

@@ -1,5 +1,6 @@
 """Pool one trait's separate GWAS, each of which has been put on its own reference."""
 
+import logging
 from dataclasses import fields, replace
 
 import numpy as np
@@ -50,6 +51,7 @@ def run(
         for at, own in enumerate(studies)
     ]
     planned, rows = plan_pooling(scores, members.variances, variant_sites(table), trait)
+    logging.info("\n".join(row.reason for row in rows if row.step == "study"))
     pooled, sampled = pool(scores, planned, members.variances)
     lost = [
         _still_lost(each.lost_hits, members.rows[own["reference"]], pooled, own["on_build"])

@@ -1,7 +1,5 @@
 """Fit a cohort trait on its covariates. Both outputs hold people's data and stay in the cache."""
 
-import logging
-
 from twasflow.cohort.structure import Structure
 from twasflow.cohort.trait import prepare_trait
 from twasflow.io.genotypes import Genotypes
@@ -30,8 +28,6 @@ def run(
     trait = prepare_trait(
         source, phenotype, read_record(structure, Structure), genotypes.n_people, trained
     )
-    for row in trait.qc:
-        logging.info("%s: kept %d, dropped %d (%s)", row.step, row.kept, row.dropped, row.reason)
     write_records(outcome, [trait.people])
     write_records(null, [trait.null])
     write_qc(qc, trait.qc)

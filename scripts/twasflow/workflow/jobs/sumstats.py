@@ -1,16 +1,17 @@
 """Put a trait's summary statistics on the variants of its reference."""
 
 import logging
+from collections.abc import Iterator
 
 import pyarrow.parquet as pq
 
 from twasflow.harmonise.gwas_alignment import Frequencies
-from twasflow.harmonise.known_variants import KNOWN_COLUMNS, KnownVariants
 from twasflow.io.store import write_array, write_qc, write_records
 from twasflow.io.sumstats.matched import match_sumstats
 from twasflow.io.sumstats.pooled import PooledReferences
-from twasflow.io.sumstats.read import iter_sumstats
+from twasflow.io.sumstats.read import Sumstats, iter_sumstats
 from twasflow.settings import SumstatsSource
+from twasflow.workflow.jobs.known import read_known
 
 
 def run(
@@ -28,9 +29,8 @@ def run(
     shares: list[float] | None = None,
 ) -> None:
     """A mixture of references has its `manifest`, and their `shares` if the config gives them."""
-    with pq.ParquetFile(variants) as file:
-        known = KnownVariants(file.iter_batches(columns=KNOWN_COLUMNS, use_threads=False))
-        counts = file.read(["frequency", "minor_count"], use_threads=False)
+    known = read_known(variants)
+    counts = pq.ParquetFile(variants).read(["frequency", "minor_count"], use_threads=False)
     frequencies = Frequencies(*(column.to_numpy().astype("float32") for column in counts.columns))
     del counts
     pooled = None
@@ -39,12 +39,25 @@ def run(
 
         mixture = MixtureLd(manifest)
         pooled = PooledReferences(mixture.members, mixture.sizes, shares)
-    matched = match_sumstats(
-        source, lambda: iter_sumstats(source, chromosomes), known, frequencies, build, pooled
-    )
-    logging.info("%s: %s.", source.path, "; ".join(matched.notes))
+
+    def read() -> Iterator[Sumstats]:
+        for number, batch in enumerate(iter_sumstats(source, chromosomes)):
+            if number == 0:
+                logging.info("\n".join(described(batch)))
+            yield batch
+
+    matched = match_sumstats(source, read, known, frequencies, build, pooled)
+    logging.info("\n".join(matched.notes))
     write_qc(qc, matched.qc)
     write_records(summary, [matched.summary])
     write_records(sampling, [matched.sampling])
     write_array(errors, matched.se)
     write_array(z, matched.z)
+
+
+def described(gwas: Sumstats) -> list[str]:
+    roles = {role: " or ".join(names) for role, names in gwas.columns.roles.items()}
+    lines = [f"layout: {gwas.layout}"]
+    if effect := roles.get("effect_allele"):
+        lines.append(f"effect allele: the column {effect}")
+    return [*lines, f"columns: {', '.join(f'{role} = {name}' for role, name in roles.items())}"]
