@@ -51,9 +51,17 @@ def allele_pairs(path: str, longest_record: int) -> Iterator[np.ndarray]:
             yield codes.view("<u2")
 
 
+def copies_in(pairs: np.ndarray, allele: int) -> np.ndarray:
+    """Of an allele, for each person. A haploid person counts twice."""
+    codes = pairs.view(np.uint8)
+    if allele == 1 and codes.min() >= 2 and codes.max() <= 5:
+        # Everyone has two of the first two alleles, and a byte's third bit marks the second.
+        return ((pairs >> 2 & 1) + (pairs >> 10)).astype(np.int8)
+    return _copies_by_pair(allele).take(pairs)
+
+
 @cache
-def copies_by_pair(allele: int) -> np.ndarray:
-    """The copies of an allele in each possible pair. A haploid person counts twice."""
+def _copies_by_pair(allele: int) -> np.ndarray:
     second, first = np.divmod(np.arange(1 << 16), 256)
     pairs = np.array([first, np.where(second == _END, first, second)])
     # The lowest bit is the phase, and the rest are the allele's number plus one.

@@ -13,7 +13,7 @@ import pysam
 
 from twasflow.data.chromosomes import normalise_chromosome
 from twasflow.errors import InputError
-from twasflow.io.genotypes.bcf import allele_pairs, copies_by_pair
+from twasflow.io.genotypes.bcf import allele_pairs, copies_in
 from twasflow.io.genotypes.files import Fileset
 from twasflow.io.genotypes.records import Roster, Site, refuse_too_many_variants
 from twasflow.io.genotypes.vcf_calls import Line, Men, copies, find_men, parse_line
@@ -67,8 +67,7 @@ class VcfCalls:
 
     def __init__(self, files: Fileset, people: np.ndarray) -> None:
         """`people` are ascending columns of the file."""
-        self._files, self._n_people = files, len(read_roster(files).ids)
-        self._people = people if len(people) < self._n_people else slice(None)
+        self._files, self._people = files, people
         self._records = enumerate(_pairs_or_records(files))
         self._record = -1
         self._line: bytes | np.ndarray = b""
@@ -77,10 +76,16 @@ class VcfCalls:
         while self._record != record:
             self._record, self._line = next(self._records)
         if isinstance(self._line, np.ndarray):
-            return copies_by_pair(allele).take(self._line)[self._people]
-        line = _parse(self._line, allele, self._n_people, self._files.genotypes)
-        men = self._men if line.dosages is not None and _position_on_x(self._line) else None
-        return copies(line, men)[self._people]
+            values = copies_in(self._line, allele)
+        else:
+            line = _parse(self._line, allele, self._n_people, self._files.genotypes)
+            on_x = line.dosages is not None and _position_on_x(self._line)
+            values = copies(line, self._men if on_x else None)
+        return values[self._people] if len(self._people) < len(values) else values
+
+    @cached_property
+    def _n_people(self) -> int:
+        return len(read_roster(self._files).ids)
 
     @cached_property
     def _men(self) -> Men:
