@@ -39,13 +39,14 @@ class Study:
         """The plain table, with what other layouts add."""
         table = self.variants.rename(columns={"id": "variant"}).drop(columns="sd")
         gene = table.index // WIDTH
-        fits = stats.linregress(self.genotypes.astype(float), self.levels[gene], axis=1)
+        pairs = zip(self.genotypes.astype(float), self.levels[gene], strict=True)
+        slope, _, r, p, error = np.array([stats.linregress(*pair) for pair in pairs]).T
         return table.assign(
             gene=np.array(GENES)[gene],
-            beta=fits.slope,
-            se=fits.stderr,
-            p=fits.pvalue,
-            r=fits.rvalue,
+            beta=slope,
+            se=error,
+            p=p,
+            r=r,
             n=self.levels.shape[1],
             frequency=self.genotypes.mean(axis=1) / 2,
             tss=self.starts[gene],
