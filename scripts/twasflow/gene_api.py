@@ -8,7 +8,7 @@ import pandas as pd
 
 from twasflow.data.chromosomes import CHROMOSOMES
 from twasflow.errors import InputError
-from twasflow.io.config.read import BUILD_NAMES
+from twasflow.io.config.context import BUILD_NAMES
 from twasflow.io.gene_inputs import read_gene_inputs
 from twasflow.io.signals import read_signals, signals_of_frame
 from twasflow.methods.genes.weights import shipped_weights
