@@ -64,9 +64,10 @@ class Inputs:
 
     def _try(self, step, report, **changes):
         """As `twasflow check` tries that step, and those before it, with these settings."""
-        trial = Trial(report, str(self.folder), ATTEMPTS)
+        settings = replace(self.settings, **changes)
+        trial = Trial(report, settings, ATTEMPTS)
         trial.extents |= self.done
-        (last,) = Plan(replace(self.settings, **changes)).jobs[step].values()
+        (last,) = Plan(settings).jobs[step].values()
         for job in last.lineage:
             if job.key not in self.done:
                 trial.attempt(job)

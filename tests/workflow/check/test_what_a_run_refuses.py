@@ -117,7 +117,7 @@ def related_pairs(folder, **tables):
     config["cohorts"] = {"bank": cohort | {"phenotypes": "y.tsv", "kinship": "king.kin0"}}
     settings = load_settings(config | {"traits": {"y": {"cohort": "bank"}}}, folder)
     (structure,) = Plan(settings).jobs["structure"].values()
-    trial = Trial(CheckReport(), settings.cachedir, ATTEMPTS)
+    trial = Trial(CheckReport(), settings, ATTEMPTS)
     for job in structure.lineage:
         trial.run(job)
     found = read_record(structure.structure.path, Structure)

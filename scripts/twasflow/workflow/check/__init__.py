@@ -46,7 +46,7 @@ def check_inputs(settings: Settings) -> CheckReport:
         # Phenotypes that cannot be read stop the plan short of the results.
         with report.collecting():
             refuse_overwriting(plan, settings.cachedir)
-        trial = Trial(report, settings.cachedir, ATTEMPTS)
+        trial = Trial(report, settings, ATTEMPTS)
         for job in plan.declared:
             trial.attempt(job)
         for analysis in plan.traits.values():

@@ -123,7 +123,7 @@ def try_blocks(trial: Trial, job: Job) -> None:
 
 def try_download(trial: Trial, job: Job) -> None:
     """Published blocks are used if a run has fetched them."""
-    fetched = Path(trial.cachedir, "blocks", Path(job.output.path).name)
+    fetched = Path(trial.settings.cachedir, "blocks", Path(job.output.path).name)
     if fetched.exists():
         Path(job.output.path).parent.mkdir(exist_ok=True)
         shutil.copyfile(fetched, job.output.path)

@@ -19,7 +19,8 @@ from twasflow.io.qtl.expression import donors_with_expression
 from twasflow.io.store import read_array
 from twasflow.io.weights.cache import read_aligned
 from twasflow.qtl.studies import prepare_expression
-from twasflow.workflow.check.trial import Extent, Trial
+from twasflow.settings import PanelFile
+from twasflow.workflow.check.trial import PANEL_BYTES, Extent, Trial
 from twasflow.workflow.jobs.known import read_known
 from twasflow.workflow.preflight import glance_at_eqtls
 from twasflow.workflow.step import Job, plain
@@ -27,15 +28,13 @@ from twasflow.workflow.steps.analysis import Analysis
 
 SAMPLE_MODELS = 50
 # Opening a FUSION model costs as much as reading this many bytes.
-_BYTES_A_FILE = 40_000
+_BYTES_A_FILE = 100_000
 
 
 def try_panel(trial: Trial, job: Job) -> None:
     source, genotypes = job.options["source"], job.options["variants"].job
     reader = job.options["panel"].job if source.kind == "weights" else job
-    cost = sum(max(os.path.getsize(path), _BYTES_A_FILE) for path in reader.reads[0].files)
-    if is_small := cost <= trial.panel_bytes:
-        trial.panel_bytes -= cost
+    is_small = _can_read_whole(trial, source, reader.reads[0].files)
     if not is_small or trial.extent(genotypes) < Extent.SAMPLE:
         trial.report.sampled(f"the panel {source.panel}")
     if source.kind == "weights":
@@ -56,6 +55,16 @@ def try_panel(trial: Trial, job: Job) -> None:
         donors_with_expression(source.weights, people)
         if is_small:
             trial.report.findings(prepare_expression(source, people)[0].qc)
+
+
+def _can_read_whole(trial: Trial, source: PanelFile, paths: list[str]) -> bool:
+    """Of a panel with too many tissues to read them all, one shows the faults that they share."""
+    cost = sum(max(os.path.getsize(path), _BYTES_A_FILE) for path in paths)
+    tissues = trial.settings.panels[source.panel]
+    if cost > trial.panel_bytes or (source != tissues[0] and cost * len(tissues) > PANEL_BYTES):
+        return False
+    trial.panel_bytes -= cost
+    return True
 
 
 def _try_weights(trial: Trial, job: Job, genotypes: Job, is_small: bool) -> None:

@@ -12,13 +12,14 @@ from typing import Any
 from twasflow.errors import InputError
 from twasflow.harmonise.gwas_alignment import FrequencyMismatch
 from twasflow.io.store import read_qc
+from twasflow.settings import Settings
 from twasflow.workflow.check.report import CheckReport
 from twasflow.workflow.jobs.__main__ import run_step
 from twasflow.workflow.step import Input, Job
 
 Attempt = Callable[["Trial", Job], None]
-# For all the panels together: a few seconds of reading.
-PANEL_BYTES = 40_000_000
+# For all the panels together: up to ten seconds of reading.
+PANEL_BYTES = 100_000_000
 
 
 class Extent(IntEnum):
@@ -33,9 +34,11 @@ class Extent(IntEnum):
 
 
 class Trial:
-    def __init__(self, report: CheckReport, cachedir: str, attempts: Mapping[str, Attempt]) -> None:
-        """`cachedir` is a run's, which may hold published blocks. Nothing is written there."""
-        self.report, self.cachedir, self._attempts = report, cachedir, attempts
+    def __init__(
+        self, report: CheckReport, settings: Settings, attempts: Mapping[str, Attempt]
+    ) -> None:
+        """`settings` are a run's. Nothing is written in its folders."""
+        self.report, self.settings, self._attempts = report, settings, attempts
         # By the job's key. For genotypes, also the chromosomes that were read.
         self.extents: dict[str, Extent] = {}
         self.chromosomes: dict[str, list[str]] = {}
