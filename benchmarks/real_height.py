@@ -72,7 +72,7 @@ def time_fusion(study: Study, data: Path, folder: Path, fusion: Path) -> float:
     table = gwas[list(study.columns)].set_axis(["SNP", "A1", "A2"], axis="columns")
     write_table(folder / "gwas.txt", table.assign(Z=gwas["BETA"] / gwas["SE"]).dropna())
     inputs = data / study.inputs
-    return sum(
+    seconds = sum(
         run_fusion(
             fusion,
             folder / "gwas.txt",
@@ -84,6 +84,9 @@ def time_fusion(study: Study, data: Path, folder: Path, fusion: Path) -> float:
         for name, pos in PANELS.items()
         for chrom in study.chromosomes
     )
+    z = pd.concat(pd.read_csv(path, sep=r"\s+")["TWAS.Z"] for path in folder.glob("*.out"))
+    print(f"FUSION tested {z.count():,} of {len(z):,} models.\n")
+    return seconds
 
 
 def compare(study: Study, folder: Path, options: argparse.Namespace) -> None:

@@ -33,6 +33,9 @@ def run_fusion(fusion: Path, gwas: Path, pos: Path, reference: str, chrom: str, 
         "ref_ld_chr": reference,
         "chr": chrom,
         "out": out,
+        # With its own limits it would test no model on an array's variants.
+        "max_impute": 1,
+        "min_r2pred": 0,
     }
     command = ["Rscript", "FUSION.assoc_test.R", *(f"--{k}={v}" for k, v in options.items())]
     return timed(command, fusion, out.with_suffix(".log")).cpu
