@@ -10,7 +10,6 @@ import subprocess
 import time
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -24,12 +23,14 @@ from twasflow.methods.eqtls.prior import EqtlPrior
 from twasflow.qtl.packs import MolecularTrait
 from twasflow.qtl.training import FOLDS, HERITABLE, METHODS
 
-# One normal size, no distances, and every effect acting: SuSiE's model.
-SUSIE_PRIOR = replace(
-    EqtlPrior(),
-    sizes=(0.0,),
+# One normal size, no distances, and every effect acting: SuSiE's model. An effect is
+# N(size, (spread size)^2), so a size of next to nothing with a wide spread centres it on zero.
+SUSIE_VARIANCE, _TINY = 0.1, 1e-6
+SUSIE_PRIOR = EqtlPrior(
+    most_effects=EqtlPrior.n_effects,
+    size_grid=(_TINY, _TINY, 1),
     size_weights=(1.0,),
-    floor=0.1,
+    spread=SUSIE_VARIANCE**0.5 / _TINY,
     activities=(1.0,),
     activity_weights=(1.0,),
     untagged=0,
@@ -100,7 +101,7 @@ class Peers:
         np.savetxt(self.folder / "susie.txt", np.vstack([levels, genotypes]).T, "%.6g")
         np.savetxt(self.folder / "susie_covariates.txt", self.covariates)
         script, prior = Path(__file__).with_name("susie.R").absolute(), SUSIE_PRIOR
-        settings = prior.floor, prior.presence, prior.n_effects, n
+        settings = SUSIE_VARIANCE, prior.presence, prior.n_effects, n
         found = self.run(
             self.options.rscript, script, "susie.txt", "susie_covariates.txt", *settings
         )

@@ -41,11 +41,12 @@ def _family(person: int, relatives: dict[int, set[int]]) -> list[int]:
 def _best(family: list[int], relatives: dict[int, set[int]], favoured: np.ndarray) -> list[int]:
     bits = {person: 1 << place for place, person in enumerate(family)}
     circles = [bits[person] | sum(bits[each] for each in relatives[person]) for person in family]
-    worth = [len(family) + 1 + int(favoured[person]) for person in family]
+    # One more person outweighs any number of favoured ones.
+    scores = [len(family) + 1 + int(favoured[person]) for person in family]
 
     @cache
     def choose(left: int) -> tuple[int, int]:
-        """The worth and the members of the best set among `left`."""
+        """The score and the members of the best set among `left`."""
         if not left:
             return 0, 0
         places = [place for place in range(len(family)) if left >> place & 1]
@@ -54,8 +55,8 @@ def _best(family: list[int], relatives: dict[int, set[int]], favoured: np.ndarra
         options = [
             (place, *choose(left & ~circles[place])) for place in places if circle >> place & 1
         ]
-        place, total, members = max(options, key=lambda option: worth[option[0]] + option[1])
-        return total + worth[place], members | 1 << place
+        place, total, members = max(options, key=lambda option: scores[option[0]] + option[1])
+        return total + scores[place], members | 1 << place
 
     members = choose((1 << len(family)) - 1)[1]
     return [person for person in family if members & bits[person]]
