@@ -1,8 +1,13 @@
 # twasflow: which gene, in which tissue, causes a trait.
 
+import atexit
 import gc
 import os
 import sys
+
+# The libraries and the job graph are millions of small objects, all of which stay.
+gc.set_threshold(100_000)
+atexit.register(gc.freeze)
 
 from twasflow.workflow import closing, internals, launch, preflight
 from twasflow.workflow.inputs import refuse_overwriting
@@ -10,8 +15,6 @@ from twasflow.workflow.options import as_words
 from twasflow.workflow.rules import COMMAND, KEEP_MEMORY, RuleParts, prepare_jobs, wanted_files
 from twasflow.workflow.step import stamp_folder
 
-# The job graph is millions of small objects, all of which stay.
-gc.set_threshold(100_000)
 os.environ.update(KEEP_MEMORY)
 
 if not workflow.configfiles and "traits" not in config:

@@ -106,6 +106,15 @@ def test_jobs_over_packs_and_the_snakefile_start_without_heavy_libraries():
     assert not {"pandas", "pyarrow", "scipy.stats", "matplotlib", "numba"} & set(loaded)
 
 
+def test_the_snakefile_loads_none_of_scipys_parts():
+    """Every run reads it, and so does every cluster job, twice."""
+    modules = [f"twasflow.workflow.{name}" for name in ("rules", "preflight", "closing")]
+    modules += [f"twasflow.methods.{name}" for name in STANDARD_METHODS]
+    code = f"import sys, {', '.join(modules)}; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"scipy.special", "scipy.linalg", "scipy.sparse"} & set(loaded)
+
+
 def test_every_rule_has_a_log_a_benchmark_and_resources(tmp_path):
     (tmp_path / "config.yaml").write_text(json.dumps(write_tiny_study(tmp_path / "data")))
     (tmp_path / "Snakefile").write_text(

@@ -7,7 +7,7 @@ opposite effects on close proxies would fit those directions, and the likelihood
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg import lapack
+import scipy
 
 from twasflow.constants import CONSTANTS
 from twasflow.data.locus import Locus
@@ -111,7 +111,7 @@ def gather(
         variants = np.flatnonzero(variance >= CONSTANTS.least_imputed_variance)
         spread = np.sqrt(variance[variants])
         z, factor = z[variants] / spread, factor[:, variants] / spread
-        eigenvalues, vectors = checked(lapack.ssyevd(factor @ factor.T))
+        eigenvalues, vectors = checked(scipy.linalg.lapack.ssyevd(factor @ factor.T))
         factor, model_factor = vectors.T @ factor, vectors.T @ model_factor
     n_observed = int(completed.observed.sum())
     rotated = spectrum(z, factor, eigenvalues.astype(float), n_observed, reference_people)

@@ -1,21 +1,21 @@
 """p-values and q-values. NaN stays NaN and is not counted."""
 
 import numpy as np
-from scipy.special import log_ndtr, ndtr, ndtri
+import scipy
 
 
 def p_value(z: np.ndarray) -> np.ndarray:
-    return 2 * ndtr(-np.abs(z))
+    return 2 * scipy.special.ndtr(-np.abs(z))
 
 
 def minus_log10_p(z: np.ndarray) -> np.ndarray:
     """Exact also where p itself is too small for a float."""
-    return np.abs((log_ndtr(-np.abs(z)) + np.log(2)) / np.log(10))
+    return np.abs((scipy.special.log_ndtr(-np.abs(z)) + np.log(2)) / np.log(10))
 
 
 def inflation(z: np.ndarray) -> float:
     """The median chi-square over its value under the null."""
-    return float(np.nanmedian(z**2) / ndtri(0.75) ** 2)
+    return float(np.nanmedian(z**2) / scipy.special.ndtri(0.75) ** 2)
 
 
 def benjamini_hochberg(p: np.ndarray) -> np.ndarray:

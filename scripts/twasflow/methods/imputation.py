@@ -10,7 +10,7 @@ from itertools import combinations_with_replacement, pairwise
 from typing import Any, TypeVar
 
 import numpy as np
-from scipy.linalg import lapack
+import scipy
 
 from twasflow.constants import CONSTANTS
 from twasflow.data.ld import SampleLd
@@ -160,7 +160,9 @@ class _Neighbours:
         if self._sliding:
             self._last = edges[0], edges[-1], ridged.copy()
         ridged.flat[:: count + 1] += CONSTANTS.ridge
-        return checked(lapack.spotrf(ridged.T, lower=True, overwrite_a=True, clean=False))
+        return checked(
+            scipy.linalg.lapack.spotrf(ridged.T, lower=True, overwrite_a=True, clean=False)
+        )
 
 
 def _solve_tile(
@@ -169,7 +171,7 @@ def _solve_tile(
     """`z` is the neighbours', and `missing` holds columns of the factor."""
     lower = neighbours.ridged_cholesky(edges)
     targets = np.vstack([z, missing @ neighbours.columns[edges[0] : edges[-1]].T], dtype="f4")
-    solved = checked(lapack.spotrs(lower, targets.T, lower=True, overwrite_b=True))
+    solved = checked(scipy.linalg.lapack.spotrs(lower, targets.T, lower=True, overwrite_b=True))
     return lower, solved[:, 0], solved[:, 1:]
 
 

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.linalg import lapack
+import scipy
 
 from twasflow.constants import CONSTANTS
 from twasflow.methods.lapack import checked
@@ -65,8 +65,8 @@ def measure_fit(
 
 def _misfit(z: np.ndarray, correlation: np.ndarray, n_people: int) -> np.ndarray:
     ridged = correlation + CONSTANTS.ridge * np.eye(_STRETCH, dtype=np.float32)
-    lowers = (checked(lapack.spotrf(each.T, lower=True)) for each in ridged)
-    roots = np.array([checked(lapack.strtri(lower, lower=True)) for lower in lowers])
+    lowers = (checked(scipy.linalg.lapack.spotrf(each.T, lower=True)) for each in ridged)
+    roots = np.array([checked(scipy.linalg.lapack.strtri(lower, lower=True)) for lower in lowers])
     inverse = roots.transpose(0, 2, 1) @ roots
     precision = np.einsum("sii->si", inverse)
     error = np.einsum("sij,sj->si", inverse, z) / precision

@@ -5,7 +5,7 @@ diagonal.
 """
 
 import numpy as np
-from scipy.linalg import lapack
+import scipy
 
 from twasflow.constants import CONSTANTS
 from twasflow.methods.lapack import checked
@@ -24,13 +24,13 @@ def any_suspect(
     if not len(doubtful := np.flatnonzero(judged & (np.abs(scores) * most_open > limits))):
         return False
     units = np.eye(len(z), dtype=lower.dtype)[doubtful].T
-    precision = (checked(lapack.strtrs(lower, units, lower=True)) ** 2).sum(axis=0)
+    precision = (checked(scipy.linalg.lapack.strtrs(lower, units, lower=True)) ** 2).sum(axis=0)
     return bool(_suspect(z[doubtful], scores[doubtful], precision, noise).any())
 
 
 def contradictions(z: np.ndarray, lower: np.ndarray, n_people: int) -> np.ndarray:
     """Remove the worst misfit, again and again, until the rest agree. Returns a mask."""
-    inverse = np.tril(checked(lapack.dpotri(lower, lower=True)))
+    inverse = np.tril(checked(scipy.linalg.lapack.dpotri(lower, lower=True)))
     inverse += np.tril(inverse, -1).T
     precision, scores = inverse.diagonal().copy(), inverse @ z
     removed = np.zeros(len(z), dtype=bool)

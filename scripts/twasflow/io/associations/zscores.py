@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtri, ndtri_exp
+import scipy
 
 EFFECTS = ("z", "beta", "odds_ratio")
 # Any of these gives a test its sign.
@@ -65,9 +65,9 @@ def rounding_error(values: np.ndarray) -> np.ndarray:
 
 
 def _size_from_log_p(log10_p: np.ndarray) -> np.ndarray:
-    size = -ndtri(0.5 * 10.0**-log10_p)
+    size = -scipy.special.ndtri(0.5 * 10.0**-log10_p)
     tiny = log10_p > 300
-    size[tiny] = -ndtri_exp(-log10_p[tiny] * np.log(10) - np.log(2))
+    size[tiny] = -scipy.special.ndtri_exp(-log10_p[tiny] * np.log(10) - np.log(2))
     return size
 
 
@@ -116,7 +116,7 @@ class _Statistics:
         return _size_error(size, error)
 
     def size_from_p(self) -> np.ndarray:
-        size = -ndtri(0.5 * self.get("p"))
+        size = -scipy.special.ndtri(0.5 * self.get("p"))
         if "log10_p" in self.values:
             rows = np.flatnonzero(np.isnan(size))
             size[rows] = _size_from_log_p(self.get("log10_p")[rows])
