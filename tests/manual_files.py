@@ -123,6 +123,14 @@ def covariates(path, study, entry):
         write_table(path, pd.DataFrame(values, ["PC1", "PC2"], study.sample.ids).reset_index())
 
 
+def phenotypes(path, study, entry):
+    """The covariates are noise, and asthma follows the first gene's eQTL."""
+    rng, ids = np.random.default_rng(0), study.sample.ids
+    table = pd.DataFrame({name: rng.normal(size=len(ids)) for name in entry["covariates"]})
+    liability = study.genotypes[study.causal[0]] + rng.normal(0, 0.5, len(ids))
+    write_table(path, table.assign(IID=ids, asthma=(liability > liability.mean()).astype(int)))
+
+
 def gene_scores(path, *_):
     names = ("ENSGID", "PoPS_Score") if path.suffix == ".preds" else ("GENE", "ZSTAT")
     write_table(path, pd.DataFrame(dict(zip(names, (GENES, range(len(GENES))), strict=True))))
@@ -144,6 +152,7 @@ WRITERS = {
     "weights": weights,
     "genes": annotation,
     "sumstats": sumstats,
+    "phenotypes": phenotypes,
     "covariates": covariates,
     "eqtls": table_of(lambda study: study.tests().drop(columns="r")),
     "expression": table_of(lambda study: study.bed()),

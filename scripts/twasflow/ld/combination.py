@@ -44,7 +44,7 @@ class Combination:
 
 
 def combine(z: np.ndarray, sampling: Sampling, references: ReferenceColumns) -> Combination:
-    """`sampling` is of the window's variants. Equation 1 of docs/studies.md."""
+    """`sampling` is of the window's variants. Equation 1 of docs/studies-model.md."""
     observed, apart = ~np.isnan(z), bool(sampling.z.size)
     tested = sampling.tested * ~np.isnan(sampling.z if apart else z)
     # Everyone, here, is the most in whom any of the window's variants was tested.

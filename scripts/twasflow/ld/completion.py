@@ -2,7 +2,7 @@
 
 A variant that some cohorts lack has a smaller z than its neighbours, and noise that they do not
 share, so the reference's LD does not describe it. Its full z is therefore predicted from its own
-and from its neighbours'. Equations 2 to 4 of docs/studies.md.
+and from its neighbours'. Equations 2 to 4 of docs/studies-model.md.
 """
 
 from dataclasses import dataclass

@@ -2,7 +2,7 @@
 
 One effect for all would leave the difference in the variants that tag the signal in only some
 ancestries, where it would pass for a second signal. So around such a signal the ancestries are
-weighted by their effects. Equation 5 of docs/studies.md.
+weighted by their effects. Equation 5 of docs/studies-model.md.
 """
 
 import numpy as np

@@ -1,7 +1,7 @@
 """Effects that differ between ancestries, in a GWAS that has already pooled them.
 
 The ancestries' own z-scores are gone, but a variant that tags a signal in one ancestry alone still
-tells of the effect there. Equation 6 of docs/studies.md.
+tells of the effect there. Equation 6 of docs/studies-model.md.
 """
 
 import numpy as np

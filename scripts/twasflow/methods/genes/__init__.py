@@ -1,1 +1,1 @@
-"""The gene step: which gene each signal acts through. docs/genes.md has the equations."""
+"""The gene step: which gene each signal acts through. docs/gene-model.md has the equations."""
