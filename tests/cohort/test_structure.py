@@ -156,9 +156,7 @@ def test_ancestry_that_is_measured_only_roughly_is_warned_of():
 def trait_of(cohort, structure, values, covariates=None, **settings):
     n_people = len(values)
     covariates = np.empty((n_people, 0)) if covariates is None else covariates
-    phenotype = Phenotype(
-        np.arange(n_people), values, len(set(values)) == 2, covariates, [], [], []
-    )
+    phenotype = Phenotype(np.arange(n_people), values, len(set(values)) == 2, covariates, [], [])
     source = PhenotypeSource("p.tsv", "y", structure=StructureSettings(**settings))
     return prepare_trait(source, phenotype, structure, n_people)
 

@@ -7,6 +7,7 @@ from liftover import ChainFile
 
 from twasflow.data.sites import CHROMOSOME_BASES
 from twasflow.errors import InputError
+from twasflow.harmonise.known_variants import KnownVariants
 from twasflow.harmonise.matching import Matcher, match_variants
 from twasflow.io.chain import read_chain
 from weight_files import COMPLEMENT, make_variants
@@ -26,7 +27,9 @@ def as_query(known, **changes):
 
 
 def match(query, known, lift=None):
-    return match_variants(pa.table(query), pa.table(known), "gwas.tsv", lift, "GRCh37")
+    return match_variants(
+        pa.table(query), KnownVariants(pa.table(known)), "gwas.tsv", lift, "GRCh37"
+    )
 
 
 def swap(table, rows):
@@ -280,7 +283,7 @@ def test_matches_are_right_and_do_not_depend_on_order_or_batches(seed):
     flip(query, rng.random(300) < seed % 3 / 2)
     query.loc[rng.random(300) < 0.3, "variant"] = "."
     order = rng.permutation(300)
-    matcher = Matcher(pa.table(known), "gwas.tsv")
+    matcher = Matcher(KnownVariants(pa.table(known)), "gwas.tsv")
     for batch in np.array_split(order, 7):
         matcher.add(pa.table(query.iloc[batch]))
     found = matcher.finish()

@@ -1,14 +1,9 @@
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from twasflow.constants import CONSTANTS
-from twasflow.harmonise.windows import (
-    Models,
-    Variants,
-    WindowBuilder,
-    home_blocks,
-    weight_shares,
-)
+from twasflow.harmonise.windows import WindowBuilder, home_blocks, weight_shares
 
 # A variant every 50 kb up to 6 Mb. The last block has none, and 4 Mb to 6 Mb is in no block.
 POSITIONS = 50_000 * np.arange(120)
@@ -27,15 +22,16 @@ def homes(models, genes):
 
 
 def builder(models, genes, rare=()):
-    weights, count = matrix(models), len(models)
+    weights = matrix(models)
     minor_counts = np.where(np.isin(np.arange(120), rare), 2, 100)
-    variants = Variants(POSITIONS, np.ones(120), np.ones(120), minor_counts)
-    home, ones = np.array(homes(models, genes)), np.ones(count)
-    layout = Models(np.array(genes), home, *[ones] * 10, np.arange(count), weights)
+    variants = pd.DataFrame({"frequency": 0.5, "sd": 1.0, "minor_count": minor_counts})
+    table = pd.DataFrame({"gene": genes, "home": homes(models, genes), "chrom": "1"})
+    table[["tissue_number", "r2", "hsq", "n", "present", "gene_row", "start", "stop", "tss"]] = 1
+    table[["gene_type", "placed_by"]] = "protein_coding", "panel"
     near = weight_shares(
         weights, POSITIONS, BOUNDS + np.array([-CONSTANTS.margin_bases, CONSTANTS.margin_bases])
     )
-    return WindowBuilder(variants, layout, BOUNDS, [False] * 3, near)
+    return WindowBuilder(variants, POSITIONS, table, weights, near, BOUNDS, [False] * 3)
 
 
 def test_a_block_holds_its_start_but_not_its_stop():

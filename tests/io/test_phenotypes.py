@@ -248,7 +248,10 @@ def test_true_measurements_have_no_stray_codes(size):
             assert stray_codes(values.astype(float)) == []
 
 
-def test_covariates_from_a_file_of_their_own_with_declared_categories(read, table, tmp_path):
+def test_covariates_from_a_file_of_their_own_with_declared_categories(
+    read, table, tmp_path, caplog
+):
+    caplog.set_level("INFO")
     centre = 11001 + np.arange(N) % 4
     others = pd.DataFrame({"#FID": 0, "IID": PEOPLE, "age": AGE, "centre": centre})
     others.drop(3)[::-1].to_csv(tmp_path / "c.csv", index=False)
@@ -257,7 +260,7 @@ def test_covariates_from_a_file_of_their_own_with_declared_categories(read, tabl
     expected = np.column_stack([AGE, *(centre == 11001 + k for k in (1, 2, 3))])
     np.testing.assert_array_equal(result.covariates, np.delete(expected, 3, axis=0))
     assert dropped(result) == {"covariates_file": 1, "covariate columns": 1}
-    assert "age (a number), centre (4 categories), sex (a number)" in result.notes[2]
+    assert "age (a number), centre (4 categories), sex (a number)" in caplog.text
 
 
 def test_a_covariate_that_most_people_lack_stops_the_run(read, table):

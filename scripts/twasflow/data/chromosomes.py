@@ -5,7 +5,7 @@ from functools import lru_cache
 CHROMOSOMES = (*(str(number) for number in range(1, 23)), "X")
 AUTOSOMES = CHROMOSOMES[:-1]
 
-_BY_NUMBER: dict[float, str] = dict(enumerate(CHROMOSOMES, 1))
+BY_NUMBER: dict[float, str] = dict(enumerate(CHROMOSOMES, 1))
 
 
 @lru_cache(maxsize=1024)
@@ -16,7 +16,7 @@ def normalise_chromosome(name: str) -> str | None:
         return "X"
     try:
         # A program that holds the column as floating-point numbers writes 22.0.
-        return None if "_" in bare else _BY_NUMBER.get(float(bare))
+        return None if "_" in bare else BY_NUMBER.get(float(bare))
     except ValueError:
         return None
 

@@ -20,8 +20,6 @@ class Phenotype:
     covariates: np.ndarray
     covariate_names: list[str]
     qc: list[QcRow]
-    # How the trait and each covariate were read, in words.
-    notes: list[str]
 
 
 @dataclass(frozen=True)

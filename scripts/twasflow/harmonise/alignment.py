@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from twasflow.constants import CONSTANTS
-from twasflow.data.chromosomes import AUTOSOMES, chromosome_number
+from twasflow.data.chromosomes import AUTOSOMES, BY_NUMBER, chromosome_number
 from twasflow.data.guides import Guides, make_guides
 from twasflow.data.panel import (
     HEAVY_SHARE,
@@ -26,7 +26,7 @@ from twasflow.data.sites import chromosome_of, position_of, site_keys
 from twasflow.errors import InputError
 from twasflow.harmonise.known_variants import KnownVariants
 from twasflow.harmonise.matching import Lift, Matches, match_variants
-from twasflow.harmonise.variant_ids import chromosome_name, to_numpy
+from twasflow.harmonise.variant_ids import to_numpy
 from twasflow.qc import QcRow, refuse_if_gutted
 from twasflow.settings import PanelFile
 
@@ -219,13 +219,12 @@ def model_table(
     has_own, matched = ~np.isnan(gene[:2]).any(axis=0), ~np.isnan(span[0])
     ends = np.where(has_own, gene[:2], np.where(matched, span, moved(own_span)))
     text = {name: column(name, pa.string()) for name in ("model", "gene", "symbol", "tissue")}
-    names = [chromosome_name(number) if number else None for number in chrom.tolist()]
     return pa.table(
         {"panel": pa.repeat(source.panel, len(models))}
         | text
         | {
             "modality": pa.repeat(source.modality, len(models)),
-            "chrom": pa.array(names, pa.string()),
+            "chrom": pa.array(map(BY_NUMBER.get, chrom.tolist()), pa.string()),
             "start": whole(ends[0]),
             "stop": whole(ends[1]),
             "tss": whole(gene[2]),

@@ -1,18 +1,14 @@
 """Whether a GWAS leaves a panel's models testable. It may cover some regions only."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
 from twasflow.constants import CONSTANTS
+from twasflow.data.catalogue import Catalogue
 from twasflow.data.sites import position_of, sites_of
 from twasflow.qc import QcRow, refuse_if_gutted
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from twasflow.data.catalogue import Catalogue
 
 # A GWAS's region ends where it has no variant for this long, and reaches a little past its last.
 _GAP_BASES, _REACH_BASES = 200_000, 25_000
@@ -30,11 +26,7 @@ def in_regions(tested: np.ndarray, first: np.ndarray, last: np.ndarray) -> np.nd
 
 
 def refuse_if_untested(
-    path: str,
-    catalogue: "Catalogue",
-    z: np.ndarray,
-    twas: "pd.DataFrame",
-    least: Mapping[str, float],
+    path: str, catalogue: Catalogue, z: np.ndarray, twas: pd.DataFrame, least: Mapping[str, float]
 ) -> None:
     """`least` is each panel's `min_tested`, and `path` the trait's file."""
     variants, models = catalogue.variants, catalogue.models

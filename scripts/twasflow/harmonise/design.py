@@ -11,7 +11,6 @@ from scipy import sparse
 from twasflow.constants import CONSTANTS
 from twasflow.data.blocks import Block, is_mhc
 from twasflow.data.catalogue import Tissues
-from twasflow.data.genes import PROTEIN_CODING
 from twasflow.data.panel import AlignedPanel
 from twasflow.data.qtl import NEAR_CIS_BASES, FittedTrait
 from twasflow.data.sites import FIRST_SITES, sites_of
@@ -20,13 +19,7 @@ from twasflow.errors import InputError
 from twasflow.harmonise.genes import join_models
 from twasflow.harmonise.trained import with_trained
 from twasflow.harmonise.transfer import Transfer
-from twasflow.harmonise.windows import (
-    Models,
-    Variants,
-    WindowBuilder,
-    home_blocks,
-    weight_shares,
-)
+from twasflow.harmonise.windows import WindowBuilder, home_blocks, is_coding, weight_shares
 from twasflow.qc import QcRow
 
 VARIANT_COLUMNS = ["chrom", "pos", "frequency", "sd", "minor_count"]
@@ -72,12 +65,7 @@ def lay_out(
         )
         for f in files
     ]
-    known = Variants(
-        positions=sites_of(variants["chrom"], variants["pos"]).astype(np.int64),
-        means=2 * variants["frequency"].to_numpy(),
-        sds=variants["sd"].to_numpy(),
-        minor_counts=variants["minor_count"].to_numpy(),
-    )
+    positions = sites_of(variants["chrom"], variants["pos"]).astype(np.int64)
     bounds = np.array([np.add([b.start, b.stop], FIRST_SITES[b.chrom]) for b in blocks])
     joined = join_models(
         [f.models.to_pandas() for f in files], [f.guides for f in files], annotation
@@ -85,7 +73,7 @@ def lay_out(
     table = joined.models
     of_panel = table.groupby("panel").indices
     inside, near = (
-        sparse.vstack([weight_shares(panel, known.positions, edges) for panel in panels], "csr")
+        sparse.vstack([weight_shares(panel, positions, edges) for panel in panels], "csr")
         for edges in (bounds, bounds + np.array([-CONSTANTS.margin_bases, CONSTANTS.margin_bases]))
     )
     weights = sparse.vstack(panels, "csr")
@@ -97,7 +85,7 @@ def lay_out(
             "No model has a weighted variant inside the blocks. Check that the blocks, the "
             "genotypes and the panels cover the same chromosomes."
         )
-    table[["first_row", "stop_row"]] = _cis_rows(weights, known.positions)
+    table[["first_row", "stop_row"]] = _cis_rows(weights, positions)
     _place_untested(table, bounds)
     # Models outside all blocks come last.
     table["place"] = table["home"] % (len(bounds) + 1)
@@ -107,7 +95,7 @@ def lay_out(
         columns=["block", "chrom", "start", "stop", "mhc"],
     )
     table["block"] = table["home"].map(summary["block"])
-    builder = WindowBuilder(known, _arrays(table, weights), bounds, list(summary["mhc"]), near)
+    builder = WindowBuilder(variants, positions, table, weights, near, bounds, list(summary["mhc"]))
     tissues = sorted(set(zip(table["tissue"], table["modality"], strict=True)))
     # From a model's place in the files to its row of the table.
     moved = np.argsort(table.index.to_numpy())
@@ -146,7 +134,7 @@ class _Completer:
         for number, models in enumerate(fit_models):
             self._fit_of[models] = number
         places = (sites_of(genes["chrom"], genes[end]) for end in ("start", "stop", "tss"))
-        self._others = np.array([_coding(genes["gene_type"]), *places])
+        self._others = np.array([is_coding(genes["gene_type"]), *places])
 
     def __call__(self, window: Window | None) -> Window | None:
         if window is None:
@@ -168,37 +156,6 @@ class _Completer:
         near[window.gene_rows] = False
         others = OtherGenes(np.flatnonzero(near), *self._others[:, near])
         return replace(window, eqtls=eqtls, other_genes=others)
-
-
-def _coding(types: pd.Series) -> np.ndarray:
-    return np.where(types.isna(), np.nan, types.isin([PROTEIN_CODING]))
-
-
-def _numbers(column: pd.Series) -> np.ndarray:
-    return column.to_numpy(dtype=float, na_value=np.nan)
-
-
-def _arrays(table: pd.DataFrame, weights: sparse.csr_array) -> Models:
-    def known(end: str) -> np.ndarray:
-        return sites_of(table["chrom"], table[end].where(table["placed_by"] != "weights"))
-
-    return Models(
-        # By name, so that a gene's place in its window does not depend on the annotation.
-        genes=table.groupby("gene").ngroup().to_numpy(),
-        gene_rows=table["gene_row"].to_numpy(),
-        home=table["home"].to_numpy(),
-        tissues=table["tissue_number"].to_numpy(),
-        accuracy=_numbers(table["r2"]),
-        heritability=_numbers(table["hsq"]),
-        sample_sizes=_numbers(table["n"]),
-        present=_numbers(table["present"]),
-        gene_coding=_coding(table["gene_type"]),
-        gene_starts=known("start"),
-        gene_stops=known("stop"),
-        gene_tss=known("tss"),
-        weight_rows=table.index.to_numpy(),
-        weights=weights,
-    )
 
 
 def _cis_rows(weights: sparse.csr_array, positions: np.ndarray) -> np.ndarray:

@@ -6,12 +6,12 @@ from typing import TypeAlias
 import numpy as np
 import pyarrow as pa
 
+from twasflow.data.chromosomes import BY_NUMBER
 from twasflow.data.sites import CHROMOSOME_BASES, chromosome_of, position_of
 from twasflow.harmonise.alleles import AlleleBook, AlleleCodes
 from twasflow.harmonise.variant_ids import (
     RS_LIMIT,
     X_NUMBER,
-    chromosome_name,
     fold_ids,
     id_keys,
     spelled_order,
@@ -36,7 +36,7 @@ def chunks(rows: Rows) -> Iterator[Rows]:
 
 def describe(name: str | None, site: int) -> str:
     """A variant, for a message."""
-    place = f"{chromosome_name(chromosome_of(site))}:{position_of(site)}" if site else ""
+    place = f"{BY_NUMBER[chromosome_of(site)]}:{position_of(site)}" if site else ""
     if not name or name == ".":
         return place or "."
     return f"{name[:40]} at {place}" if place else name[:40]

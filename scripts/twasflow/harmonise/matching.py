@@ -91,13 +91,9 @@ class Matcher:
     """
 
     def __init__(
-        self,
-        known: pa.Table | KnownVariants,
-        label: str,
-        lift: Lift | None = None,
-        build: str | None = None,
+        self, known: KnownVariants, label: str, lift: Lift | None = None, build: str | None = None
     ) -> None:
-        self._known = known if isinstance(known, KnownVariants) else KnownVariants(known)
+        self._known = known
         self._label, self._lift, self._build = label, lift, build
         readings = [AT_SITE, AT_LIFTED] if lift else [AT_SITE]
         self._evidence = {bit: BuildEvidence(self._known.per_chromosome) for bit in readings}
@@ -302,7 +298,7 @@ class Matcher:
 
 def match_variants(
     query: pa.Table,
-    known: pa.Table | KnownVariants,
+    known: KnownVariants,
     label: str,
     lift: Lift | None = None,
     build: str | None = None,

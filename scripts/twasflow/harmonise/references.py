@@ -83,14 +83,9 @@ def unite(references: Mapping[str, pa.Table]) -> tuple[pa.Table, Members, list[Q
         for number, table in enumerate(tables)
     )
     sd = np.sqrt(np.take_along_axis(members.variances, (members.rows >= 0).argmax(0)[None], 0))
-    union = union.filter(usable)
-    for name, values in {
-        "frequency": members.frequencies.mean(0),
-        "sd": sd[0],
-        "minor_count": counts,
-    }.items():
-        column = pa.array(values, pa.float64())
-        union = union.set_column(union.schema.get_field_index(name), name, column)
+    union = with_columns(
+        union.filter(usable), frequency=members.frequencies.mean(0), sd=sd[0], minor_count=counts
+    )
     reason = "variants of the other references that it lacks, which are taken not to vary in it"
     qc = [
         QcRow(name, "mixture", int(has.sum()), int((~has).sum()), reason, "variants")

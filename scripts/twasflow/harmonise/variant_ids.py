@@ -73,10 +73,6 @@ def variant_sites(variants: pa.Table | pa.RecordBatch) -> np.ndarray:
     return site_keys(chromosome_numbers(variants["chrom"]), variants["pos"].to_numpy())
 
 
-def chromosome_name(number: int) -> str:
-    return "X" if number == X_NUMBER else str(number)
-
-
 def offsets_and_bytes(text: pa.Array) -> tuple[np.ndarray, bytes]:
     _, offsets, data = text.buffers()
     bounds = np.frombuffer(offsets, np.int32, len(text) + 1, 4 * text.offset)

@@ -1,43 +1,17 @@
 """Give each gene its home block, and each block its window."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from twasflow.constants import CONSTANTS
+from twasflow.data.genes import PROTEIN_CODING
+from twasflow.data.sites import sites_of
 from twasflow.data.tiling import number_tiles
 from twasflow.data.window import Window
-
-
-@dataclass(frozen=True)
-class Variants:
-    positions: np.ndarray
-    means: np.ndarray
-    sds: np.ndarray
-    minor_counts: np.ndarray
-
-
-@dataclass(frozen=True)
-class Models:
-    """Sorted by gene within a home block. `home` is -1 outside all blocks."""
-
-    genes: np.ndarray
-    home: np.ndarray
-    tissues: np.ndarray
-    accuracy: np.ndarray
-    heritability: np.ndarray
-    sample_sizes: np.ndarray
-    present: np.ndarray
-    gene_rows: np.ndarray
-    gene_coding: np.ndarray
-    gene_starts: np.ndarray
-    gene_stops: np.ndarray
-    gene_tss: np.ndarray
-    # Each model's row of `weights`, which stay in the panels' order.
-    weight_rows: np.ndarray
-    weights: sparse.csr_array
 
 
 def weight_shares(
@@ -62,51 +36,86 @@ def home_blocks(shares: sparse.csr_array, genes: np.ndarray) -> np.ndarray:
     return np.where(by_gene.sum(axis=1) > 0, by_gene.argmax(axis=1), -1)[genes]
 
 
+def is_coding(types: pd.Series) -> np.ndarray:
+    """1 or 0, and NaN where a gene's type is unknown."""
+    return np.where(types.isna(), np.nan, types.isin([PROTEIN_CODING]))
+
+
 class WindowBuilder:
-    """`bounds` is blocks by (start, stop); `near` is weight_shares of the blocks with margins."""
+    """`models` are sorted by gene within their `home` block, which is -1 outside all blocks.
+
+    Their index is their row of `weights`, and of `near`: weight_shares of the blocks with margins.
+    `positions` are the sites of the `variants`, and `bounds` is blocks by (start, stop).
+    """
 
     def __init__(
         self,
-        variants: Variants,
-        models: Models,
+        variants: pd.DataFrame,
+        positions: np.ndarray,
+        models: pd.DataFrame,
+        weights: sparse.csr_array,
+        near: sparse.csr_array,
         bounds: np.ndarray,
         mhc: Sequence[bool],
-        near: sparse.csr_array,
     ) -> None:
-        self._variants, self._models, self._bounds, self._mhc = variants, models, bounds, mhc
-        self._tiles = number_tiles(variants.positions)
-        self._near = (near[models.weight_rows] >= CONSTANTS.least_neighbour_share).tocsc()
-        self._has_weights = np.diff(models.weights.indptr)[models.weight_rows] > 0
+        self._positions, self._weights, self._bounds, self._mhc = positions, weights, bounds, mhc
+        self._tiles = number_tiles(positions)
+        self._means, self._sds = 2 * variants["frequency"].to_numpy(), variants["sd"].to_numpy()
+        self._informative = variants["minor_count"].to_numpy() >= CONSTANTS.least_minor_count
+        # By name, so that a gene's place in its window does not depend on the annotation.
+        self._genes = models.groupby("gene").ngroup().to_numpy()
+        self._home, self._weight_rows = models["home"].to_numpy(), models.index.to_numpy()
+        self._near = (near[self._weight_rows] >= CONSTANTS.least_neighbour_share).tocsc()
+        self._has_weights = np.diff(weights.indptr)[self._weight_rows] > 0
+
+        def numbers(column: str) -> np.ndarray:
+            return models[column].to_numpy(dtype=float, na_value=np.nan)
+
+        def known(end: str) -> np.ndarray:
+            return sites_of(models["chrom"], models[end].where(models["placed_by"] != "weights"))
+
+        # The fields that a window only copies, by row of `models`.
+        self._of_models: dict[str, Any] = {
+            "tissues": models["tissue_number"].to_numpy(),
+            "accuracy": numbers("r2"),
+            "heritability": numbers("hsq"),
+            "sample_sizes": numbers("n"),
+            "present": numbers("present"),
+        }
+        self._of_genes: dict[str, Any] = {
+            "gene_rows": models["gene_row"].to_numpy(),
+            "gene_coding": is_coding(models["gene_type"]),
+            "gene_starts": known("start"),
+            "gene_stops": known("stop"),
+            "gene_tss": known("tss"),
+        }
 
     def _rows_between(self, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
-        edges = np.searchsorted(self._variants.positions, np.column_stack([starts, stops]))
+        edges = np.searchsorted(self._positions, np.column_stack([starts, stops]))
         return np.unique(np.concatenate([np.arange(first, stop) for first, stop in edges]))
 
     def build(self, block: int) -> Window | None:
         """None where the block has no usable variant."""
-        variants, models = self._variants, self._models
         start, stop = self._bounds[block]
-        first_row, stop_row = np.searchsorted(variants.positions, [start, stop])
+        first_row, stop_row = np.searchsorted(self._positions, [start, stop])
         near = self._near.indices[self._near.indptr[block] : self._near.indptr[block + 1]]
-        is_near = np.zeros(len(models.genes), bool)
-        is_near[models.genes[near]] = True
-        wanted = is_near[models.genes] | (models.home == block)
+        is_near = np.zeros(len(self._genes), bool)
+        is_near[self._genes[near]] = True
+        wanted = is_near[self._genes] | (self._home == block)
         chosen = np.flatnonzero(wanted & self._has_weights)
-        chosen = chosen[np.argsort(models.genes[chosen], kind="stable")]
-        weights = models.weights[models.weight_rows[chosen]]
+        chosen = chosen[np.argsort(self._genes[chosen], kind="stable")]
+        weights = self._weights[self._weight_rows[chosen]]
         weighted = np.unique(weights.indices)
         margin, tile, flank = CONSTANTS.margin_bases, CONSTANTS.tile_bases, CONSTANTS.flank_bases
         around = np.arange((start - margin) // tile, (stop + margin) // tile + 1)
-        stretches = np.union1d(around, variants.positions[weighted] // tile) * tile
+        stretches = np.union1d(around, self._positions[weighted] // tile) * tile
         rows = self._rows_between(stretches - flank, stretches + tile + flank)
-        informative = variants.minor_counts[rows] >= CONSTANTS.least_minor_count
-        kept = informative | np.isin(rows, weighted)
-        rows, informative = rows[kept], informative[kept]
+        rows = rows[self._informative[rows] | np.isin(rows, weighted)]
         if not ((rows >= first_row) & (rows < stop_row)).any():
             return None
-        positions = variants.positions[rows]
+        positions = self._positions[rows]
         in_core = np.isin(positions // tile * tile, stretches)
-        _, firsts, genes = np.unique(models.genes[chosen], return_index=True, return_inverse=True)
+        _, firsts, genes = np.unique(self._genes[chosen], return_index=True, return_inverse=True)
         return Window(
             block=block,
             mhc=self._mhc[block],
@@ -115,23 +124,15 @@ class WindowBuilder:
             variants=rows,
             positions=positions,
             tiles=np.where(in_core, self._tiles[rows], -1),
-            informative=informative,
-            means=variants.means[rows],
-            sds=variants.sds[rows],
+            informative=self._informative[rows],
+            means=self._means[rows],
+            sds=self._sds[rows],
             models=chosen,
-            home=models.home[chosen] == block,
+            home=self._home[chosen] == block,
             genes=genes,
-            tissues=models.tissues[chosen],
-            accuracy=models.accuracy[chosen],
-            heritability=models.heritability[chosen],
-            sample_sizes=models.sample_sizes[chosen],
-            present=models.present[chosen],
             weight_counts=np.diff(weights.indptr),
             weighted=np.searchsorted(rows, weights.indices).astype(np.int32),
             weight_values=weights.data,
-            gene_rows=models.gene_rows[chosen[firsts]],
-            gene_coding=models.gene_coding[chosen[firsts]],
-            gene_starts=models.gene_starts[chosen[firsts]],
-            gene_stops=models.gene_stops[chosen[firsts]],
-            gene_tss=models.gene_tss[chosen[firsts]],
+            **{field: values[chosen] for field, values in self._of_models.items()},
+            **{field: values[chosen[firsts]] for field, values in self._of_genes.items()},
         )

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.special import ndtri_exp
 
-from twasflow.data.chromosomes import CHROMOSOMES
+from twasflow.data.chromosomes import BY_NUMBER, CHROMOSOMES
 from twasflow.data.signals import TraitSignals
 from twasflow.errors import InputError
 from twasflow.harmonise.published_signals import from_credible_sets, from_leads
@@ -104,7 +104,7 @@ def _signals(
         # Variants outside the sets may be left empty, and be most of the file.
         refuse_if_gutted(path, qc[-1:], "Fill in both for each variant of a set.", least=1e-9)
         placed = whole
-    names = placed["chrom"].map(dict(enumerate(CHROMOSOMES, 1))).astype("str")
+    names = placed["chrom"].map(BY_NUMBER).astype("str")
     chosen = placed.assign(chrom=names)[names.isin(chromosomes)].reset_index(drop=True)
     if len(placed) and (placed["chrom"] == OTHER_CONTIG).all():
         raise InputError(f"{path}: no signal is on a chromosome from 1 to 22 or X. Check chrom.")

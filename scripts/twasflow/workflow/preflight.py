@@ -21,12 +21,12 @@ SAMPLE_ROWS = 10_000
 
 def glance_at_gwas(job: Job) -> list[str]:
     """A fault in its first rows counts only if the whole file has it too."""
-    from twasflow.io.sumstats.read import iter_sumstats, read_sumstats
+    from twasflow.io.sumstats.read import iter_sumstats
     from twasflow.workflow.jobs.sumstats import described
 
     source, chromosomes = job.options["source"], job.options["chromosomes"]
     try:
-        return described(read_sumstats(source, chromosomes, SAMPLE_ROWS))
+        return described(list(iter_sumstats(source, chromosomes, SAMPLE_ROWS))[-1])
     except InputError:
         return described(deque(iter_sumstats(source, chromosomes), maxlen=1)[0])
 

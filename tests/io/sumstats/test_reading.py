@@ -1,9 +1,11 @@
 import gzip
 import math
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 import yaml
 from scipy.stats import norm
@@ -13,7 +15,7 @@ from twasflow.errors import InputError
 from twasflow.io import batches
 from twasflow.io.associations.checks import count_sizes, refuse_if_only_significant
 from twasflow.io.sumstats import read as sumstats
-from twasflow.io.sumstats.read import iter_sumstats, read_sumstats
+from twasflow.io.sumstats.read import iter_sumstats
 from twasflow.settings import SumstatsSource
 
 N = 120
@@ -145,6 +147,16 @@ HEADERS = {
 def frame(header):
     pairs = [column.split("=") for column in header.split()]
     return pd.DataFrame({name: CELLS[kind] for name, kind in pairs}, range(N))
+
+
+def read_sumstats(source, chromosomes, limit_rows=None):
+    parts = list(iter_sumstats(source, chromosomes, limit_rows))
+    return replace(
+        parts[-1],
+        table=pa.concat_tables(part.table for part in parts),
+        rejected=pa.concat_tables(part.rejected for part in parts),
+        faults=np.concatenate([part.faults for part in parts]),
+    )
 
 
 @pytest.fixture

@@ -1,7 +1,6 @@
 """The one reader of association tables: each row's variant, test, sample size and frequency."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -23,7 +22,13 @@ from twasflow.io.associations.cells import Cells, find, iter_cells, length, nth_
 from twasflow.io.associations.checks import ColumnCheck, blank_placeholders
 from twasflow.io.associations.columns import Columns
 from twasflow.io.associations.layouts import FAILURE_MARKS
-from twasflow.io.associations.zscores import STATISTICS, UNDERFLOW_Z, in_usual_terms, z_scores
+from twasflow.io.associations.zscores import (
+    STATISTICS,
+    UNDERFLOW_Z,
+    ZScores,
+    in_usual_terms,
+    z_scores,
+)
 from twasflow.io.numbers import (
     NO_TEXT,
     are_no_positions,
@@ -47,17 +52,6 @@ _ADDITIVE = r"(?i)^(ADD|ADDITIVE|ADD-WGR.*|ADD-CONDTL|1)$"
 _MAY_BE_TEXT = ("info", "n_effective", "n_effective_half", "n_cases", "n_controls")
 _WHOLE = ("pos", "n", "n_cases", "n_controls", "tss", "start_distance", "end_distance")
 _MISSING_ALLELES = pa.array(["", ".", "NA", "NAN", "N/A", "#N/A", "NULL"])
-
-
-@dataclass(frozen=True)
-class RowTests:
-    # NaN where the row gives none.
-    z: np.ndarray
-    se: np.ndarray
-    # The least |z| that p allows.
-    size_from_p: np.ndarray
-    # Rows whose z is that of their p.
-    by_p: np.ndarray
 
 
 def _matches(cells: pa.Array, pattern: str) -> pa.Array:
@@ -230,7 +224,7 @@ class RowReader:
             frequency = np.where(as_mask(is_minor), minor, 1 - minor)
         return np.where((frequency >= 0) & (frequency <= 1), frequency, np.nan)
 
-    def tests(self, cells: Cells) -> RowTests:
+    def tests(self, cells: Cells) -> ZScores:
         given = {role: self.numbers(cells, role) for role in STATISTICS if role in self.roles}
         blank_placeholders(given)
         statistics = in_usual_terms(given)
@@ -242,11 +236,9 @@ class RowReader:
         scores = z_scores(statistics)
         self.contradicted += int(np.count_nonzero(scores.contradicted))
         self.check.compare(statistics, scores)
-        size = scores.size_from_p
         if "p" in statistics:
-            size = np.where((statistics["p"] == 0) & np.isnan(size), UNDERFLOW_Z, size)
-        se = statistics.get("se", np.broadcast_to(np.nan, len(size)))
-        return RowTests(scores.z, se, size, scores.by_p)
+            scores.size_from_p[(statistics["p"] == 0) & np.isnan(scores.size_from_p)] = UNDERFLOW_Z
+        return scores
 
     def faults(self, cells: Cells, z: np.ndarray) -> np.ndarray:
         """Each row's first fault, as its place in FAULTS from 1; 0 for a sound row."""

@@ -24,6 +24,7 @@ _POWERS = 10.0 ** np.arange(_DIGITS + 1)
 class ZScores:
     # NaN where the row gives none.
     z: np.ndarray
+    se: np.ndarray
     # Rows whose p is far from their z, and not through rounding.
     contradicted: np.ndarray
     # |z| by p alone; NaN where there is none.
@@ -141,7 +142,7 @@ def z_scores(statistics: dict[str, np.ndarray]) -> ZScores:
     """
     with np.errstate(all="ignore"):
         given = _Statistics({role: _possible(role, values) for role, values in statistics.items()})
-        effect = given.effect()
+        effect, se = given.effect(), statistics.get("se", given.absent)
         ratio = effect / given.get("se")
         ratio[np.isinf(ratio)] = np.nan
         from_ratio = np.isnan(given.get("z"))
@@ -154,7 +155,7 @@ def z_scores(statistics: dict[str, np.ndarray]) -> ZScores:
 
         if statistics.keys().isdisjoint(P_VALUES):
             none = np.zeros(len(z), bool)
-            return ZScores(z, none, given.absent, none)
+            return ZScores(z, se, none, given.absent, none)
         size = given.size_from_p()
         from_p = size * _sign(np.where(np.isnan(z) | (z == 0) & (effect != 0), effect, z))
         rows = np.flatnonzero(np.abs(z - from_p) > _AGREEMENT)
@@ -172,7 +173,7 @@ def z_scores(statistics: dict[str, np.ndarray]) -> ZScores:
         by_p[rows] = True
         # With no standard error, an effect rounded to nothing says nothing unless p is large.
         by_p &= ~(np.isnan(z) & (from_p == 0) & (size > 1))
-        return ZScores(np.where(by_p, from_p, z), contradicted, size, by_p)
+        return ZScores(np.where(by_p, from_p, z), se, contradicted, size, by_p)
 
 
 def _improves(gap: np.ndarray, error: np.ndarray, new_error: np.ndarray) -> np.ndarray:

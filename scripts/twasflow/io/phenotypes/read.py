@@ -146,7 +146,7 @@ def read_phenotype(source: PhenotypeSource, people: Sequence[str]) -> Phenotype:
         f"covariates: {', '.join(_typed(each, keep) for each in covariates) or 'none'}",
     ]
     logging.info("%s.", "; ".join(notes))
-    return Phenotype(rows[keep], values, binary is not None, matrix, kept, qc, notes)
+    return Phenotype(rows[keep], values, binary is not None, matrix, kept, qc)
 
 
 def _measured(

@@ -172,11 +172,8 @@ def donors_with_expression(pattern: str, people: Sequence[str]) -> np.ndarray:
 def _read_levels(path: str, people: Sequence[str]) -> Iterator[tuple[list[Model], np.ndarray]]:
     header, columns, _, _ = _read_header(path, people)
     # By number, as two columns may share a name.
-    numbered = Header(
-        [header.names[0], *(f"\0{at}" for at in range(1, len(header.names)))],
-        header.separator,
-        header.line,
-    )
+    numbers = [f"\0{at}" for at in range(1, len(header.names))]
+    numbered = replace(header, names=[header.names[0], *numbers])
     first = _first_column(header.names)
     before = numbered.names[first : min(int(columns.min()), first + 6)]
     wanted = [numbered.names[at] for at in columns]

@@ -6,8 +6,8 @@ import pyarrow as pa
 from twasflow.errors import InputError
 from twasflow.io.associations.cells import Cells
 from twasflow.io.associations.columns import resolve_columns
-from twasflow.io.associations.rows import RowReader, RowTests
-from twasflow.io.associations.zscores import P_VALUES, UNDERFLOW_Z
+from twasflow.io.associations.rows import RowReader
+from twasflow.io.associations.zscores import P_VALUES, UNDERFLOW_Z, ZScores
 from twasflow.io.text import Header
 from twasflow.settings import SumstatsSource
 
@@ -56,7 +56,7 @@ class QtlReader(RowReader):
     def _has(self, *roles: str) -> bool:
         return all(role in self.roles for role in roles)
 
-    def _donors(self, cells: Cells, tests: RowTests) -> np.ndarray:
+    def _donors(self, cells: Cells, tests: ZScores) -> np.ndarray:
         """As given, or as other columns imply."""
         if self._has("n"):
             n = self.numbers(cells, "n")

@@ -92,18 +92,6 @@ def iter_sumstats(
     reader.finish(whole=reader.rows != limit_rows)
 
 
-def read_sumstats(
-    source: SumstatsSource, chromosomes: Collection[str], limit_rows: int | None = None
-) -> Sumstats:
-    batches = list(iter_sumstats(source, chromosomes, limit_rows))
-    return replace(
-        batches[-1],
-        table=pa.concat_tables(batch.table for batch in batches),
-        rejected=pa.concat_tables(batch.rejected for batch in batches),
-        faults=np.concatenate([batch.faults for batch in batches]),
-    )
-
-
 class _Reader(RowReader):
     """Keeps the rows of the chosen chromosomes, and counts the rest."""
 
@@ -114,7 +102,6 @@ class _Reader(RowReader):
                 f"{source.path}: the file is over the limit of {MAX_FILE_BYTES // 10**9} GB. "
                 "Remove its rarest variants or its unused columns."
             )
-        self.path = source.path
         self.chosen = [UNKNOWN, *map(chromosome_number, chromosomes)]
         self.rows = 0
         self.dropped: Counter[str] = Counter()
@@ -150,7 +137,7 @@ class _Reader(RowReader):
         return pa.table(filtered(table, keep), SCHEMA), faults[keep]
 
     def qc(self) -> list[QcRow]:
-        label, kept = os.path.basename(self.path), self.rows
+        label, kept = os.path.basename(self.source.path), self.rows
         rows = [QcRow(label, "read", kept, 0, f"layout {self.describe()}", "variants")]
         for step, reason in _REASONS.items():
             kept -= self.dropped[step]
@@ -163,20 +150,20 @@ class _Reader(RowReader):
 
     def finish(self, whole: bool) -> None:
         if not self.rows:
-            raise no_rows(self.path)
+            raise no_rows(self.source.path)
         self.refuse_misread()
         if not whole:
             return
         filters = [replace(row, unit="rows") for row in self.qc() if row.dropped]
         if self.rows == self.dropped.total():
-            refuse_if_gutted(self.path, filters, FIXES)
+            refuse_if_gutted(self.source.path, filters, FIXES)
         # Rows of covariates and of other chromosomes are no loss. Nor are those that hold only an
         # id, as LDSC writes them.
         for step, spared in (("contig", 0), ("variant", self.blank)):
             lost = [
                 replace(row, dropped=row.dropped - spared) for row in filters if row.step == step
             ]
-            refuse_if_gutted(self.path, lost, FIXES)
+            refuse_if_gutted(self.source.path, lost, FIXES)
 
     def _keep(self, step: str, passes: np.ndarray, among: np.ndarray | bool = True) -> np.ndarray:
         self.dropped[step] += int(np.count_nonzero(among & ~passes))

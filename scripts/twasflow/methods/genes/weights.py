@@ -1,10 +1,9 @@
 """The gene step's weights. `make gene-weights` fits them, and writes weights.json."""
 
 import json
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
 # The inputs that say what a gene does. They overlap, so each combination has its own weights.
@@ -54,14 +53,9 @@ class GeneWeights:
     density_at_signals: float
     lengths: list[float]
 
-    @staticmethod
-    def from_values(values: dict[str, Any]) -> "GeneWeights":
-        function = {name: FunctionWeights(**own) for name, own in values["function"].items()}
-        own: dict = {field.name: values[field.name] for field in fields(GeneWeights)}
-        own["function"] = function
-        return GeneWeights(**own)
-
 
 @cache
 def shipped_weights() -> GeneWeights:
-    return GeneWeights.from_values(json.loads(WEIGHTS_FILE.read_text())["weights"])
+    values = json.loads(WEIGHTS_FILE.read_text())["weights"]
+    values["function"] = {name: FunctionWeights(**own) for name, own in values["function"].items()}
+    return GeneWeights(**values)
