@@ -44,14 +44,16 @@ def read_genes(path: str | Path) -> pd.DataFrame:
 
     Any but the id may be null.
     """
+    # First, as it explains a file that cannot be read.
+    is_gtf = has_features(path)
     status = os.stat(path)
-    return _read_genes(path, status.st_ctime_ns, status.st_size).copy()
+    return _read_genes(path, is_gtf, status.st_ctime_ns, status.st_size).copy()
 
 
 # `twasflow check` runs several steps that read it, and a GTF takes seconds.
 @lru_cache(maxsize=1)
-def _read_genes(path: str | Path, *state: int) -> pd.DataFrame:
-    cells, line_with = _read_features(path) if has_features(path) else _read_table(path)
+def _read_genes(path: str | Path, is_gtf: bool, *state: int) -> pd.DataFrame:
+    cells, line_with = _read_features(path) if is_gtf else _read_table(path)
     cells = cells.assign(**{role: "" for role in _COLUMNS if role not in cells})
     cells = cells[~cells["gene_id"].isin(["", "NA"])]
     if cells.empty:
