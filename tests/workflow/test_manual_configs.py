@@ -58,6 +58,14 @@ def test_a_config_passes_check(name, study, tmp_path):
     assert check_inputs(load_settings(EXAMPLES[name], tmp_path)).problems == []
 
 
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_a_cluster_job_has_its_rule_before_the_results_are_declared(name, study, tmp_path):
+    furnish(EXAMPLES[name], tmp_path, study)
+    plan = Plan(load_settings(EXAMPLES[name], tmp_path))
+    rules = {step.name for step in plan.steps}
+    assert {job.step.name for job in plan.needed() if not job.step.local} <= rules
+
+
 def shape(value, key=None):
     """Entries that differ only in the stems of their files' names are furnished alike."""
     if isinstance(value, dict):

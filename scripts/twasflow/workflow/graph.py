@@ -90,7 +90,7 @@ class Plan:
     def steps(self) -> list[Step]:
         """Those that this config may use."""
         found = [job.step for job in self.declared]
-        found += [*self._table_steps.values(), results.trait_report]
+        found += [results.gene_inputs, *self._table_steps.values(), results.trait_report]
         return list({step.name: step for step in found}.values())
 
     def job(self, step: str, name: str) -> Job:
@@ -100,14 +100,13 @@ class Plan:
 
     def targets(self, with_reports: bool) -> list[Job]:
         """The summary and the index wait for any trait that was left out."""
-        tables, is_whole = list(self.tables.values()), not self.settings.refused_traits
-        found = [*tables, *self._weight_tables.values()]
-        found += [self.add(results.summary, "summary", tables)] if is_whole else []
+        tables = list(self.tables.values())
+        found = [*tables, *self._weight_tables.values(), *(self._reports if with_reports else [])]
+        if self.settings.refused_traits:
+            return found
+        found.append(self.add(results.summary, "summary", tables))
         if with_reports:
-            found += self._reports
-            found += (
-                [self.add(results.index, "index", tables, self.settings.fdr)] if is_whole else []
-            )
+            found.append(self.add(results.index, "index", tables, self.settings.fdr))
         return found
 
     def needed(self, with_reports: bool = True) -> list[Job]:

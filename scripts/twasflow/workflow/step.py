@@ -180,7 +180,9 @@ class Job:
     def waits_for(self, pack: int = 0) -> list[str]:
         """The rule's inputs."""
         targets = [each.filled_in(each.target, pack) for each in find(self.options, Output)]
-        return list(dict.fromkeys([*self.stamps, *find(targets, str)]))
+        # run.json tells of every input, even if its change left each cached file the same.
+        stamped = self.lineage if "record" in self.outputs else [self]
+        return list(dict.fromkeys(find([[job.stamps for job in stamped], targets], str)))
 
     @cached_property
     def lineage(self) -> list["Job"]:
@@ -197,7 +199,9 @@ class Job:
         """
         if not (self.reads or self.published):
             return []
-        job = digest(self.step.module, self.name, bool(self.published) and self._places["results"])
+        # A result goes by its place, which another step takes when a trait changes its kind.
+        results = [os.path.basename(each.path) for each in self.published[:1]]
+        job = digest(self.name, [self._places["results"], *results] if results else self.step.name)
         state = digest(self.key, [each.state.identity for each in self.reads])
         return [f"{stamp_folder(self._places['cache'])}/{job}.{state}.stamp"]
 

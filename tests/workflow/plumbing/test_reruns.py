@@ -101,6 +101,21 @@ def test_settings_switched_and_switched_back_give_the_first_tables(finished):
     assert finished.results() | over_traits == finished.tables | over_traits
 
 
+def test_a_trait_that_changes_its_kind_gives_up_the_other_kinds_stamp(finished):
+    """Or going back would find that stamp, and take the other kind's tables for its own."""
+    (finished.folder / "genes.tsv").write_text("gene_id\tchrom\tstart\tstop\nENSG1\t22\t1\t9\n")
+    finished.config["genes"] = "genes.tsv"
+
+    def stamp():
+        (path,) = Plan(load_settings(finished.config, finished.folder)).tables["ldl"].stamps
+        return os.path.basename(path).split(".")
+
+    of_gwas = stamp()
+    finished.config["traits"]["ldl"] = {"signals": "in put/gwas.tsv"}
+    assert stamp()[0] == of_gwas[0]
+    assert stamp()[1] != of_gwas[1]
+
+
 def test_analyses_share_a_cache_by_files_and_not_by_names(finished, tmp_path):
     gwas, flipped = finished.folder / "in put" / "gwas.tsv", tmp_path / "gwas.tsv"
     flip_signs(gwas, flipped)

@@ -35,7 +35,7 @@ def aligned_files(*panels: PlacedPanel) -> Options:
 
 def panel_inputs(file: PanelFile, chromosomes: list[str]) -> list[Input]:
     own = Input(file.kind, file.weights, partial(panel_files, file, chromosomes))
-    return [own, *inputs(file.kind, file.gene_map, file.liftover, file.covariates, file.genes)]
+    return [own, *inputs(file.kind, *file.companions)]
 
 
 @step(costs.import_panel, {"output": "panel.npz"})
@@ -59,7 +59,8 @@ def align_panel(
         "build": home.source.build,
         "chromosomes": chromosomes,
     }
-    if imported:
+    if file.kind == "weights":
+        assert imported
         return options | {"panel": imported.output}
     # A QTL study is too large to keep, and is read for each use.
     options["reads"] = panel_inputs(file, chromosomes)
