@@ -131,7 +131,7 @@ def test_the_cache_is_as_private_as_its_sources_and_the_results_are_not(folder):
     def is_open(path):
         return bool(path.stat().st_mode & (stat.S_IRGRP | stat.S_IROTH))
 
-    patterns = (*OF_PEOPLE, "align_panel", "eqtl_prior", "fit_eqtls", "linearise", "twas")
+    patterns = (*OF_PEOPLE, "align_panel", "fit_panel", "linearise", "twas")
     files = [path for name in patterns for path in (folder / "cache" / name).rglob("*")]
     files = [path for path in files if path.is_file() and path.suffix != ".seal"]
     assert len(files) > 30

@@ -183,8 +183,11 @@ class Plan:
         n_packs = max(work // _PANEL_BYTES_PER_JOB[kind], len(files) // _TISSUES_PER_JOB)
         n_packs = max(min(n_packs, self.settings.jobs_per_step or n_packs), 1)
         # Whatever the methods, so that a change of them keeps the windows and TWAS.
-        prior = self.add(panels.eqtl_prior, name, panel, self._genes)
-        fitted = self.add(panels.fit_eqtls, name, panel, self._genes, prior, n_packs)
+        if n_packs == 1:
+            fitted = self.add(panels.fit_panel, name, panel, self._genes)
+        else:
+            prior = self.add(panels.eqtl_prior, name, panel, self._genes)
+            fitted = self.add(panels.fit_eqtls, name, panel, self._genes, prior, n_packs)
 
         on, trained = file_name(home_name), f"trained/{file_name(name)}"
         tables = {f"weights/{on}/{file_name(name)}": False}

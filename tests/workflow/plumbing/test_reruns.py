@@ -58,7 +58,7 @@ def test_a_new_panel_leaves_alone_the_traits_that_list_theirs(finished):
     finished.config["panels"]["blood"] = {"weights": "in put/blood.tsv"}
     del finished.config["traits"]["ldl"]["panels"]
     new = dict.fromkeys(["import_panel", "align_panel", "weights_used", "windows", "ld"], 1)
-    new |= {"eqtl_prior": 1, "fit_eqtls": 1}
+    new |= {"fit_panel": 1}
     assert finished.due() == {rule: n for rule, n in ONE_GWAS.items() if rule != "sumstats"} | new
 
 
@@ -155,6 +155,19 @@ def test_two_packs_give_the_same_tables(finished, tmp_path, monkeypatch):
     tables = tables_in(finished.folder / "two")
     for name in ("ldl/twas.tsv", "ldl/focus.pairs.tsv", "ldl/focus.genes.tsv"):
         assert tables[name] == finished.tables[name]
+
+
+def test_a_panel_in_two_packs_gives_the_same_tables(finished, tmp_path, monkeypatch):
+    del finished.config["traits"]["ill"]
+    finished.config["jobs_per_step"] = 2
+    (tmp_path / "sitecustomize.py").write_text(
+        "from twasflow.workflow import graph; graph._PANEL_BYTES_PER_JOB['weights'] = 1"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    jobs = jobs_in(finished.run_to_end().stdout)
+    assert (jobs["eqtl_prior"], jobs["fit_eqtls"]) == (1, 2)
+    over_traits = {"summary.tsv": b"", "genes.tsv": b""}
+    assert finished.results() | over_traits == finished.tables | over_traits
 
 
 def test_a_new_panel_reuses_the_ld_of_windows_whose_variants_stay(finished):

@@ -96,7 +96,7 @@ def _aligned(job: Job) -> AlignedPanel:
 def try_windows(trial: Trial, job: Job) -> None:
     """The real step needs whole panels of weights. Of any others, only the models are joined."""
     aligned = [output.job for output in job.options["panel_models"]]
-    needs = [need for need in job.needs if need.step.name != "fit_eqtls"]
+    needs = [need for need in job.needs if "fits" not in need.outputs]
     has_weights = all(each.options["source"].kind == "weights" for each in aligned)
     is_whole = trial.extent(*aligned) is Extent.WHOLE
     if has_weights and is_whole and trial.extent(*needs) >= Extent.SAMPLE:

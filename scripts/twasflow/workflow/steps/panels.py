@@ -96,6 +96,12 @@ def fit_eqtls(panel: PlacedPanel, genes: Input | None, prior: Job, n_packs: int)
     return _fine_mapping(panel, genes) | prior.outputs | {"packs": n_packs, "n_packs": n_packs}
 
 
+@step(costs.fit_eqtls, "eqtl_prior.json fits.rec")
+def fit_panel(panel: PlacedPanel, genes: Input | None) -> Options:
+    """Learn the prior of a small panel's eQTLs and fine-map them, in one job."""
+    return _fine_mapping(panel, genes)
+
+
 @step(costs.windows, {"output": "{outdir}/{job}.tsv.gz"})
 def weights_used(panel: PlacedPanel, fitted: Job, genes: Input | None, trained: bool) -> Options:
     """List the variants and weights that each model has, as used or as trained."""
