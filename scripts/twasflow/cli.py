@@ -1,6 +1,7 @@
 """The twasflow command."""
 
 import argparse
+import logging
 import os
 import sys
 from collections.abc import Sequence
@@ -116,6 +117,8 @@ def _check(options: argparse.Namespace) -> int:
     from twasflow.workflow.check import check_inputs
 
     config_files = [*filter(None, [options.config]), *options.configfile]
+    # Readers log to the root logger, which would start to echo what the report says.
+    logging.getLogger().addHandler(logging.NullHandler())
     report = check_inputs(_enter_analysis(options.directory, config_files))
     print(report.text(), end="")
     return 1 if report.problems else 0

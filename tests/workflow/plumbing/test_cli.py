@@ -55,7 +55,7 @@ def test_demo_never_overwrites_an_analysis(study, capsys):
 )
 def test_check_finds_the_config(study, capsys, arguments):
     assert main(["check", *arguments]) == 0
-    assert capsys.readouterr().out.endswith("No problems found.\n")
+    assert capsys.readouterr().out.endswith("No problems found, but read the warnings.\n")
 
 
 def test_check_lists_every_problem_and_fails(study, capsys):
