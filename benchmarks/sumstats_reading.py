@@ -34,7 +34,6 @@ import sys
 from twasflow.io.sumstats.read import iter_sumstats
 from twasflow.data.chromosomes import AUTOSOMES
 from twasflow.settings import SumstatsSource
-from twasflow.workflow.options import as_words
 for batch in iter_sumstats(SumstatsSource(sys.argv[1]), AUTOSOMES):
     pass
 """
@@ -129,7 +128,7 @@ def main():
         "source": SumstatsSource(str(gwas)),
         "variants": str(variants),
         "build": "GRCh37",
-        "chromosomes": AUTOSOMES,
+        "chromosomes": list(AUTOSOMES),
         "z": str(folder / "z.npy"),
         "sampling": str(folder / "sampling.rec"),
         "errors": str(folder / "errors.npy"),
