@@ -42,6 +42,8 @@ class Constants:
     most_signals: int = 50
     # LD with a peak is averaged over this many neighbouring variants.
     ld_neighbours: int = 101
+    # Before it is seen, r2 is expected to be this over the distance in bases, as in Sved's formula.
+    ld_bases: int = 100
     # Confounding or a background counts only beyond this many standard errors. These allow for one
     # causal gene with several faint eQTLs, which adds this chi-square and is no background.
     clear_errors: float = 2.0

@@ -13,7 +13,7 @@ from twasflow.constants import CONSTANTS
 from twasflow.data.background import Background, BackgroundSums, Peaks
 from twasflow.data.locus import Locus
 from twasflow.methods.imputation import Completed
-from twasflow.methods.linkage import moving_mean
+from twasflow.methods.linkage import moving_mean, reliability
 from twasflow.methods.shadows import shadow_of
 
 
@@ -30,15 +30,21 @@ def background_sums(locus: Locus, completed: Completed) -> BackgroundSums:
     # Variants in LD repeat each other, so these weights add up to the independent ones.
     weights, window, peak = used / scores, locus.window, CONSTANTS.peak_z**2
     left, misfit, leads = np.where(used, completed.z, 0.0), np.zeros(len(used)), []
+    untried, people = used.copy(), locus.n_reference or np.inf
     for _ in range(CONSTANTS.most_signals):
-        lead = np.abs(left).argmax()
-        if left[lead] ** 2 < peak:
+        lead = np.abs(left * untried).argmax()
+        if left[lead] ** 2 * untried[lead] < peak:
             break
-        r = used * (columns @ columns[lead])
-        rest = left - left[lead] * r
-        # A peak must stand out from the background that the rest of the window suggests.
-        if left[lead] ** 2 < peak * np.average(np.minimum(rest**2, peak / 2), weights=weights):
-            break
+        r, distances = columns @ columns[lead], window.positions - window.positions[lead]
+        # Chance LD would spread the peak over the window, the more so the longer that is.
+        r = used * r * reliability(r**2, np.ones(len(r)), distances, people)
+        rest, near = left - left[lead] * r, np.abs(distances) < CONSTANTS.background_bases
+        # A peak must stand out from the background that its surroundings suggest.
+        around = np.average(np.minimum(rest**2, peak / 2), weights=weights * near)
+        if left[lead] ** 2 < peak * around:
+            untried &= r**2 < CONSTANTS.proxy_r2
+            untried[lead] = False
+            continue
         # What is left of a peak makes its surroundings count for less.
         misfit += left[lead] ** 2 * moving_mean(r**2, CONSTANTS.ld_neighbours)
         left = rest

@@ -15,22 +15,25 @@ def moving_mean(values: np.ndarray, width: int) -> np.ndarray:
     return (sums[width:] - sums[:-width]) / width
 
 
-def local_mean(values: np.ndarray, weights: np.ndarray, width: int) -> np.ndarray:
-    return moving_mean(values * weights, width) / moving_mean(weights, width)
+def beyond_chance(r2: np.ndarray, weights: np.ndarray, people: float) -> np.ndarray:
+    """The mean over each variant's neighbours, less what a sample of unlinked ones may show."""
+    width = CONSTANTS.ld_neighbours
+    mean = moving_mean(r2 * weights, width) / moving_mean(weights, width)
+    return np.maximum(mean - (1 + CONSTANTS.clear_errors) / people, 0)
 
 
-def reliability(r2: np.ndarray, weights: np.ndarray, people: float) -> np.ndarray:
+def reliability(
+    r2: np.ndarray, weights: np.ndarray, distances: np.ndarray, people: float
+) -> np.ndarray:
     """The share of each variant's correlation with a lead that is not the sample's chance (13).
 
-    `weights` are positive, and below one for imputed variants.
+    `weights` are positive, and below one for imputed variants. `distances` are from the lead.
     """
     if np.isinf(people):
         return np.ones(len(r2))
-    real = np.maximum(
-        local_mean(r2, weights, CONSTANTS.ld_neighbours) - 1 / people,
-        r2 - CONSTANTS.peak_z**2 / people,
-    )
-    real = np.maximum(real, 0)
+    expected = CONSTANTS.ld_bases / (CONSTANTS.ld_bases + np.abs(distances))
+    clear = np.maximum(beyond_chance(r2, weights, people), r2 - CONSTANTS.peak_z**2 / people)
+    real = np.maximum(clear, expected)
     return real / (real + (1 - r2) ** 2 / people + 1e-12)
 
 

@@ -33,9 +33,10 @@ def shadow_of(locus: Locus, inside: Peaks, genome: Peaks) -> Shadow | None:
     rows = np.union1d(window.variants, casting)
     ld, own = locus.nearby(rows), ~np.isin(rows, casting)
     mean, variance = np.zeros((2, len(window.variants)))
-    for at, effect in zip(rows.searchsorted(casting), effects, strict=True):
+    places = peaks.positions[chosen][beyond[chosen]]
+    for at, place, effect in zip(rows.searchsorted(casting), places, effects, strict=True):
         with_peak = ld(slice(at, at + 1), slice(None))[0, own]
-        believed = reliability(with_peak**2, np.ones(len(mean)), people)
+        believed = reliability(with_peak**2, np.ones(len(mean)), window.positions - place, people)
         mean += effect * believed * with_peak
         variance += effect**2 * believed / people
     return Shadow(mean, variance)

@@ -97,9 +97,7 @@ def test_pips_are_near_a_samplers_where_genes_share_their_eqtls():
         eqtls = [random_eqtls(rng, 20) for _ in range(GENES)]
         model = plain_model(eqtls)
         z = next(z for z, causal in iter(lambda: model.draw(rng), None) if causal[:GENES].any())  # noqa: B023
-        sampled = sampled_pips(model, z, rng, steps=6000, atoms=12000)[: 3 * GENES].reshape(
-            GENES, 3
-        )
+        sampled = sampled_pips(model, z, rng)[: 3 * GENES].reshape(GENES, 3)
         (block,) = fitted(locus_of(eqtls), [z])
         errors += [
             *(block.gene_pip[::2] - sampled.sum(axis=1)),
@@ -108,10 +106,21 @@ def test_pips_are_near_a_samplers_where_genes_share_their_eqtls():
         largest.append(sampled.sum(axis=1).max())
     print(f"mean {np.mean(np.abs(errors)):.3f}, largest {np.max(np.abs(errors)):.3f}")
     assert np.mean(largest) > 0.5
-    assert np.mean(np.abs(errors)) < 0.04
-    # The sampler lets two causes add up to one peak, and the model does not.
+    assert np.mean(np.abs(errors)) < 0.03
     assert np.quantile(np.abs(errors), 0.95) < 0.15
-    assert np.max(np.abs(errors)) < 0.35
+    assert np.max(errors) < 0.15
+    # The sampler lets two causes add up to one peak. The model leaves those terms out of its sum,
+    # so the lesser cause gets too low a PIP.
+    assert np.min(errors) > -0.25
+
+
+def test_the_sampler_returns_the_prior_where_the_data_say_nothing():
+    rng = np.random.default_rng(0)
+    model = plain_model([random_eqtls(rng, 20) for _ in range(GENES)])
+    sampled = sampled_pips(replace(model, ld=1e-9 * LD), np.zeros(VARIANTS), rng, 20_000)
+    odds = np.array([way.odds for way in model.ways])
+    genes = [way.gene for way in model.ways]
+    assert np.abs(sampled - odds / (1 + np.bincount(genes, odds)[genes])).max() < 0.01
 
 
 def test_pips_are_calibrated_on_draws_from_the_prior():

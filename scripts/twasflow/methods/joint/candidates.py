@@ -14,6 +14,7 @@ from twasflow.methods.eqtls.point_weights import eqtls_from_weights
 from twasflow.methods.eqtls.prior import EqtlPrior
 from twasflow.methods.joint.records import Genes, Kind, States
 from twasflow.methods.joint.settings import SETTINGS, START
+from twasflow.methods.joint.untyped import with_untyped
 
 _PRIOR = EqtlPrior()
 UNMEASURED_SD = (
@@ -23,11 +24,14 @@ UNMEASURED_SD = (
 
 @dataclass(frozen=True)
 class GeneTrait(ModelEqtls):
-    """Of one gene in one panel. The last tissue of its eQTLs is a causal one that no panel has."""
+    """Of one gene in one panel. Its eQTLs' rows are its models', then that of a causal tissue
+    which no panel has, then those of `with_untyped`."""
 
     gene: int
-    # By tissue, the standard deviation of the genetic expression (equation 20 of docs/model.md).
+    # By row, the standard deviation of the genetic expression (equation 20 of docs/model.md).
     sds: np.ndarray
+    # By row of `with_untyped`, its probability.
+    untyped: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -65,10 +69,11 @@ def candidates_of(locus: Locus) -> WindowGenes:
     traits = []
     for row, (fit, gene) in enumerate(zip(fits, row_genes.tolist(), strict=True)):
         eqtls = _with_elsewhere(fit.eqtls)
+        placed[row] = np.bincount(eqtls.variant, eqtls.probability.max(axis=0), placed.shape[1])
+        eqtls, untyped = with_untyped(eqtls, window.positions, locus.ld.factor)
         variance = np.vecdot(eqtls.probability, eqtls.mean**2 + eqtls.variance)
         variance = variance + eqtls.faint_count * eqtls.faint_variance + SETTINGS.least_heritability
-        traits.append(GeneTrait(fit.models, eqtls, gene, np.sqrt(variance)))
-        placed[row] = np.bincount(eqtls.variant, eqtls.probability.max(axis=0), placed.shape[1])
+        traits.append(GeneTrait(fit.models, eqtls, gene, np.sqrt(variance), untyped))
         unseen[row, eqtls.cis] = eqtls.faint_share
         ends = window.gene_starts[numbers[gene]], window.gene_stops[numbers[gene]]
         with_body(unseen[row], window.positions, *ends, _PRIOR.reaches[0], body_share)
@@ -100,14 +105,15 @@ def _unmeasured(
 
 
 def states_of(candidates: WindowGenes, window: Window) -> States:
-    """For each trait its tissues, ELSEWHERE and any weights as given; then the other genes."""
+    """For each trait the rows of its eQTLs and any weights as given; then the other genes."""
     known = (~np.isnan(window.accuracy) | ~np.isnan(window.sample_sizes)).tolist()
     rows, tissues, traits = window.models.tolist(), window.tissues.tolist(), candidates.traits
     # Models of one tissue share its rate, so that a panel listed twice changes nothing.
     counts = Counter((trait.gene, tissues[at]) for trait in traits for at in trait.models.tolist())
     n_traits, states = np.bincount(candidates.row_genes), list[tuple]()
     for trait in traits:
-        gene, models, (*sds, last) = trait.gene, trait.models.tolist(), trait.sds.tolist()
+        gene, models = trait.gene, trait.models.tolist()
+        *sds, last = trait.sds[: len(models) + 1].tolist()
         stated, weights = any(known[at] for at in models), trait.eqtls.from_weights
         own = [
             (gene, rows[at], tissues[at], 1 / counts[gene, tissues[at]], stated, sd)
@@ -115,6 +121,8 @@ def states_of(candidates: WindowGenes, window: Window) -> States:
         ]
         states += [(Kind.FROM_WEIGHTS if weights else Kind.FROM_Z, *state) for state in own]
         states.append((Kind.ELSEWHERE, gene, -1, -1, 1 / n_traits[gene], False, last))
+        splits = trait.untyped / n_traits[gene]
+        states += [(Kind.UNTYPED, gene, -1, -1, share, False, 1) for share in splits]
         states += [(Kind.AS_GIVEN, *state) for state in own if weights]
     others = candidates.row_genes[len(traits) :]
     states += [(Kind.NO_MODEL, gene, -1, -1, 1, False, UNMEASURED_SD) for gene in others]

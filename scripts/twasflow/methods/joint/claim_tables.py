@@ -4,9 +4,9 @@ import numpy as np
 
 from twasflow.compiled import compiled
 
-# GENE_Z with both signs, the number of their bins, the logs of SIZES, and the settings `negligible`
-# and `uncontested`. As globals they would stay in numba's cache when their own module changes.
-Grid = tuple[np.ndarray, int, np.ndarray, float, float]
+# GENE_Z with both signs, the number of their bins, the logs of SIZES, and the setting
+# `negligible`. As globals they would stay in numba's cache when their own module changes.
+Grid = tuple[np.ndarray, int, np.ndarray, float]
 
 
 @compiled
@@ -19,17 +19,17 @@ def claim_table(
     rivals: np.ndarray,
     count: np.ndarray,
     size: np.ndarray,
-    power: np.ndarray,
+    absence: np.ndarray,
     found: np.ndarray,
     grid: Grid,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Equation 26 of docs/model.md. Returns the first two fields of Claims, and the other three.
 
     `placed` has log weights by state, by `placed_sets` and by the gene's z. Sets have a bit for
-    each of `signals`. A state has `count` unseen eQTLs of `size` for a z of one, and `power` and
+    each of `signals`. A state has `count` unseen eQTLs of `size` for a z of one, and `absence` and
     `found` are as in Claimants. Claims negligible beside their signals' `rivals` are left out.
     """
-    gene_z, n_bins, log_sizes, negligible, uncontested = grid
+    gene_z, n_bins, log_sizes, negligible = grid
     half, step, n_sets = len(gene_z) // 2, log_sizes[1] - log_sizes[0], 1 << len(signals)
     per_bin, weights, sums = half // n_bins, np.empty(n_sets), np.empty((n_sets, 3, n_bins))
     least, masks = np.full(n_sets, negligible), np.zeros(n_sets, np.int64)
@@ -45,7 +45,7 @@ def claim_table(
             place = (np.log(gene_z[half + at] * size[state] + 1e-30) - log_sizes[0]) / step
             place = min(max(place, 0.0), len(log_sizes) - 1.000001)
             low, up = int(place), place % 1
-            none_found = np.exp(-count[state] * ((1 - up) * power[low] + up * power[low + 1]))
+            none_found = np.exp(-count[state] * ((1 - up) * absence[low] + up * absence[low + 1]))
             for s in (at, at + half):
                 weights[:] = 0
                 for number, claimed in enumerate(placed_sets):
@@ -73,8 +73,7 @@ def claim_table(
                 keys[row, 0], keys[row, 1] = first_state + state, masks[claimed]
                 for b in range(n_bins):
                     total = sums[claimed, 0, b] + 1e-300
-                    discount = 0 if claimed else (1 - uncontested) * np.maximum(total - 1, 0.0)
-                    values[row, 0, b] = np.log(total - discount)
+                    values[row, 0, b] = np.log(total)
                     values[row, 1, b] = sums[claimed, 1, b] / total
                     values[row, 2, b] = sums[claimed, 2, b] / total
                 row += 1

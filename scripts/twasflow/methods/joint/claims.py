@@ -25,7 +25,7 @@ from twasflow.methods.joint.settings import (
 from twasflow.methods.joint.signals import Signals, log_bayes
 
 _SIGNED_Z = np.concatenate([-GENE_Z, GENE_Z]).astype(np.float32)
-_GRID = _SIGNED_Z, SETTINGS.gene_bins, np.log(SIZES), SETTINGS.negligible, SETTINGS.uncontested
+_GRID = _SIGNED_Z, SETTINGS.gene_bins, np.log(SIZES), SETTINGS.negligible
 
 
 @dataclass(frozen=True)
@@ -72,14 +72,15 @@ class Claimants:
         self._weights = window.weighted, window.weight_values, starts
         shape = len(signals.found), len(columns)
         self._fitted = np.array([signal.fitted for signal in signals.found]).reshape(shape)
-        self._products, self._lengths = signals.products, np.sqrt(signals.products.diagonal())
+        self._products = signals.products
+        self._lengths = np.sqrt(self._products.diagonal())
         self._units, self._sets = effects.unit, dict[tuple[int, ...], SignalSets]()
         self._nothing = np.exp(-effects.unit)
         anywhere = effects.found[:, DIRECT].sum(axis=2).mean(axis=1)
         self._rivals = self._nothing + START.variant_rates[0] * anywhere
-        # By row of `unseen` and root mean square size: the probability that one unseen eQTL would
-        # have been found, and its Bayes factor at each signal.
-        self._power = candidates.unseen @ effects.power.T @ UNSEEN_SIZES.T
+        # By row of `unseen` and root mean square size: one less the Bayes factor of an unseen eQTL
+        # away from the signals, and its Bayes factor at each. The bound is as in (26).
+        self._absence = np.maximum(candidates.unseen @ (1 - effects.left.T) @ UNSEEN_SIZES.T, -1)
         found = (effects.found @ candidates.unseen.T).transpose(2, 0, 1)
         self._found = np.ascontiguousarray(found @ UNSEEN_SIZES.T)
 
@@ -99,7 +100,7 @@ class Claimants:
             if genes.home[gene] or len(signals):
                 sets = self._sets_of(tuple(signals[:n_linked]))
                 placed, count, size = self._of_trait(trait, predicted.get(row), sets)
-                unseen = count, size, self._power[row], self._found[row]
+                unseen = count, size, self._absence[row], self._found[row]
                 rivals = self._nothing, self._rivals
                 tables.append(
                     claim_table(state, placed, sets.masks, signals, *rivals, *unseen, _GRID)
@@ -124,7 +125,7 @@ class Claimants:
         by_part = (links + unseen) @ np.eye(parts.max(initial=0) + 1)[parts]
         inside, reached = parts == by_part.argmax(axis=1)[:, None], []
         for linked, others in zip(
-            _strongest(links * inside, SETTINGS.least_link),
+            _strongest(links * inside, SETTINGS.negligible),
             _strongest(unseen * inside, SETTINGS.negligible),
             strict=True,
         ):
@@ -171,7 +172,7 @@ class Claimants:
         count, size = eqtls.faint_count.astype(float), np.sqrt(eqtls.faint_variance) / trait.sds
         if predicted and eqtls.from_weights:
             logs = np.concatenate([logs, _of_weights(predicted, sets)])
-            count, size = np.append(count, count[:-1]), np.append(size, size[:-1])
+            count, size = (np.append(each, each[: len(trait.models)]) for each in (count, size))
         return logs - sets.units[:, None], count, size
 
     def _of_eqtls(self, trait: GeneTrait, sets: SignalSets) -> np.ndarray:

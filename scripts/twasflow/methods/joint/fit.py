@@ -14,7 +14,7 @@ from twasflow.methods.joint.candidates import candidates_of, states_of
 from twasflow.methods.joint.claims import Claimants
 from twasflow.methods.joint.direct import unclaimed_of, weigh_effects
 from twasflow.methods.joint.records import JointFit, SignalFit
-from twasflow.methods.joint.settings import SETTINGS, START
+from twasflow.methods.joint.settings import DIRECT, SETTINGS, START
 from twasflow.methods.joint.signals import Association, Signals
 from twasflow.methods.shared_variants import colocalise_models
 
@@ -27,10 +27,11 @@ def fit_window(locus: Locus, memory: TileMemory | None = None) -> JointFit:
     noise = none + locus.background, shadow.variance
     candidates = candidates_of(locus)
     classes, states = candidates.variant_classes, states_of(candidates, window)
-    data = Association(completed.z, columns, *noise, completed.observed, window.in_block, people)
+    where = completed.observed, window.in_block, window.positions
+    data = Association(completed.z, columns, *noise, *where, people)
     signals = Signals(data, np.dot(START.variant_rates, classes))
     parts = parts_of(window.positions[[signal.ld.lead for signal in signals.found]])
-    signals.reorder(np.argsort(parts, kind="stable"))
+    signals.found = [signals.found[at] for at in np.argsort(parts, kind="stable")]
     parts, effects = np.sort(parts), weigh_effects(signals)
     scale = locus.scale / np.median(locus.scale) if locus.in_sample else locus.scale
     claims = Claimants(signals, effects, candidates, columns, scale, window).claims(parts)
@@ -42,8 +43,8 @@ def fit_window(locus: Locus, memory: TileMemory | None = None) -> JointFit:
         converged=locus.converged and len(parts) < CONSTANTS.most_signals,
         signals=described,
         parts=parts,
-        unclaimed=unclaimed_of(signals, effects, classes, states, claims),
-        exposure=np.maximum((classes * window.in_block) @ (1 - effects.left.T), 0),
+        unclaimed=unclaimed_of(effects, classes),
+        exposure=np.maximum((classes * window.in_block) @ (1 - effects.left[DIRECT].T), 0),
         genes=candidates.genes,
         states=states,
         claims=claims,
@@ -63,14 +64,15 @@ def parts_of(positions: np.ndarray, most: int = SETTINGS.most_shared) -> np.ndar
 
 
 def _described(signals: Signals, z: np.ndarray, window: Window) -> list[SignalFit]:
-    alone = [(signal.ld.variants, signals.left + signal.removed) for signal in signals.found]
-    r, sizes = signals.correlations, np.sqrt([signal.strength for signal in signals.found])
-    # The floor keeps the matrix regular where two signals are all but the same.
-    strengths = sizes**2 / np.maximum(np.linalg.inv(r + 1e-6 * np.eye(len(r))).diagonal(), 1)
+    apart = [(signal.ld.variants, signals.left + signal.removed) for signal in signals.found]
+    products, sizes = signals.products, np.sqrt([signal.strength for signal in signals.found])
+    r = products / np.sqrt(np.outer(products.diagonal(), products.diagonal()))
+    strengths = sizes**2 / np.maximum(np.linalg.inv(r).diagonal(), 1)
     r2 = (r**2 * (strengths[:, None] < strengths)).max(axis=1, initial=0)
     described = []
-    for number, shared in enumerate(colocalise_models(window, alone, signals.information)):
-        signal, lead, pip = signals.found[number], signals.lead(number), signals.places[number]
+    for number, shared in enumerate(colocalise_models(window, apart, signals.information)):
+        signal = signals.found[number]
+        lead, pip = signals.lead(signal), signal.pip
         described.append(
             SignalFit(
                 lead=int(window.variants[lead]),
@@ -78,7 +80,7 @@ def _described(signals: Signals, z: np.ndarray, window: Window) -> list[SignalFi
                 pip=pip.astype(np.float32),
                 z=float(z[lead]),
                 strength=float(strengths[number]),
-                explained=float(max(sizes[number] * r[number] @ sizes, 0)),
+                explained=float(max(sizes[number] * r[number] @ sizes, 0)) * signal.is_fitted,
                 r2=float(r2[number]),
                 home=bool(window.in_block[lead]),
                 in_block=float(pip @ window.in_block[signal.ld.variants]),

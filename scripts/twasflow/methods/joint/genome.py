@@ -27,8 +27,6 @@ class GenomePosterior:
     # By signal, the probability of each field of Unclaimed, with the same axes.
     nothing: np.ndarray
     direct: np.ndarray
-    untyped: np.ndarray
-    remainder: np.ndarray
 
 
 def _offsets(counts: Sequence[int] | np.ndarray) -> np.ndarray:
@@ -51,9 +49,13 @@ class Genome:
         self.window_signals = _offsets([len(fit.signals) for fit in fits])
         window_genes = _offsets([len(fit.genes.home) for fit in fits])
         window = np.repeat(np.arange(len(fits)), [len(fit.claims.state) for fit in fits])
-        self.state_gene = self.states.gene + window_genes[:-1].repeat(np.diff(self.window_states))
+        genes = self.states.gene + window_genes[:-1].repeat(np.diff(self.window_states))
+        # An untyped eQTL acts whatever its gene does, so it is numbered as a gene of its own.
+        untyped = self.states.kind == Kind.UNTYPED
+        self.state_gene, self._n_genes = genes + window_genes[-1] * untyped, 2 * window_genes[-1]
+        self.state_noncoding = self.genes.noncoding[genes] & ~untyped
         self.claim_state = claims.state + self.window_states[window]
-        self.state_home = self.genes.home[self.state_gene]
+        self.state_home = self.genes.home[genes]
         self.bayes = np.exp(claims.log_bayes, dtype=float)
         new_parts = np.concatenate([np.diff(fit.parts, prepend=-1) for fit in fits])
         self._lay_out_sets(self.window_signals[window], np.flatnonzero(new_parts))
@@ -71,7 +73,7 @@ class Genome:
         self._claim_gene = self.state_gene[self.claim_state]
         columns = part, self._claim_gene[some], masks >> (part_starts[part] - first)
         sizes = np.diff(part_starts, append=n_signals)
-        shape = len(sizes) + 1, len(self.genes.home) + 1, 1 << sizes.max(initial=0)
+        shape = len(sizes) + 1, self._n_genes + 1, 1 << sizes.max(initial=0)
         keys, self._claim_set = np.unique(np.ravel_multi_index(columns, shape), return_inverse=True)
         part, self._set_gene, masks = np.unravel_index(keys, shape)
         starts = np.flatnonzero(np.diff(self._set_gene, prepend=-1))
@@ -89,26 +91,22 @@ class Genome:
     def _state_odds(self, rates: Rates) -> np.ndarray:
         states = self.states
         tissue, exact = np.append(rates.tissues, 0)[states.tissue], rates.exact[states.stated * 1]
-        by_kind = tissue, tissue * (1 - exact), tissue * exact, rates.elsewhere, rates.no_model
-        by_type = np.where(self.genes.noncoding, rates.noncoding, 1)[self.state_gene]
+        measured = tissue, tissue * (1 - exact), tissue * exact
+        by_kind = *measured, rates.elsewhere, rates.no_model, rates.variant_rates[1]
+        by_type = np.where(self.state_noncoding, rates.noncoding, 1)
         return np.choose(states.kind, by_kind) * states.share * by_type
-
-    def _unclaimed_weights(self, rates: Rates) -> tuple[np.ndarray, ...]:
-        return self.unclaimed.direct * rates.direct, self.unclaimed.untyped * rates.variant_rates[1]
 
     def posterior(self, rates: Rates, margins: Rates | None = None) -> GenomePosterior:
         """(27). A window's genes and signals that are not its block's may have other rates."""
         odds, bayes = self._state_odds(rates), self.bayes @ rates.gene_sizes
-        weights = self._unclaimed_weights(rates)
+        direct = self.unclaimed.direct * rates.direct
         if margins:
             odds = np.where(self.state_home, odds, self._state_odds(margins))
             outside = ~self.state_home[self.claim_state]
             bayes[outside] = self.bayes[outside] @ margins.gene_sizes
-            for own, other in zip(weights, self._unclaimed_weights(margins), strict=True):
-                own[~self.signal_home] = other[~self.signal_home]
-        (direct, untyped), remainder = weights, self.unclaimed.remainder
-        unclaimed = self.unclaimed.nothing + direct.sum(axis=(1, 2)) + untyped + remainder
-        n_genes, some, factors = len(self.genes.home), self._claiming, odds[self.claim_state]
+            direct[~self.signal_home] = self.unclaimed.direct[~self.signal_home] * margins.direct
+        unclaimed = self.unclaimed.nothing + direct.sum(axis=(1, 2))
+        n_genes, some, factors = self._n_genes, self._claiming, odds[self.claim_state]
         # A gene that claims no signal is either not causal, with weight one, or causal unseen.
         idle = 1 + np.bincount(self._claim_gene, factors * bayes * ~some, n_genes)
         sums = np.bincount(self._claim_set, (factors * bayes)[some]) + 1e-300
@@ -131,6 +129,4 @@ class Genome:
             states=np.bincount(self.claim_state, factors * bayes, len(odds)),
             nothing=self.unclaimed.nothing * left,
             direct=direct * left[:, None, None],
-            untyped=untyped * left,
-            remainder=remainder * left,
         )

@@ -77,10 +77,10 @@ class Objective:
             "tissues": np.bincount(states.tissue + 1, excess, len(rates.tissues) + 1)[1:],
             "elsewhere": by_kind[Kind.ELSEWHERE],
             "no_model": by_kind[Kind.NO_MODEL],
-            "noncoding": excess @ genome.genes.noncoding[genome.state_gene],
+            "noncoding": excess @ genome.state_noncoding,
             "as_given": given @ (1 - exact) - mapped @ exact,
             "gene_sizes": sizes - sizes.sum() * rates.gene_sizes,
-            "variant_rates": direct.sum(axis=1) + np.array([0, posterior.untyped @ home, 0]),
+            "variant_rates": direct.sum(axis=1) + np.array([0, by_kind[Kind.UNTYPED], 0]),
             "variant_sizes": direct - direct.sum(axis=1, keepdims=True) * rates.variant_sizes,
         }
 
@@ -106,9 +106,9 @@ def learn_rates(genome: Genome, start: Rates) -> Rates:
 
     for _ in range(CONSTANTS.most_sweeps):
         before = loss(terms)[0]
-        options = {"gtol": SETTINGS.settled_gain, "hess_inv0": (inverse + inverse.T) / 2}
+        options = {"gtol": SETTINGS.negligible, "hess_inv0": (inverse + inverse.T) / 2}
         best = optimize.minimize(loss, terms, jac=True, method="BFGS", options=options)
         terms, inverse, objective.margins = best.x, best.hess_inv, objective.rates(best.x)
-        if before - best.fun < SETTINGS.settled_gain:
+        if before - best.fun < SETTINGS.negligible:
             break
     return objective.margins

@@ -7,7 +7,7 @@ import numpy as np
 
 from twasflow.methods.joint.genome import Genome, GenomePosterior
 from twasflow.methods.joint.priors import Rates
-from twasflow.methods.joint.records import JointBlock, JointFit, SignalFit, SignalOwners
+from twasflow.methods.joint.records import JointBlock, JointFit, Kind, SignalFit, SignalOwners
 from twasflow.methods.joint.settings import SETTINGS, VARIANT_CLASSES
 from twasflow.methods.posterior import CREDIBLE_LEVEL, credible_set
 
@@ -39,14 +39,17 @@ def posteriors(fits: Sequence[JointFit], genome: Genome, rates: Rates) -> list[J
 
 def _listed(signals: Sequence[SignalFit], windows: np.ndarray, real: np.ndarray) -> np.ndarray:
     """The likely and the significant, each in the one block that holds most of it."""
-    listed, seen = np.zeros(len(signals), bool), dict[int, int]()
-    for at in np.argsort([-signal.in_block for signal in signals], kind="stable").tolist():
+    listed, seen, leads = np.zeros(len(signals), bool), dict[int, int](), set[int]()
+    # Of two that have one lead, the significant or else the stronger is listed.
+    ranks = [(s.hit_probability is None, -round(s.in_block, 3), -s.strength) for s in signals]
+    for at in sorted(range(len(signals)), key=ranks.__getitem__):
         signal = signals[at]
         wanted = real[at] > 0.5 or signal.hit_probability is not None
         if wanted and signal.in_block > 1 - CREDIBLE_LEVEL:
             likely = signal.variants[credible_set(signal.pip)].tolist()
-            if seen.get(signal.lead, windows[at]) == windows[at]:
+            if signal.lead not in leads and seen.get(signal.lead, windows[at]) == windows[at]:
                 listed[at] = True
+                leads.add(signal.lead)
                 seen |= dict.fromkeys(likely, windows[at])
     return listed
 
@@ -56,16 +59,13 @@ def _owners(
 ) -> np.ndarray:
     """Signals by the window's states, then by VARIANT_CLASSES."""
     owners = np.zeros((len(fit.signals), len(fit.states.gene) + len(VARIANT_CLASSES)))
-    classes = owners[:, len(fit.states.gene) :]
-    classes += posterior.direct[own].sum(axis=2)
-    classes[:, VARIANT_CLASSES.index("eqtl")] += posterior.untyped[own]
     for at, shares in enumerate(owners):
         shares += np.bincount(
             fit.claims.state, claims * (fit.claims.signals >> at & 1), len(shares)
         )
-    # A remainder goes to the owners of the signal that it is left of.
-    parents = owners[fit.unclaimed.parent]
-    owners += parents * (posterior.remainder[own] / (parents.sum(axis=1) + 1e-300))[:, None]
+    classes, untyped = owners[:, len(fit.states.gene) :], fit.states.kind == Kind.UNTYPED
+    classes += posterior.direct[own].sum(axis=2)
+    classes[:, VARIANT_CLASSES.index("eqtl")] += owners[:, : len(untyped)] @ untyped
     return owners
 
 
@@ -82,12 +82,13 @@ def _block(
         return np.bincount(place, values[reported], len(models)).astype(float)
 
     def by_gene(values: np.ndarray) -> np.ndarray:
-        return np.minimum(np.bincount(states.gene, values[: len(pip)], n_genes), 1.0)
+        own = values[: len(pip)] * (states.kind != Kind.UNTYPED)
+        return np.minimum(np.bincount(states.gene, own, n_genes), 1.0)
 
     signals, in_set = [], []
     for at in sorted(np.flatnonzero(real), key=lambda at: -fit.signals[at].strength):
         genes, classes = by_gene(owners[at]), owners[at, len(pip) :]
-        kept = np.flatnonzero(measured & (genes > SETTINGS.least_link))
+        kept = np.flatnonzero(measured & (genes > SETTINGS.negligible))
         kept = kept[np.argsort(-genes[kept], kind="stable")]
         others = float(real[at]), classes, float(genes[~measured].sum())
         signals.append(SignalOwners(fit.signals[at], *others, fit.genes.row[kept], genes[kept]))
@@ -108,5 +109,5 @@ def _block(
         gene_prior=by_gene(prior)[states.gene[first]],
         effect_variance=np.maximum(square - mean**2, 0),
         slope_per_effect=1 / states.sd[first],
-        even_pips=even_pips[even_pips.sum(axis=1) > SETTINGS.likely_gene],
+        even_pips=even_pips[even_pips.sum(axis=1) > 1 - CREDIBLE_LEVEL],
     )

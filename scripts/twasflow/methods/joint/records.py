@@ -23,8 +23,9 @@ class Kind(IntEnum):
     # That of a tissue with a model: by eQTLs fine-mapped from z-scores or from point weights, or
     # by such weights as they stand.
     FROM_Z, FROM_WEIGHTS, AS_GIVEN = range(3)
-    # That of a tissue which no panel has, or of a gene which no panel has.
-    ELSEWHERE, NO_MODEL = range(3, 5)
+    # That of a tissue which no panel has, or of a gene which no panel has. Or no expression: some
+    # of the gene's eQTLs are one untyped variant, which acts directly.
+    ELSEWHERE, NO_MODEL, UNTYPED = range(3, 6)
 
 
 @dataclass(frozen=True)
@@ -55,11 +56,6 @@ class Unclaimed:
     nothing: np.ndarray
     # By class and size.
     direct: np.ndarray
-    # Where two signals mask each other: that the stronger is an untyped eQTL which acts directly,
-    # and that the weaker is what its `parent` leaves of an untyped variant.
-    untyped: np.ndarray
-    remainder: np.ndarray
-    parent: np.ndarray
 
 
 @dataclass(frozen=True)

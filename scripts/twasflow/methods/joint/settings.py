@@ -29,13 +29,8 @@ class JointSettings:
     signal_r2: float = 0.2
     # The share of a signal's chi-square that its best typed variant misses (14).
     untagged: float = 0.06
-    # That is felt by the mean LD among this many neighbouring variants.
-    untagged_neighbours: int = 41
-    # Even LD that looks like chance may be this reliable, and so adds to the noise.
-    least_reliability: float = 0.1
-    # How often the LD's errors are far larger than (14) has them, and by what factor (18).
-    gross_error_rate: float = 0.1
-    gross_error_factor: float = 10
+    # How often the LD's errors are far larger than (14) has them: by one over this (18).
+    gross_errors: float = 0.1
     # The search has settled when no signal moves z by this much.
     settled_z: float = 0.05
 
@@ -43,9 +38,8 @@ class JointSettings:
     misfit: float = 0.1
     # Added to a model's heritability, so that one with no eQTL to speak of predicts little (20).
     least_heritability: float = 0.01
-    # Nothing competes for a peak that is too low to be a signal, so a gene that claims no signal
-    # gets only this share of the evidence in its favour (26).
-    uncontested: float = 0.2
+    # Two placed eQTLs may be one untyped variant. That grows rarer over this distance (25).
+    untyped_bases: int = 30_000
     # The causal tissue, where no panel has it: how much less often it shares an eQTL than the
     # panel's tissues do, and how many it has of its own.
     elsewhere_sharing: float = 0.85
@@ -59,21 +53,17 @@ class JointSettings:
     # are at the two shorter reaches.
     body_share: float = 0.5
 
-    # Limits on work. A gene's placed eQTLs are tried against signals with this link to them, and
-    # against every set of the closest few. Other signals, up to one more, are left to unseen eQTLs.
-    least_link: float = 1e-3
+    # Limits on work. A gene's placed eQTLs are tried against every set of its closest few signals.
+    # Other signals, up to one more, are left to unseen eQTLs.
     every_set_of: int = 4
     # Sharing out takes 2 to this power of steps, so more signals are split at their widest gaps.
     most_shared: int = 10
     # Rounds of the variational fit (22).
     sweeps: int = 3
-    # A claim or an owner is dropped below this share of its rivals' weight.
-    negligible: float = 1e-4
-    # With fewer blocks than this nothing is learned, and learning stops at this gain in (28).
+    # Odds, shares and gains in (28) below this count for nothing.
+    negligible: float = 1e-3
+    # With fewer blocks than this nothing is learned.
     least_blocks: int = 10
-    settled_gain: float = 1e-3
-    # A gene counts in the test of tissues from this PIP.
-    likely_gene: float = 0.1
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,7 @@ to it by LD score, and a strong signal adds to it as far as its LD reaches. Numb
 docs/model.md.
 """
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.special import expit
@@ -14,7 +13,7 @@ from scipy.special import expit
 from twasflow.constants import CONSTANTS
 from twasflow.data.gwas import HIT_Z
 from twasflow.methods.joint.settings import SETTINGS, START
-from twasflow.methods.linkage import Conditional, local_mean, reliability
+from twasflow.methods.linkage import Conditional, beyond_chance, reliability
 from twasflow.methods.posterior import credible_set, log_sum_and_shares
 
 
@@ -31,6 +30,7 @@ class Association:
     # Whether the GWAS tested it, and whether it lies in the block.
     observed: np.ndarray
     in_block: np.ndarray
+    positions: np.ndarray
     # Infinite where the LD is the study's own.
     reference_people: float
 
@@ -49,8 +49,12 @@ class Linkage:
     # The variants that may stand in for the lead.
     variants: np.ndarray
 
+    @property
+    def believed(self) -> np.ndarray:
+        return self.covariance * self.reliability
 
-@dataclass
+
+@dataclass(eq=False)
 class Signal:
     ld: Linkage
     # The chi-square that it explains, and what it takes out of z.
@@ -61,12 +65,18 @@ class Signal:
     fitted: np.ndarray
     # That it is there at all, at the starting rates.
     log_odds: float = 0.0
+    # The probability of each of `ld.variants` (18).
+    pip: np.ndarray = field(default_factory=lambda: np.empty(0))
     # If it is genome-wide significant, the probability that some variant causes that (19).
     hit_probability: float | None = None
 
+    @property
+    def is_fitted(self) -> bool:
+        return bool(self.mean.any())
+
 
 def log_bayes(
-    score: np.ndarray, information: np.ndarray, variance: float | np.ndarray
+    score: np.ndarray, information: np.ndarray | float, variance: float | np.ndarray
 ) -> np.ndarray:
     """Of a normal effect with mean zero (16). `score` is z over the noise's deviation."""
     inflation = 1 + variance * information
@@ -81,135 +91,133 @@ class Signals:
         self.information = np.maximum(np.vecdot(data.columns, data.columns).astype(float), 1e-6)
         self.left, self.found = data.z.astype(float), list[Signal]()
         self._ld_error = data.ld_error.astype(float)
-        self._tried = np.zeros(len(data.z), dtype=bool)
         # A signal that later ones make needless is dropped, and its place is not tried again.
-        while len(self.found) < CONSTANTS.most_signals and self._add():
+        self._tried = np.zeros(len(data.z), dtype=bool)
+        while self._add(data.observed):
             self._settle()
-        self.places = [self._place(signal) for signal in self.found]
-        self._tried[:] = False
-        while self._add_hit():
-            self.places = [self._place(signal) for signal in self.found]
+        for signal in self.found:
+            signal.pip = self._place(signal)
+        # Several weak variants can add up to a peak at an imputed one. A gene with an eQTL there
+        # would count it in its favour, so it needs rivals too.
+        while self._add(~data.observed & (self.information > CONSTANTS.least_imputed_variance)):
+            self._refit(signal := self.found[-1])
+            signal.pip = self._place(signal)
+            if self._own_log_odds()[-1] < np.log(SETTINGS.least_odds):
+                self._drop(signal)
+        self._mark_hits()
 
     @property
     def noise_sd(self) -> np.ndarray:
         return np.sqrt(self._data.background + self._ld_error)
 
-    @cached_property
+    @property
     def products(self) -> np.ndarray:
         """Of each two signals' effects, through R and in units of the noise."""
         shape = len(self.found), len(self.left)
         means = np.reshape([signal.mean for signal in self.found], shape)
         products = means @ np.reshape([signal.fitted for signal in self.found], shape).T
-        return (products + products.T) / 2 + 1e-12 * np.eye(len(means))
+        # The floor keeps the matrix regular where two signals are all but the same.
+        return (products + products.T) / 2 + 1e-6 * np.eye(len(means))
 
-    @property
-    def correlations(self) -> np.ndarray:
-        return self.products / np.sqrt(np.outer(*[self.products.diagonal()] * 2))
-
-    def lead(self, number: int) -> int:
+    def lead(self, signal: Signal) -> int:
         """The likeliest variant, and one that the GWAS tested if the credible set has any."""
-        places, variants = self.places[number], self.found[number].ld.variants
-        tested = credible_set(places) & self._data.observed[variants]
-        places = places * tested if tested.any() else places
+        tested = credible_set(signal.pip) & self._data.observed[signal.ld.variants]
+        pip = signal.pip * tested if tested.any() else signal.pip
         # Of exact proxies the first leads, whatever the rounding.
-        return int(variants[np.argmax(places > places.max() * 0.999)])
+        return int(signal.ld.variants[np.argmax(pip > pip.max() * 0.999)])
 
-    def reorder(self, order: np.ndarray) -> None:
-        self.found, self.places = [self.found[k] for k in order], [self.places[k] for k in order]
-
-    def _add(self) -> bool:
+    def _add(self, eligible: np.ndarray) -> bool:
         sd = self.noise_sd
         # The others would make room for a new signal in LD with them, as in a joint regression.
         free = np.maximum(1 - sum(signal.ld.r2 for signal in self.found), SETTINGS.least_free)
         score, information = self.left / sd, self.information * free
         variance = np.maximum(score**2 / information, SETTINGS.least_variance / sd**2)
         log_odds = log_bayes(score, information, variance) + self._log_rates
-        log_odds[self._tried | ~self._data.observed] = -np.inf
-        ld = self._linkage(int(log_odds.argmax()))
-        if np.logaddexp.reduce(log_odds[ld.variants]) < np.log(SETTINGS.least_odds):
-            return False
-        self._start(ld, self.left[ld.lead] / information[ld.lead])
-        return True
+        log_odds[self._tried] = -np.inf
+        leads = np.where(eligible & (len(self.found) < CONSTANTS.most_signals), log_odds, -np.inf)
+        # A lower peak with many proxies may have the odds that the highest lacks.
+        while leads.max() > np.log(SETTINGS.negligible):
+            ld = self._linkage(int(leads.argmax()))
+            if np.logaddexp.reduce(log_odds[ld.variants]) > np.log(SETTINGS.least_odds):
+                self._start(ld, self.left[ld.lead] / information[ld.lead])
+                return True
+            leads[ld.variants] = -np.inf
+        return False
 
-    def _add_hit(self) -> bool:
-        """Mark the significant signals, and add one for a hit that is left given them (19)."""
-        data, leads = self._data, [self.lead(number) for number in range(len(self.found))]
-        own = data.observed & data.in_block
-        given = Conditional(data.z, self.information, lambda at: data.columns @ data.columns[at])
+    def _mark_hits(self) -> None:
+        """Select the significant signals forwards, and add one for any hit that is left (19)."""
+        data = self._data
+        given = Conditional(data.z, self.information, lambda at: self._linkage(at).believed)
         # A hit must stand clear of what the reference's sampling leaves of the signals.
-        noise = 1 + data.ld_error + sum(s.strength for s in self.found) / data.reference_people
+        sampling = sum(s.strength * s.ld.reliability for s in self.found) / data.reference_people
+        noise = 1 + data.ld_error + sampling
         least = np.maximum(HIT_Z**2, CONSTANTS.peak_z**2 * noise)
-        # And one that the signals' other variants explain needs no new signal.
-        unexplained = own & (self.left**2 > SETTINGS.least_variance * noise)
-        for signal in self.found:
-            signal.hit_probability = None
-        while True:
-            chi_square = given.chi_square
-            clear = chi_square > least
-            waiting = [k for k, signal in enumerate(self.found) if signal.hit_probability is None]
-            if ready := [k for k in waiting if clear[leads[k]]]:
-                number = max(ready, key=lambda k: chi_square[leads[k]])
-                hit = leads[number]
-            elif (hits := np.flatnonzero(clear & own)).size:
-                hit = hits[chi_square[hits].argmax()]
-                number = max(waiting, key=lambda k: self.found[k].ld.r2[hit], default=-1)
-                if number < 0 or self.found[number].ld.r2[hit] < SETTINGS.signal_r2:
-                    if unexplained[hit]:
-                        break
-                    least[hit] = np.inf
-                    continue
+        waiting = {signal: self.lead(signal) for signal in self.found}
+        while len(self.found) <= CONSTANTS.most_signals:
+            clear = np.where(given.chi_square > least, given.chi_square, 0)
+            if ready := [signal for signal, lead in waiting.items() if clear[lead]]:
+                signal = max(ready, key=lambda signal: clear[waiting[signal]])
+                hit = waiting[signal]
+            elif (clear := clear * data.observed * data.in_block).any():
+                hit = int(clear.argmax())
+                linked = [each for each in waiting if each.ld.r2[hit] >= SETTINGS.signal_r2]
+                linked = linked or [self._unfitted(hit, given.chi_square, noise)]
+                signal = max(linked, key=lambda signal: signal.ld.r2[hit])
             else:
-                return False
-            evidence = log_bayes(np.sqrt(chi_square[hit] / noise[hit]), np.ones(1), HIT_Z**2)[0]
-            self.found[number].hit_probability = expit(evidence + np.log(START.variant_rates[1]))
-            given.add(leads[number])
-        if self._tried[hit] or len(self.found) >= CONSTANTS.most_signals:
-            return False
-        self._start(self._linkage(int(hit)), self.left[hit] / self.information[hit])
-        self._refit(self.found[-1])
-        return True
+                break
+            evidence = log_bayes(np.sqrt(clear[hit] / noise[hit]), 1, HIT_Z**2)
+            signal.hit_probability = float(expit(evidence + np.log(START.variant_rates[1])))
+            waiting.pop(signal, None)
+            given.add(self.lead(signal))
+
+    def _unfitted(self, hit: int, chi_square: np.ndarray, noise: np.ndarray) -> Signal:
+        """A hit that the search took for noise, or for a part of others. It is only listed."""
+        ld, none = self._linkage(hit), np.zeros(len(self.left))
+        scores = np.where(self._data.observed, chi_square, 0)[ld.variants] / noise[hit]
+        pip = log_sum_and_shares(scores / 2)[1]
+        self.found.append(Signal(ld, float(chi_square[hit]), none, none, none, pip=pip))
+        return self.found[-1]
 
     def _start(self, ld: Linkage, size: float) -> None:
         self._tried |= ld.r2 > CONSTANTS.proxy_r2
-        removed, none = size * ld.covariance * ld.reliability, np.zeros(len(self.left))
-        self.found.append(Signal(ld, float(size * self.left[ld.lead]), removed, none, none))
-        self.left -= removed
-        self._ld_error += self.found[-1].strength * ld.inflation
+        none = np.zeros(len(self.left))
+        signal = Signal(ld, float(size * self.left[ld.lead]), size * ld.believed, none, none)
+        self.found.append(signal)
+        self.left -= signal.removed
+        self._ld_error += signal.strength * ld.inflation
+
+    def _drop(self, signal: Signal) -> None:
+        self.found.remove(signal)
+        self.left += signal.removed
+        self._ld_error -= signal.strength * signal.ld.inflation
 
     def _settle(self) -> None:
-        for _ in range(CONSTANTS.most_sweeps):
-            if max(map(self._refit, self.found)) < SETTINGS.settled_z:
+        while self.found:
+            for _ in range(CONSTANTS.most_sweeps):
+                if max(self._refit(signal, True) for signal in self.found) < SETTINGS.settled_z:
+                    break
+            log_odds = self._own_log_odds()
+            if log_odds.min() > np.log(SETTINGS.least_odds / 2):
                 break
-        kept: list[Signal] = []
-        for signal in sorted(self.found, key=lambda signal: -signal.strength):
-            lead, sign = signal.ld.lead, signal.removed[signal.ld.lead]
-            repeats = any(
-                s.ld.r2[lead] > CONSTANTS.proxy_r2 and s.removed[lead] * sign > 0 for s in kept
-            )
-            if signal.log_odds > np.log(SETTINGS.least_odds / 2) and not repeats:
-                kept.append(signal)
-            else:
-                self.left += signal.removed
-                self._ld_error -= signal.strength * signal.ld.inflation
-        dropped, self.found = len(kept) < len(self.found), kept
-        if dropped and kept:
-            self._settle()
+            self._drop(self.found[log_odds.argmin()])
+
+    def _own_log_odds(self) -> np.ndarray:
+        """Two signals can hold each other up, so each is judged with the others' sizes free."""
+        products = self.products
+        borrowed = products.diagonal() - 1 / np.linalg.inv(products).diagonal()
+        return np.array([signal.log_odds for signal in self.found]) - borrowed / 2
 
     def _linkage(self, lead: int) -> Linkage:
-        columns, people, weights = self._data.columns, self._data.reference_people, self.information
-        covariance = (columns @ columns[lead]).astype(float)
+        data, people, weights = self._data, self._data.reference_people, self.information
+        covariance = (data.columns @ data.columns[lead]).astype(float)
         r2 = np.minimum(covariance**2 / weights / weights[lead], 1)
-        believed = reliability(r2, weights, people)
-        partial = np.maximum(
-            local_mean(r2 * (1 - r2), weights, SETTINGS.untagged_neighbours) - 1 / people, 0
-        )
-        inflation = (
-            np.maximum(believed, SETTINGS.least_reliability) / people + SETTINGS.untagged * partial
-        )
+        believed = reliability(r2, weights, data.positions - data.positions[lead], people)
+        partial = beyond_chance(r2 * (1 - r2), weights, people)
+        inflation = believed / people + SETTINGS.untagged * partial
         variants = np.flatnonzero((r2 >= SETTINGS.signal_r2) | (np.arange(len(r2)) == lead))
         return Linkage(lead, covariance, r2, believed, inflation, variants)
 
-    def _refit(self, signal: Signal) -> float:
+    def _refit(self, signal: Signal, may_move: bool = False) -> float:
         """One single-effect regression. Returns how far the fit moved."""
         self.left += signal.removed
         ld, sd, columns = signal.ld, self.noise_sd, self._data.columns
@@ -231,7 +239,7 @@ class Signals:
         signal.strength = float(signal.mean @ signal.fitted) * own**2
         before, signal.removed = signal.removed, signal.fitted * ld.reliability * own
         self.left -= signal.removed
-        if moved := log_odds.max() > log_odds[variants == ld.lead][0] + 1:
+        if moved := may_move and log_odds.max() > log_odds[variants == ld.lead][0] + 1:
             signal.ld = self._linkage(int(variants[log_odds.argmax()]))
         self._ld_error += signal.strength * signal.ld.inflation
         return np.inf if moved else float(np.abs(signal.removed - before).max() / own)
@@ -241,25 +249,19 @@ class Signals:
         variants, z = signal.ld.variants, self.left + signal.removed
         score, information = z[variants], self.information[variants]
         if others := [other.ld for other in self.found if other is not signal]:
-            leads = [ld.lead for ld in others]
-            shared, among = (
-                np.array([ld.covariance[at] * ld.reliability[at] for ld in others])
-                for at in (variants, leads)
-            )
+            leads, believed = [ld.lead for ld in others], np.array([ld.believed for ld in others])
+            shared, among = believed[:, variants], believed[:, leads]
             ridge = np.diag(CONSTANTS.residual_floor * self.information[leads])
             slopes = np.linalg.solve((among + among.T) / 2 + ridge, shared)
             score = score - z[leads] @ slopes
             free = information - (slopes * shared).sum(axis=0)
             information = np.maximum(free, CONSTANTS.ridge * information)
-        lead, gross = signal.ld.lead, SETTINGS.gross_error_rate
-        errors = self._ld_error[lead] * np.array([[1], [SETTINGS.gross_error_factor]])
-        noise = self._data.background[lead] + errors
+        lead, gross = signal.ld.lead, SETTINGS.gross_errors
+        noise = self._data.background[lead] + self._ld_error[lead] / np.array([[1], [gross]])
         variance = max((score**2 / information).max(), SETTINGS.least_variance) / noise
         _, places = log_sum_and_shares(log_bayes(score / np.sqrt(noise), information, variance))
         # An imputed variant is no surer than its imputation. The rest goes to the proxies by LD.
         quality = np.minimum(self.information[variants], 1)
-        kept, proxies = (
-            np.array([1 - gross, gross]) @ places * quality,
-            signal.ld.r2[variants] * quality,
-        )
+        kept = np.array([1 - gross, gross]) @ places * quality
+        proxies = signal.ld.r2[variants] * quality
         return kept + max(1 - kept.sum(), 0) * proxies / proxies.sum()
