@@ -301,3 +301,18 @@ def test_an_unmeasured_gene_reaches_as_far_as_the_panels_eqtls_do():
         return Joint().learn([fit], locus.tissues, None).results[0].signals[0].unmeasured
 
     assert unmeasured((0.01, 0.01, 0.28, 0.7)) > 3 * unmeasured((0.5, 0.4, 0.05, 0.05))
+
+
+def test_two_eqtls_that_may_be_one_untyped_variant_count_for_less_than_two_far_apart():
+    """They are unlinked and agree with the trait either way, so only their distance differs."""
+
+    def fit(second):
+        weights = np.zeros((200, 1))
+        weights[[60, second], 0] = 1, 0.7
+        toy = Toy(np.eye(200), weights, np.zeros(1, int))
+        return toy.fit(15 * toy.model(0), n=2000, r2=0.2)
+
+    close, apart = fit(61), fit(110)
+    near, far = (p / (1 - p) for p in (close.genes["pip"][0], apart.genes["pip"][0]))
+    assert 1 < near < far / 10
+    assert len(close.signals) == len(apart.signals) == 2

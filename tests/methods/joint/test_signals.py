@@ -107,3 +107,42 @@ def test_adjusted_p_values_are_uniform_under_a_polygenic_null(n_reference):
     origin = replace(loci[0].origin, z=loci[0].z, background=background)
     table = twasflow.twas(replace(loci[0], origin=origin))
     assert table["p_adjusted"].to_numpy() == pytest.approx(chi2.sf(adjusted[0] ** 2, 1))
+
+
+def test_a_peak_with_many_proxies_is_found_behind_a_higher_one_that_is_no_signal():
+    correlation = np.eye(80)
+    correlation[:40, :40] = 0.98 + 0.02 * np.eye(40)
+    toy = Toy(correlation, np.eye(80)[:, [79]], np.zeros(1, int))
+    z = 3.1 * correlation[20]
+    with_higher = z + 3.3 * correlation[55]
+    leads = [[s.lead for s in Joint().fit(toy.locus(each)).signals] for each in (z, with_higher)]
+    assert leads == [[20], [20]]
+
+
+def test_a_peak_at_an_eqtl_that_the_gwas_lacks_has_rivals():
+    """Twelve unlinked variants each tag the eQTL a little, and none of them is a signal."""
+    correlation = np.eye(60)
+    correlation[30, 18:30] = correlation[18:30, 30] = 0.25
+    toy = Toy(correlation, np.eye(60)[:, [30]], np.zeros(1, int))
+    z = 10 * correlation[30]
+    typed = toy.fit(z, n=1000, r2=0.2).genes["pip"][0]
+    z[30] = np.nan
+    assert toy.fit(z, n=1000, r2=0.2).genes["pip"][0] == pytest.approx(typed, abs=0.1)
+
+
+def test_a_far_peak_in_the_same_window_changes_no_pip():
+    """The two halves are unlinked and 3 Mb apart, and only the reference's sampling joins them."""
+    rng, correlation = np.random.default_rng(0), np.kron(np.eye(2), banded(150, 0.9))
+    weights = np.zeros((300, 1))
+    weights[[50, 100], 0] = 1, -0.8
+    positions = np.arange(300) * 2000 + np.repeat([0, 3_000_000], 150)
+    z = correlation @ (4.2 * Toy(correlation, weights, np.zeros(1, int)).model(0))
+    for _ in range(10):
+        known = {"ld": sampled(correlation, rng), "weights": weights, "positions": positions}
+        known |= {"genes": ["gene"], "n_reference": PEOPLE, "n": 1000, "r2": 0.2}
+        alone, beside = (
+            twasflow.fine_map(twasflow.Locus.from_arrays(z=each, **known)).genes["pip"][0]
+            for each in (z, z + 30 * correlation[225])
+        )
+        assert 0.1 < alone < 0.9
+        assert beside == pytest.approx(alone, abs=0.15)

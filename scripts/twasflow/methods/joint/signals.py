@@ -147,10 +147,10 @@ class Signals:
     def _mark_hits(self) -> None:
         """Select the significant signals forwards, and add one for any hit that is left (19)."""
         data = self._data
-        given = Conditional(data.z, self.information, lambda at: self._linkage(at).believed)
+        given = Conditional(data.z, self.information, lambda at: data.columns @ data.columns[at])
         # A hit must stand clear of what the reference's sampling leaves of the signals.
-        sampling = sum(s.strength * s.ld.reliability for s in self.found) / data.reference_people
-        noise = 1 + data.ld_error + sampling
+        noise = 1 + data.ld_error + sum(s.strength for s in self.found) / data.reference_people
+        significant = data.observed & data.in_block & (np.abs(data.z) > HIT_Z)
         least = np.maximum(HIT_Z**2, CONSTANTS.peak_z**2 * noise)
         waiting = {signal: self.lead(signal) for signal in self.found}
         while len(self.found) <= CONSTANTS.most_signals:
@@ -158,7 +158,7 @@ class Signals:
             if ready := [signal for signal, lead in waiting.items() if clear[lead]]:
                 signal = max(ready, key=lambda signal: clear[waiting[signal]])
                 hit = waiting[signal]
-            elif (clear := clear * data.observed * data.in_block).any():
+            elif (clear := clear * significant).any():
                 hit = int(clear.argmax())
                 linked = [each for each in waiting if each.ld.r2[hit] >= SETTINGS.signal_r2]
                 linked = linked or [self._unfitted(hit, given.chi_square, noise)]
