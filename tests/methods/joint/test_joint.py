@@ -219,11 +219,12 @@ def test_a_lucky_model_names_its_gene_but_less_its_tissue_where_weights_are_seld
     weights[[40, 100, 160]] = [[1, 0.7], [1, 1], [1, 1.3]]
     toy = Toy(banded(200), weights, np.zeros(2, int))
     locus = toy.locus(toy.correlation @ (20 * toy.model(0)), n=300, r2=0.2)
-    often = twasflow.fine_map(locus, "joint")
-    seldom, never = (
-        twasflow.fine_map(locus, "joint", priors=often.priors | {"as_given": odds})
-        for odds in (0.1, 1e-9)
+    usual = twasflow.fine_map(locus, "joint")
+    often, seldom, never = (
+        twasflow.fine_map(locus, "joint", priors=usual.priors | {"as_given": odds})
+        for odds in (1, 0.1, 1e-9)
     )
+    assert usual.pairs["pip"][0] < 0.7
     assert often.pairs["pip"][0] > 0.8
     assert min(seldom.genes["pip"][0], never.genes["pip"][0]) > 0.99
     assert never.pairs["pip"][0] < seldom.pairs["pip"][0] < often.pairs["pip"][0]

@@ -34,7 +34,6 @@ class Objective:
         classes = np.vstack([measured, unit[[at["no_model"], *at["variant_rates"]]]])
         tissues, by_class = unit[at["tissues"]], unit[at["variant_sizes"]]
         sizes = map(_smoothed, [unit[at["gene_sizes"]], by_class.sum(axis=0), *by_class])
-        free = [classes.sum(axis=0), unit[at["as_given"]]]
         firm = [
             classes,
             unit[[at["elsewhere"], at["noncoding"]]],
@@ -43,7 +42,7 @@ class Objective:
         ]
         # Rates by terms.
         self.loadings = np.vstack(
-            [START.free_sd * np.vstack(free), START.firm_sd * np.vstack(firm)]
+            [START.free_sd * classes.sum(axis=0), START.firm_sd * np.vstack(firm)]
         ).T
 
     def rates(self, terms: np.ndarray) -> Rates:
@@ -65,11 +64,7 @@ class Objective:
         """Of the log likelihood in each rate's log: the count that is found, less that expected."""
         genome, states, home = self._genome, self._genome.states, self._genome.signal_home
         excess = (posterior.states - posterior.state_priors) * genome.state_home
-        by_kind, exact = np.bincount(states.kind, excess, len(Kind)), rates.exact
-        given, mapped = (
-            np.bincount(states.stated, excess * (states.kind == kind), 2)
-            for kind in (Kind.AS_GIVEN, Kind.FROM_WEIGHTS)
-        )
+        by_kind = np.bincount(states.kind, excess, len(Kind))
         direct = posterior.direct[home].sum(axis=0) - genome.exposure * rates.direct
         factors = posterior.claim_factors * genome.state_home[genome.claim_state]
         sizes = factors @ genome.bayes * rates.gene_sizes
@@ -78,7 +73,8 @@ class Objective:
             "elsewhere": by_kind[Kind.ELSEWHERE],
             "no_model": by_kind[Kind.NO_MODEL],
             "noncoding": excess @ genome.state_noncoding,
-            "as_given": given @ (1 - exact) - mapped @ exact,
+            # Not learned: the best of several tissues' estimates fits too well to tell.
+            "as_given": 0,
             "gene_sizes": sizes - sizes.sum() * rates.gene_sizes,
             "variant_rates": direct.sum(axis=1) + np.array([0, by_kind[Kind.UNTYPED], 0]),
             "variant_sizes": direct - direct.sum(axis=1, keepdims=True) * rates.variant_sizes,

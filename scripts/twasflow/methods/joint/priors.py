@@ -51,7 +51,7 @@ def starting_rates(n_tissues: int, tissues_per_gene: float) -> Rates:
         elsewhere=START.gene_odds * START.elsewhere,
         no_model=START.gene_odds,
         noncoding=START.noncoding,
-        as_given=1.0,
+        as_given=START.weights_exact,
         gene_sizes=GENE_SIZES,
         variant_rates=np.array(START.variant_rates),
         variant_sizes=np.tile(sizes / sizes.sum(), (len(VARIANT_CLASSES), 1)),

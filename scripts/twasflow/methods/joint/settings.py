@@ -83,11 +83,12 @@ class Start:
     gene_z: float = 11
     gene_log_sd: float = 0.7
     size_power: float = 1.3
-    # The odds that point weights are exact, where all that is known of them is that they are the
-    # gene's effects. Where the panel states their accuracy, the odds are even.
-    bare_weights_exact: float = 100
-    # The standard deviations of the logs of the rates that the data settle freely, and of those
-    # that decide between genes and variants.
+    # The odds that point weights are exact. A panel that states their accuracy has estimated
+    # them. The odds are this many times higher for weights given with nothing else.
+    weights_exact: float = 0.01
+    bare_weights_exact: float = 1000
+    # The standard deviations of the logs of the rates: of the term that moves them all, and of
+    # those that decide between genes and variants.
     free_sd: float = 1.5
     firm_sd: float = 0.6
 
