@@ -1,7 +1,7 @@
 """Fit the gene step's weights, and print how they do on chromosomes that they were not fitted on.
 
 Place, coding, sets and scores are fitted on complex traits; type, expression and shared signals
-on molecular loci. docs/genes.md describes the data.
+on molecular loci. docs/gene-accuracy.md describes the data.
 """
 
 import argparse

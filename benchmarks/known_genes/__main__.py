@@ -1,6 +1,6 @@
 """Run the workflow on real loci whose gene is known, and score each method's genes.
 
-docs/genes.md describes the folder of loci. Running again reuses finished results.
+docs/calibration.md describes the folder of loci. Running again reuses finished results.
 """
 
 import argparse
