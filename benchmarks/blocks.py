@@ -11,9 +11,9 @@ import pandas as pd
 
 from benchmarks.markdown import markdown_table
 from benchmarks.programs import REAL_DATA
+from tests.genotype_index import index_genotypes
 from twasflow.io.blocks import read_blocks
 from twasflow.io.genotypes import Genotypes
-from twasflow.io.genotypes.index import index_genotypes
 from twasflow.ld.cutting import choose_borders, ld_across, markers_of
 from twasflow.ld.factor import filled
 from twasflow.settings import GenotypeSource

@@ -15,12 +15,12 @@ import pandas as pd
 import pyarrow.parquet as pq
 
 from benchmarks.families import family_cohort
+from tests.genotype_index import index_genotypes
 from twasflow.cohort.ancestry import find_components
 from twasflow.cohort.kinship import THIRD_DEGREE, chance_kinship, find_pairs
 from twasflow.cohort.markers import choose_markers, pack_chunk
 from twasflow.cohort.unrelated import unrelated
 from twasflow.io.genotypes import Genotypes
-from twasflow.io.genotypes.index import index_genotypes
 from twasflow.settings import GenotypeSource
 from twasflow.simulate.plink import Sample, write_genotypes
 

@@ -11,8 +11,8 @@ import pyarrow.parquet as pq
 import pysam
 from bgen import BgenWriter
 
+from genotype_index import index_genotypes
 from twasflow.io.genotypes import Genotypes
-from twasflow.io.genotypes.index import index_genotypes
 from twasflow.io.store import read_qc
 from twasflow.settings import GenotypeSource
 

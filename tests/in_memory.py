@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 
+from genotype_index import index_genotypes
 from twasflow.data.catalogue import Catalogue
 from twasflow.data.locus import Locus
 from twasflow.harmonise.alignment import align_weights
@@ -18,7 +19,6 @@ from twasflow.io.chain import read_chain
 from twasflow.io.config.read import load_settings
 from twasflow.io.genes import read_genes
 from twasflow.io.genotypes import Genotypes
-from twasflow.io.genotypes.index import index_genotypes
 from twasflow.io.matrices.reference import index_reference
 from twasflow.io.results import write_result
 from twasflow.io.sumstats.matched import match_sumstats

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 
+from tests.genotype_index import index_genotypes
 from twasflow.data.qtl import FittedTrait
 from twasflow.harmonise.known_variants import KNOWN_COLUMNS, KnownVariants
 from twasflow.io.genotypes import Genotypes
-from twasflow.io.genotypes.index import index_genotypes
 from twasflow.methods.eqtls.prior import EqtlPrior
 from twasflow.qtl.packs import MolecularTrait, traits_of_pack
 from twasflow.qtl.panel import QtlPanel, joined_models

@@ -11,7 +11,6 @@ import pyarrow.parquet as pq
 
 from twasflow.data.chromosomes import CHROMOSOMES
 from twasflow.io.genotypes.filters import filter_variants, refuse_if_unusable
-from twasflow.io.genotypes.measure import scan_part
 from twasflow.io.genotypes.moments import with_moments
 from twasflow.io.genotypes.people import shared_people
 from twasflow.io.genotypes.reader import LOCATOR, open_calls
@@ -43,18 +42,6 @@ SCHEMA = pa.schema(
         "minor_count": pa.float64(),
     }
 )
-
-
-def index_genotypes(
-    source: GenotypeSource, chromosomes: list[str], folder: str | Path
-) -> tuple[str, str]:
-    """Scan and join all parts in this process. Returns the manifest's and the variants' paths."""
-    scans = [f"{folder}/scans/{part}.json" for part in source.parts]
-    for part, output in zip(source.parts, scans, strict=True):
-        scan_part(source, part, chromosomes, output)
-    manifest, variants = f"{folder}/manifest.json", f"{folder}/variants.parquet"
-    join_parts(source, scans, manifest, variants, f"{folder}/qc.json")
-    return manifest, variants
 
 
 def join_parts(
