@@ -144,7 +144,7 @@ def _children_seconds() -> float:
 
 def compare(study: Geuvadis, peers: Peers, trait: MolecularTrait) -> dict[str, float]:
     data = study.open(trait, study.prior)
-    (found,) = data.candidates(data.fine_map(), np.ones(1, bool)).values()
+    (found,) = data.candidates(np.ones(1, bool)).values()
     row = dict(zip(METHODS, found.accuracy**2, strict=True)) | {"best": found.accuracy.max() ** 2}
     row["variants"] = len(data.cis.rows)
     peers.choose(trait, data.cis.rows)

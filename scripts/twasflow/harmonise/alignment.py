@@ -49,7 +49,7 @@ class _Aligner:
     """Aligns a run of models at a time, and gathers what it learns of each."""
 
     def __init__(self, panel: Panel, matches: Matches, site: np.ndarray, sd: np.ndarray) -> None:
-        self._panel, self._matches, self._site, self._sd = panel, matches, site, sd
+        self._matches, self._site, self._sd = matches, site, sd
         self._own_chrom = panel.variants["chrom"].fill_null(0).to_numpy()
         self._own_pos = panel.variants["pos"].fill_null(0).to_numpy()
         self._per_allele = np.array([model.per_allele for model in panel.models], bool)

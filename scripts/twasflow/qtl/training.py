@@ -145,7 +145,7 @@ class MeasuredTrait:
             found[:, ~seen] = (_single(fit.weights / spread) @ genotypes)[:, ~seen]
         return found
 
-    def candidates(self, fit: EqtlFit, wanted: np.ndarray) -> dict[int, "CandidateWeights"]:
+    def candidates(self, wanted: np.ndarray) -> dict[int, "CandidateWeights"]:
         """The methods' accuracy in the `wanted` tissues, and in any other that is heritable."""
         found, held_out = {}, None
         for at, columns in enumerate(self._columns):
@@ -259,7 +259,7 @@ def train(
     fit = data.fine_map()
     expected = ((_single(fit.weights) @ data.cis.genotypes) ** 2).sum(axis=1)
     kept, trained = worth_a_model(expected, data.n), []
-    for at, found in data.candidates(fit, kept.copy()).items():
+    for at, found in data.candidates(kept.copy()).items():
         kept[at] |= found.accuracy.max() * np.sqrt(data.n[at]) > _PREDICTS_Z
         if kept[at]:
             method, weights = data.per_allele(at, fit, found)

@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -18,8 +17,8 @@ from twasflow.data.chromosomes import normalise_chromosome
 from twasflow.data.locus import Locus, Origin
 from twasflow.errors import InputError
 from twasflow.io.frames import StoredFrames, trait_frames
-from twasflow.io.store import read_array, read_json, read_record, read_records
-from twasflow.methods.protocol import LearningMethod, Skipped, find_method
+from twasflow.io.store import read_array, read_json, read_record
+from twasflow.methods.protocol import LearningMethod, find_method
 from twasflow.methods.twas import TwasBlock
 from twasflow.results.names import NameIndex
 from twasflow.workflow.graph import Plan
@@ -88,20 +87,6 @@ class TraitRun:
     def tested(self, block: int) -> TwasBlock:
         pack, place = self._stored(block)
         return read_record(self._files["twas"][pack], TwasBlock, place)
-
-    def fit(self, method: str, block: int) -> Any:
-        """The method's `fit_record`, or None where it fitted nothing."""
-        pack, place = self._stored(block)
-        kind: Any = find_method(method).fit_record | Skipped
-        found = read_record(self._files[f"{method}_fits"][pack], kind, place)
-        return None if isinstance(found, Skipped) else found
-
-    def posteriors(self, method: str, blocks: Iterable[int]) -> dict[int, Any]:
-        """A learning method's `posterior_record` for each of these blocks that it fitted."""
-        learner: Any = find_method(method)
-        found = read_records(self._files[f"{method}_results"], learner.posterior_record | Skipped)
-        wanted = set(blocks)
-        return {r.block: r for r in found if r.block in wanted and not isinstance(r, Skipped)}
 
     def locus(self, block: int, linearised_at: str = "null") -> Locus:
         """With all its z-scores: `.without(self.tested(block).dropped)` is what methods fit."""

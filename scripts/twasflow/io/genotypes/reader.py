@@ -57,7 +57,6 @@ class Genotypes:
         self._locators = read_array(self.folder / self._manifest["locators"])
         self._open: tuple[int, CallReader] | None = None
         self.n_people: int = self._manifest["n_people"]
-        self.n_variants = len(self._locators)
         self.dtype = np.dtype(np.float32 if self._manifest["dosages"] else np.int8)
 
     @cached_property

@@ -64,14 +64,11 @@ class CheckReport:
         except (InputError, OSError) as error:
             self.problem(str(error))
 
-    def list_problems(self) -> str:
-        return _listed("problem", self.problems)
-
     def text(self) -> str:
         parts = ["\n  ".join([title, *notes]) for title, notes in self.sections.items() if notes]
         if self.warnings:
             parts.append(_listed("warning", self.warnings))
-        parts.append(self.list_problems() if self.problems else self._all_clear())
+        parts.append(_listed("problem", self.problems) if self.problems else self._all_clear())
         return "\n\n".join(parts) + "\n"
 
     def _all_clear(self) -> str:
