@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -22,7 +22,7 @@ from twasflow.data.panel import (
     common_fault,
     heavy_table,
 )
-from twasflow.data.qtl import CIS_BASES, MARGINAL, NEAR_CIS_BASES, Donors
+from twasflow.data.qtl import CIS_BASES, NEAR_CIS_BASES, Donors
 from twasflow.data.sites import chromosome_of, position_of, site_keys
 from twasflow.data.tissues import tissue_key
 from twasflow.errors import InputError
@@ -48,11 +48,18 @@ _MIRRORED = 0.75
 _ENOUGH_VARIANTS = 100
 
 
-def _match_tests(
-    tests: QtlTests, known: KnownVariants, label: str, lift: Lift | None, build: str | None
-) -> Matches:
+@dataclass(frozen=True)
+class Target:
+    """The genotypes that a panel is to be used on."""
+
+    known: KnownVariants
+    build: str
+    chromosomes: list[str]
+
+
+def _match_tests(tests: QtlTests, target: Target, label: str, lift: Lift | None) -> Matches:
     """The frequencies and the effect allele are judged as a GWAS's are."""
-    variants = tests.variants
+    variants, known = tests.variants, target.known
     has_alleles = pc.any(pc.not_equal(variants["effect_allele"], "")).as_py()
     genotypes = Frequencies(
         known.frequency.astype(np.float32), np.broadcast_to(np.inf, known.count)
@@ -60,7 +67,7 @@ def _match_tests(
     for given in (variants["frequency"], pa.nulls(len(variants), pa.float32())):
         query = variants.drop_columns("frequency").append_column("frequency", given)
         if has_alleles:
-            matches = match_variants(query, known, label, lift, build)
+            matches = match_variants(query, known, label, lift, target.build)
         else:
             matches = _match_without_alleles(query, known, label)
         at = np.flatnonzero(matches.row >= 0)
@@ -137,16 +144,14 @@ def _match_without_alleles(variants: pa.Table, known: KnownVariants, label: str)
 
 def align_tests(
     tests: QtlTests,
-    known: KnownVariants,
     source: PanelFile,
-    chromosomes: list[str],
-    build: str | None,
-    lift: Lift | None = None,
-    allocate: Callable[[int], np.ndarray] = lambda count: np.empty(count, MARGINAL),
+    target: Target,
+    lift: Lift | None,
+    allocate: Callable[[int], np.ndarray],
 ) -> AlignedPanel:
     """`allocate` gives room for so many MARGINALs, which may be on disk."""
-    label, count = source.weights, len(tests.models)
-    matches = _match_tests(tests, known, label, lift, build)
+    label, known, count = source.weights, target.known, len(tests.models)
+    matches = _match_tests(tests, target, label, lift)
     own_chrom = to_numpy(tests.variants["chrom"])
     chrom, sizes = np.zeros((2, count), np.int64)
     most, total, given = np.zeros((3, count))
@@ -199,7 +204,7 @@ def align_tests(
     reason = f"tested in under {_LEAST_N_SHARE:.0%} of its gene's donors"
     qc = [*tests.qc, *matches.qc, QcRow(label, "low_n", len(values) - thin, thin, reason, "rows")]
     ranges = np.array([best, first, stop])
-    found = _untrained(models, source, chrom, span, ranges, guides, known, chromosomes)
+    found = _untrained(models, source, chrom, span, ranges, guides, target)
     notes = [*found.notes, f"layout: {tests.layout}", *matches.notes]
     return replace(found, values=values, qc=qc + cut + found.qc, notes=notes)
 
@@ -211,17 +216,15 @@ def align_donors(
     basis: np.ndarray,
     variants: pa.Table,
     source: PanelFile,
-    known: KnownVariants,
-    chromosomes: list[str],
-    build: str | None,
-    lift: Lift | None = None,
+    target: Target,
+    lift: Lift | None,
 ) -> AlignedPanel:
     """`variants` are those of the donors' genotypes, with KNOWN_COLUMNS."""
     variants = variants.rename_columns({"id": "variant"})
     at = variants.schema.get_field_index("chrom")
     variants = variants.set_column(at, "chrom", [chromosome_numbers(variants["chrom"])])
-    label = f"The donors' genotypes of the panel {source.panel}"
-    matches = match_variants(variants, known, label, lift, build)
+    label, known = f"The donors' genotypes of the panel {source.panel}", target.known
+    matches = match_variants(variants, known, label, lift, target.build)
     _refuse_mirrored(variants, matches, known, label)
     rows, own = np.unique(matches.row, return_index=True)
     rows, own = rows[rows >= 0], own[rows >= 0]
@@ -239,7 +242,7 @@ def align_donors(
     ranges = np.array([np.full(len(models), -1), first, first + len(people) * (near > 0)])
     models = [replace(model, n=len(people)) for model in models]
     span = np.full((2, len(models)), np.nan)
-    found = _untrained(models, source, chrom, span, ranges, guides, known, chromosomes)
+    found = _untrained(models, source, chrom, span, ranges, guides, target)
     qc, notes = matches.qc + found.qc, found.notes + matches.notes
     return replace(found, values=levels.ravel(), donors=donors, qc=qc, notes=notes)
 
@@ -312,20 +315,19 @@ def _untrained(
     span: np.ndarray,
     ranges: np.ndarray,
     guides: Guides,
-    known: KnownVariants,
-    chromosomes: list[str],
+    target: Target,
 ) -> AlignedPanel:
     """The traits of the chosen tissue and chromosomes, without their values.
 
     `ranges` has the columns best_eqtl_row, first and stop_at as its rows.
     """
-    label, wanted = source.weights, tissue_key(source.tissue or "")
+    label, known, wanted = source.weights, target.known, tissue_key(source.tissue or "")
     status = np.array([model.status for model in models], object)
     if fault := common_fault(status.tolist()):
         raise InputError(f"{label}: {fault}")
     empty = (status == OK) & (ranges[1] == ranges[2])
     status[empty] = np.where(known.per_chromosome[chrom[empty].clip(0)], NO_VARIANTS, NO_CHROMOSOME)
-    listed = np.isin(chrom, [chromosome_number(name) for name in chromosomes])
+    listed = np.isin(chrom, [chromosome_number(name) for name in target.chromosomes])
     tissues = [tissue_key(model.tissue or "") for model in models]
     if wanted and len(set(tissues)) > 1:
         listed &= np.array(tissues) == wanted

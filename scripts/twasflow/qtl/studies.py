@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -10,23 +10,13 @@ import pyarrow as pa
 from twasflow.data.panel import AlignedPanel
 from twasflow.data.qtl import MARGINAL
 from twasflow.errors import InputError
-from twasflow.harmonise.known_variants import KnownVariants
-from twasflow.harmonise.qtl_alignment import align_donors, align_tests
+from twasflow.harmonise.qtl_alignment import Target, align_donors, align_tests
 from twasflow.io.chain import read_chain
 from twasflow.io.qtl.eqtls import read_tests
 from twasflow.io.qtl.expression import LEAST_DONORS, Expression, read_covariates, read_expression
 from twasflow.io.weights.gene_map import assign_genes
 from twasflow.qc import QcRow, warning
 from twasflow.settings import PanelFile
-
-
-@dataclass(frozen=True)
-class Target:
-    """The genotypes that a panel is to be used on."""
-
-    known: KnownVariants
-    build: str
-    chromosomes: list[str]
 
 
 def align_eqtls(
@@ -40,9 +30,7 @@ def align_eqtls(
     lift = read_chain(source.liftover) if source.liftover else None
     with tempfile.TemporaryFile(dir=scratch) as spill:
         tests = read_tests(source, spill, sample)
-        return align_tests(
-            tests, target.known, source, target.chromosomes, target.build, lift, allocate
-        )
+        return align_tests(tests, source, target, lift, allocate)
 
 
 def prepare_expression(source: PanelFile, people: list[str]) -> tuple[Expression, np.ndarray]:
@@ -87,15 +75,6 @@ def align_expression(
     found, basis = prepare_expression(source, people)
     lift = read_chain(source.liftover) if source.liftover else None
     aligned = align_donors(
-        found.models,
-        found.levels,
-        found.people,
-        basis,
-        variants,
-        source,
-        target.known,
-        target.chromosomes,
-        target.build,
-        lift,
+        found.models, found.levels, found.people, basis, variants, source, target, lift
     )
     return replace(aligned, qc=found.qc + aligned.qc)
