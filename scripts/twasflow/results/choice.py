@@ -12,11 +12,12 @@ _MOST_LOSERS = 4
 
 @dataclass(frozen=True)
 class Chosen:
-    """A block's genes, in the roles that `Region` gives them."""
-
+    # The block's genes that a panel has, tested or not, those with the most evidence first.
     genes: list[Row]
+    # Those whose expression the figure follows, and those whose TWAS is worth a sentence.
     featured: list[Row]
     explained: list[Row]
+    # The tested genes that the figure lists, by position.
     shown: list[Row]
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from twasflow.results.choice import Chosen
 from twasflow.results.rows import Row
 from twasflow.results.signals import ListedSignal, Marker
 
@@ -41,19 +42,15 @@ class Gwas:
 
 
 @dataclass(frozen=True)
-class Region:
+class Region(Chosen):
     block: Row
     gwas: Gwas
     lead: Marker | None
     # Its z given the leads of the signals around it; NaN if there are none.
     lead_left: float
-    # The block's genes that a panel has, tested or not, those with the most evidence first.
-    genes: list[Row]
-    # The genes whose expression the figure follows, with their eQTLs.
-    featured: list[Row]
+    # The eQTLs of the `featured` genes.
     tracks: dict[str, EqtlTrack]
-    # By gene, for those whose TWAS is worth a sentence. None where the LD was not read.
+    # By gene, for those `explained`. None where the LD was not read.
     sources: dict[str, TwasSource | None]
-    # The tested genes that the figure lists, by position, and the correlation of their best models.
-    shown: list[Row]
+    # Of the best models of the genes `shown`.
     correlation: np.ndarray

@@ -76,15 +76,13 @@ def make_region(
     r2, z = along(tested.lead_correlation.astype(float) ** 2), chromosome.z[near]
     shown = np.searchsorted(tested.models, [gene.Index for gene in chosen.shown])
     region = Region(
+        **vars(chosen),
         block=block,
         gwas=Gwas(chromosome.positions[near], z, r2, outlier, conditional_z=z),
         lead=lead,
         lead_left=np.nan,
-        genes=chosen.genes,
-        featured=chosen.featured,
         tracks={},
         sources={gene.gene: None for gene in chosen.explained},
-        shown=chosen.shown,
         correlation=tested.correlation[np.ix_(shown, shown)],
     )
     if not (thorough or chosen.featured):

@@ -4,23 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from twasflow.methods.focus.inference import posterior
+from twasflow.methods.focus.inference import Posterior, posterior
 from twasflow.methods.focus.summaries import credible_set, predictive_p
 
 EVERY_SUBSET_BELOW = 20
 
 
 @dataclass(frozen=True)
-class FocusResult:
-    pip: np.ndarray
-    gene_pip: np.ndarray  # by gene code: the mass of the sets that hold any of its models
-    null: float
+class FocusResult(Posterior):
     null_in_set: bool
     in_credible_set: np.ndarray
     expected_causal: float
     fit_p: np.ndarray
-    exhaustive: bool
-    search_error: float  # an estimate of the largest error in a PIP; 0 if exhaustive
 
 
 def fine_map(
@@ -53,15 +48,11 @@ def fine_map(
     )
     in_credible_set, null_in_set = credible_set(result.pip, result.null, level)
     return FocusResult(
-        pip=result.pip,
-        gene_pip=result.gene_pip,
-        null=result.null,
+        **vars(result),
         null_in_set=null_in_set,
         in_credible_set=in_credible_set,
         expected_causal=float(result.pip.sum()),
         fit_p=predictive_p(z, correlation, result.pip, prior_variance),
-        exhaustive=result.exhaustive,
-        search_error=result.search_error,
     )
 
 

@@ -21,10 +21,10 @@ _NEGLIGIBLE = 1e-12
 @dataclass(frozen=True)
 class Posterior:
     pip: np.ndarray
-    gene_pip: np.ndarray
+    gene_pip: np.ndarray  # by gene code: the mass of the sets that hold any of its models
     null: float
     exhaustive: bool
-    search_error: float
+    search_error: float  # an estimate of the largest error in a PIP; 0 if exhaustive
 
 
 def posterior(

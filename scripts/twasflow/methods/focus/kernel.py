@@ -7,7 +7,7 @@ Cholesky factorisation is one vector operation over all of them.
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -25,9 +25,7 @@ class ModelBlock:
 
     def reordered(self, order: np.ndarray) -> "ModelBlock":
         correlation = self.correlation[np.ix_(order, order)]
-        return ModelBlock(
-            self.z[order], correlation, self.genes[order], self.prior, self.prior_variance
-        )
+        return replace(self, z=self.z[order], correlation=correlation, genes=self.genes[order])
 
 
 class Kernel:
