@@ -75,4 +75,5 @@ class Geuvadis:
 
     def train(self, trait: MolecularTrait) -> FittedTrait | None:
         levels, tissue = [self.levels(trait)], np.zeros(1, int)
-        return train(trait, levels, tissue, self.donors, self._reference, self.prior)
+        opened = open_trait(trait, levels, tissue, self.donors, self._reference, self.prior)
+        return train(trait, *opened, self._reference) if opened else None

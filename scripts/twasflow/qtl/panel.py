@@ -99,9 +99,10 @@ class QtlPanel:
     def _fit(self, trait: MolecularTrait, prior: EqtlPrior) -> FittedTrait | None:
         rows, values, reference = trait.models, self._values(trait), self._reference
         if self._donors:
-            from twasflow.qtl.training import train
+            from twasflow.qtl.training import open_trait, train
 
-            return train(trait, values, self._file[rows], self._donors, reference, prior)
+            opened = open_trait(trait, values, self._file[rows], self._donors, reference, prior)
+            return train(trait, *opened, reference) if opened else None
         if len(values[0]):
             untrained = not len(self._parts[self._file[rows[0]]].weight)
             return fit_marginals(trait, values, self._n[rows], reference, prior, untrained)

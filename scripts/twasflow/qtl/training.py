@@ -230,7 +230,10 @@ def open_trait(
     reference: Reference,
     prior: EqtlPrior,
 ) -> tuple[MeasuredTrait, np.ndarray] | None:
-    """The trait in the tissues that have a variant to test, and the mask of those."""
+    """The trait in the tissues that have a variant to test, and the mask of those.
+
+    `tissues` numbers each of the trait's models among the `donors`' tissues.
+    """
     ends = np.array([max(trait.near[0] - NEAR_CIS_BASES, 0), trait.near[1] + NEAR_CIS_BASES + 1])
     first, stop = np.searchsorted(reference.sites, trait.chrom * CHROMOSOME_BASES + ends)
     cis = donors.between(first, stop, tissues)
@@ -245,17 +248,9 @@ def open_trait(
 
 
 def train(
-    trait: MolecularTrait,
-    levels: Sequence[np.ndarray],
-    tissues: np.ndarray,
-    donors: DonorGenotypes,
-    reference: Reference,
-    prior: EqtlPrior,
+    trait: MolecularTrait, data: MeasuredTrait, tested: np.ndarray, reference: Reference
 ) -> FittedTrait | None:
-    """`tissues` numbers each of the trait's models among the `donors`' tissues."""
-    if not (opened := open_trait(trait, levels, tissues, donors, reference, prior)):
-        return None
-    data, tested = opened
+    """`data` and `tested` are what `open_trait` gives."""
     fit = data.fine_map()
     expected = ((_single(fit.weights) @ data.cis.genotypes) ** 2).sum(axis=1)
     kept, trained = worth_a_model(expected, data.n), []
