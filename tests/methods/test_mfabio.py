@@ -169,7 +169,7 @@ def test_an_odds_ratio_of_three_is_one_effect(n_people, case_share):
     mfabio, joint = blocks.fit_mfabio(window), blocks.fit_joint(window)
     assert mfabio.in_set.any(axis=1).sum() == 1
     # The joint model's sets are of signals, and a gene has one for each of its eQTLs.
-    assert {block.window.genes[signal.genes[0]] for signal in joint.signals} == {1}
+    assert {signal.genes[0] for signal in joint.signals} == {1}
     for fit in (mfabio, joint):
         causal = block.window.genes[fit.models] == 1
         assert fit.converged

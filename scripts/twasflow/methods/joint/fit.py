@@ -43,6 +43,7 @@ def fit_window(locus: Locus, memory: TileMemory | None = None) -> JointFit:
         converged=locus.converged and len(parts) < CONSTANTS.most_signals,
         signals=described,
         parts=parts,
+        echoes=signals.echoes,
         unclaimed=unclaimed_of(effects, classes),
         exposure=np.maximum((classes * window.in_block) @ (1 - effects.left[DIRECT].T), 0),
         genes=candidates.genes,

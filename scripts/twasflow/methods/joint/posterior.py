@@ -66,7 +66,7 @@ def _owners(
     classes, untyped = owners[:, len(fit.states.gene) :], fit.states.kind == Kind.UNTYPED
     classes += posterior.direct[own].sum(axis=2)
     classes[:, VARIANT_CLASSES.index("eqtl")] += owners[:, : len(untyped)] @ untyped
-    return owners
+    return owners + fit.echoes @ owners
 
 
 def _block(

@@ -109,6 +109,8 @@ class JointFit:
     # In order of part, a run of neighbours that is shared out alone. A gene keeps to one part.
     signals: list[SignalFit]
     parts: np.ndarray
+    # Signals by signals: the probability that the first is only an echo of the second.
+    echoes: np.ndarray
     unclaimed: Unclaimed
     # By class and size: how many variants of the block would have shown a direct effect.
     exposure: np.ndarray

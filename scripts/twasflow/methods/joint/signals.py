@@ -119,6 +119,17 @@ class Signals:
         # The floor keeps the matrix regular where two signals are all but the same.
         return (products + products.T) / 2 + 1e-6 * np.eye(len(means))
 
+    @property
+    def echoes(self) -> np.ndarray:
+        """For each hit that was taken for noise, each signal's share of that noise (19)."""
+        shares, variance = np.zeros((len(self.found),) * 2), self.noise_sd**2
+        for row, hit in zip(shares, self.found, strict=True):
+            if not hit.is_fitted:
+                at = hit.ld.lead
+                row[:] = [s.is_fitted * s.strength * s.ld.inflation[at] for s in self.found]
+                row *= (hit.hit_probability or 0) / variance[at]
+        return shares
+
     def lead(self, signal: Signal) -> int:
         """The likeliest variant, and one that the GWAS tested if the credible set has any."""
         tested = credible_set(signal.pip) & self._data.observed[signal.ld.variants]
