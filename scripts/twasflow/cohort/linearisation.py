@@ -118,7 +118,7 @@ def _sparse_fit(window: CohortWindow, scores: Linearised) -> _Fit:
     varying = lengths > 1e-3 * np.linalg.norm(weights, axis=0)
     weights, models = weights[:, varying] / lengths[varying], models[:, varying] / lengths[varying]
     score = np.concatenate([z @ weights, z])
-    likelihood = Likelihood(score, np.hstack([models, factor]), np.ones(len(factor)))
+    likelihood = Likelihood(score, np.hstack([models, factor]))
     prior = _AnyCandidate(weights.shape[1], len(z))
     effects = Engine(likelihood, prior).fit(_MAX_EFFECTS)
     mean = np.sum([effect.mean for effect in effects], axis=0)

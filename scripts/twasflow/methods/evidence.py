@@ -25,8 +25,6 @@ class Likelihood:
 
     score: np.ndarray
     columns: np.ndarray
-    # Each row's variance under the ridge and the nugget, by which `columns` was whitened.
-    inflation: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -44,7 +42,7 @@ class Spectrum:
         inflation = self.inflation(ridge)
         columns = factor * (inflation**-0.5).astype(factor.dtype)[:, None]
         whitened = (self.coordinates / np.sqrt(inflation)).astype(factor.dtype)
-        return Likelihood((whitened @ columns).astype(float), columns, inflation)
+        return Likelihood((whitened @ columns).astype(float), columns)
 
     def log_background(self, ridge: float) -> float:
         """The log likelihood with no effect but the ridge, up to a constant."""

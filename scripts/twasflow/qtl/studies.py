@@ -22,15 +22,13 @@ from twasflow.settings import PanelFile
 def align_eqtls(
     source: PanelFile,
     target: Target,
-    sample: bool = False,
     scratch: str | None = None,
     allocate: Callable[[int], np.ndarray] = lambda count: np.empty(count, MARGINAL),
 ) -> AlignedPanel:
     """The tests pass through a nameless file in the folder `scratch`."""
     lift = read_chain(source.liftover) if source.liftover else None
     with tempfile.TemporaryFile(dir=scratch) as spill:
-        tests = read_tests(source, spill, sample)
-        return align_tests(tests, source, target, lift, allocate)
+        return align_tests(read_tests(source, spill), source, target, lift, allocate)
 
 
 def prepare_expression(source: PanelFile, people: list[str]) -> tuple[Expression, np.ndarray]:

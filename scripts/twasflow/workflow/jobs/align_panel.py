@@ -48,7 +48,7 @@ def run(
 
             target = Target(known, build, chromosomes)
             if source.kind == "eqtls":
-                aligned = align_eqtls(source, target, False, str(partial.parent), _on_disk(partial))
+                aligned = align_eqtls(source, target, str(partial.parent), _on_disk(partial))
             else:
                 listed = pq.ParquetFile(by_kind["donor_variants"]).read(
                     KNOWN_COLUMNS, use_threads=False
