@@ -18,7 +18,7 @@ import pandas as pd
 from benchmarks.gene_weights import annotation, complex_traits, molecular
 from benchmarks.gene_weights.caldera import caldera_scores
 from benchmarks.gene_weights.folds import ALL, Folds, fit_folds
-from benchmarks.known_genes.loci import read_truth, run_loci, workflow_config
+from benchmarks.known_genes.loci import read_truth, run_loci, with_ids_of, workflow_config
 from benchmarks.known_genes.scoring import measure, read_genes
 from benchmarks.markdown import markdown_table
 from benchmarks.programs import REAL_DATA, run_main
@@ -39,6 +39,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     data, labels, loci = options.data, options.data / "complex_traits", options.data / "known_genes"
     truth = read_truth(loci)
     config = workflow_config(loci, truth)
+    truth = with_ids_of(config["genes"], truth)
     run = options.run or run_loci(config, options.workdir / "run", options.cores).parent
     sets = sorted(map(str, data.glob("gene_sets/*.gmt*")))
     inputs = read_gene_inputs(

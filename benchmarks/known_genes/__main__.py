@@ -9,7 +9,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchmarks.known_genes.loci import read_truth, run_loci, with_geuvadis, workflow_config
+from benchmarks.known_genes.loci import (
+    read_truth,
+    run_loci,
+    with_geuvadis,
+    with_ids_of,
+    workflow_config,
+)
 from benchmarks.known_genes.scoring import METHODS, likely_false, measure, read_genes
 from benchmarks.markdown import markdown_table
 from benchmarks.programs import REAL_DATA, run_main
@@ -23,6 +29,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if options.geuvadis:
         truth = truth[truth["chrom"] == "22"]
     config = workflow_config(options.loci, truth, options.blocks, options.genes)
+    if "genes" in config:
+        truth = with_ids_of(config["genes"], truth)
     if options.geuvadis:
         config = with_geuvadis(config, Files(options.geuvadis.resolve()))
     results = run_loci(config, options.workdir / "run", options.cores)

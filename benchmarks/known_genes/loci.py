@@ -8,6 +8,7 @@ import pandas as pd
 from benchmarks.programs import forget_other_code, make_tables
 from benchmarks.training.geuvadis import Files
 from twasflow.errors import InputError
+from twasflow.io.genes import read_genes
 
 PANELS = {"pancreas": "GTExv8.EUR.Pancreas.pos", "blood": "YFS.BLOOD.RNAARR.pos"}
 
@@ -22,6 +23,14 @@ def read_truth(loci: Path) -> pd.DataFrame:
         raise InputError(f"{loci} has no traits/truth.tsv: give the folder of loci as --loci.")
     truth = pd.concat(tables, ignore_index=True)
     return truth.assign(file=truth.pop("folder") + "/" + truth["trait"] + ".tsv.gz")
+
+
+def with_ids_of(annotation: str, truth: pd.DataFrame) -> pd.DataFrame:
+    """A few genes have had another id since GRCh37, and are known by their symbol."""
+    genes = read_genes(annotation)
+    by_symbol = genes.drop_duplicates("gene_name", keep=False).set_index("gene_name")["gene_id"]
+    renamed = truth["symbol"].map(by_symbol).mask(truth["gene"].isin(genes["gene_id"]))
+    return truth.assign(gene=renamed.fillna(truth["gene"]))
 
 
 def workflow_config(
@@ -57,9 +66,7 @@ def with_geuvadis(config: dict[str, Any], files: Files) -> dict[str, Any]:
 
 def run_loci(config: dict[str, Any], folder: Path, cores: int) -> Path:
     """Returns the folder of results."""
-    results = folder / "results"
     forget_other_code(folder)
-    finished = all((results / trait / "genes.tsv").exists() for trait in config["traits"])
-    if not finished and not make_tables(config, folder, ["--cores", str(cores)]):
+    if not make_tables(config, folder, ["--cores", str(cores)]):
         raise InputError(f"The run in {folder} failed.")
-    return results
+    return folder / "results"

@@ -19,3 +19,8 @@ class TraitSignals:
     leads: pd.DataFrame
     # The variants that may cause each: `lead` (its row above), variant, pos and pip.
     variants: pd.DataFrame
+
+
+def is_masked(leads: pd.DataFrame) -> pd.Series:
+    """Whether a signal shows only once others are taken out, as errors of the LD also do."""
+    return leads["strength"] > 2 * leads["z"] ** 2

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from twasflow.data.signals import LEAD_COLUMNS, TraitSignals
+from twasflow.data.signals import LEAD_COLUMNS, TraitSignals, is_masked
 from twasflow.data.sites import sites_of
 from twasflow.errors import InputError
 from twasflow.methods.fdr import p_value
@@ -46,11 +46,10 @@ def from_leads(path: str, rows: pd.DataFrame, are_clumps: bool) -> tuple[TraitSi
             f"{path}: its {len(leads):,} variants are too many or too close together to be "
             "independent signals. Give one lead variant for each, or a whole GWAS as `sumstats`."
         )
-    strength = leads["strength"].to_numpy()
     if leads["joint_z"].notna().any():
-        # An error in COJO's LD also makes signals that show only once others are taken out.
-        leads["independent"] = ~(strength > 2 * leads["z"] ** 2)
+        leads["independent"] = ~is_masked(leads)
     else:
+        strength = leads["strength"].to_numpy()
         spans = zip(*sites.searchsorted([sites - _ECHO_BASES, sites + _ECHO_BASES]), strict=True)
         strongest = np.array([np.fmax.reduce(strength[first:last]) for first, last in spans])
         echo = strength < (_CLUMP_R2 if are_clumps else _LEAD_R2) * strongest

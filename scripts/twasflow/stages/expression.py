@@ -13,7 +13,7 @@ from twasflow.data.background import Background
 from twasflow.data.catalogue import Catalogue
 from twasflow.data.gwas import LostHits
 from twasflow.data.locus import Locus
-from twasflow.data.signals import LEAD_COLUMNS, TraitSignals
+from twasflow.data.signals import LEAD_COLUMNS, TraitSignals, is_masked
 from twasflow.methods.background import learn_background
 from twasflow.methods.genes.strongest import strongest_variants
 from twasflow.methods.meta_analysis import Pooling
@@ -141,8 +141,8 @@ def expression_evidence(tables: Mapping[str, pd.DataFrame]) -> ExpressionEvidenc
     leads = tables["joint.signals"].reset_index(drop=True)
     numbered = leads[["block", "signal"]].reset_index(names="lead")
     variants = tables["variants"].astype({"block": "str", "signal": int}).merge(numbered)
-    # Their probabilities already allow for errors in the LD, so each counts as independent.
-    leads = leads.assign(independent=True, weighed=True)
+    # A hit that the joint model took for another signal's noise explains nothing there.
+    leads = leads.assign(independent=(leads["explained"] > 0) & ~is_masked(leads), weighed=True)
     cautions = tables["signals"][["variant_probability", "untested", "untested_variants"]]
     return ExpressionEvidence(
         signals=TraitSignals(leads[LEAD_COLUMNS], variants[["lead", "variant", "pos", "pip"]]),
