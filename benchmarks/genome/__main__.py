@@ -15,6 +15,7 @@ import pandas as pd
 from benchmarks.genome.ctwas import time_ctwas
 from benchmarks.genome.fusion import time_fusion
 from benchmarks.genome.genome import FULL_BLOCKS, Genome, make_genome
+from benchmarks.genome.matrices import write_matrices
 from benchmarks.genome.spredixcan import time_spredixcan
 from benchmarks.genome.studies import (
     REFERENCE_PEOPLE,
@@ -86,6 +87,8 @@ def sumstats_part(folder: Path, options: argparse.Namespace) -> None:
     n_blocks = round(FULL_BLOCKS * options.scale)
     genome = make_genome(n_blocks, options.tissues, rng, options.density, options.chromosomes)
     config = write_sumstats_study(genome, folder, rng, options.reference_people)
+    if options.matrices:
+        config["references"]["reference"] = write_matrices(genome, folder, options.reference_people)
     if options.eqtls:
         config["panels"] = {"eqtl": write_eqtl_panel(genome, folder, rng)}
     say(f"## Summary statistics\n\n{describe(genome)}")
@@ -236,6 +239,7 @@ def main() -> None:
         "--patience", type=float, default=15, help="cTWAS's time over ours, at most"
     )
     parser.add_argument("--eqtls", action="store_true", help="z-scores in place of weights")
+    parser.add_argument("--matrices", action="store_true", help="LD as PolyFun publishes it")
     parser.add_argument("--density", type=int, default=1, help="variants, as a multiple of HapMap3")
     parser.add_argument("--together", type=int, default=0, help="also run so many traits at once")
     parser.add_argument("--interfaces", action="store_true", help="also time each command")
