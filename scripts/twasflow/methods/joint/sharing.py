@@ -22,22 +22,36 @@ def share_out(
     probabilities, log_total = np.zeros(len(weights)), 0.0
     for part, size in enumerate(part_sizes):
         first, n_genes = part_genes[part], part_genes[part + 1] - part_genes[part]
-        forward = np.zeros((n_genes + 1, 1 << size))
+        forward, whole = np.zeros((n_genes + 1, 1 << size)), (1 << size) - 1
         forward[0, 0] = 1
         for g in range(n_genes):
-            for taken in np.flatnonzero(forward[g]):
-                forward[g + 1, taken] += forward[g, taken]
-                for s in range(gene_sets[first + g], gene_sets[first + g + 1]):
-                    if not taken & masks[s]:
-                        forward[g + 1, taken | masks[s]] += forward[g, taken] * weights[s]
+            before, after = forward[g], forward[g + 1]
+            after += before
+            for s in range(gene_sets[first + g], gene_sets[first + g + 1]):
+                free = taken = whole ^ masks[s]
+                for _ in range(_count_subsets(free)):
+                    after[taken | masks[s]] += before[taken] * weights[s]
+                    # The next smaller subset of the free signals.
+                    taken = (taken - 1) & free
         log_total += np.log(forward[-1].sum())
         backward = np.full(1 << size, 1 / forward[-1].sum())
         for g in range(n_genes - 1, -1, -1):
-            # In ascending order, as a set reads only those that hold it.
-            for taken in np.flatnonzero(forward[g]):
-                for s in range(gene_sets[first + g], gene_sets[first + g + 1]):
-                    if not taken & masks[s]:
-                        rest = backward[taken | masks[s]] * weights[s]
-                        backward[taken] += rest
-                        probabilities[s] += forward[g, taken] * rest
+            before, later = forward[g], backward.copy()
+            for s in range(gene_sets[first + g], gene_sets[first + g + 1]):
+                free = taken = whole ^ masks[s]
+                total = 0.0
+                for _ in range(_count_subsets(free)):
+                    rest = later[taken | masks[s]] * weights[s]
+                    backward[taken] += rest
+                    total += before[taken] * rest
+                    taken = (taken - 1) & free
+                probabilities[s] = total
     return probabilities, log_total
+
+
+@compiled
+def _count_subsets(mask: int) -> int:
+    count = 1
+    while mask:
+        count, mask = 2 * count, mask & (mask - 1)
+    return count
