@@ -22,7 +22,8 @@ def read_truth(loci: Path) -> pd.DataFrame:
     if not tables:
         raise InputError(f"{loci} has no traits/truth.tsv: give the folder of loci as --loci.")
     truth = pd.concat(tables, ignore_index=True)
-    return truth.assign(file=truth.pop("folder") + "/" + truth["trait"] + ".tsv.gz")
+    files = truth.pop("folder") + "/" + truth["trait"] + ".tsv.gz"
+    return truth.assign(file=files, todays_id=truth["gene"])
 
 
 def with_ids_of(annotation: str, truth: pd.DataFrame) -> pd.DataFrame:

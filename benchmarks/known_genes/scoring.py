@@ -36,7 +36,9 @@ def read_genes(results: Path, method: str, truth: pd.DataFrame) -> pd.DataFrame:
 
 def ranked(genes: pd.DataFrame, truth: pd.DataFrame) -> pd.DataFrame:
     """`genes` has trait, gene, symbol, chrom, start, stop, pip and q."""
-    genes = genes.assign(rank=genes.get("rank", -genes["pip"]))
+    # A panel and the annotation may each have their own id for a known gene. Either is right.
+    ids = genes["gene"].map(dict(zip(truth["todays_id"], truth["gene"], strict=True)))
+    genes = genes.assign(gene=ids.fillna(genes["gene"]), rank=genes.get("rank", -genes["pip"]))
     genes = genes.dropna(subset="rank").sort_values("rank", kind="stable")
     genes = genes.drop_duplicates(["trait", "gene"], ignore_index=True)
     known = pd.MultiIndex.from_frame(truth[["trait", "gene"]])

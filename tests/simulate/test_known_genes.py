@@ -12,7 +12,7 @@ TRUTH = pd.DataFrame(
         ("pqtl1", "G2", "B", 100, 200),
     ],
     columns=["trait", "gene", "symbol", "start", "stop"],
-).assign(chrom="22")
+).assign(chrom="22", todays_id=["G1", "G5", "N2"])
 GENES = pd.DataFrame(
     [
         *[
@@ -38,3 +38,8 @@ def test_a_gene_is_true_only_for_its_own_trait(tmp_path):
 def test_the_order_of_tied_genes_does_not_change_a_top_list():
     genes = ranked(GENES, TRUTH).iloc[[0] * 400 + [3] * 400].assign(rank=-1).reset_index(drop=True)
     assert measure(genes, TRUTH)["true_in_top_400"] == 200
+
+
+def test_either_id_of_a_known_gene_is_right():
+    renamed = GENES.assign(gene=["G1", "G2", "G3", "G1", "N2"])
+    assert measure(ranked(renamed, TRUTH), TRUTH) == measure(ranked(GENES, TRUTH), TRUTH)

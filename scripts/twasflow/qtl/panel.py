@@ -67,9 +67,9 @@ class QtlPanel:
         rows = np.flatnonzero((self._models["status"] == "ok").to_numpy() & np.isnan(self._r2))
         # By name, so that the order of the panel's rows does not matter.
         rows = self._models.iloc[rows].assign(row=rows).sort_values(["gene", "tissue"])["row"]
-        variances = []
-        for row in rows.iloc[:: len(rows) // _SAMPLED_TRAITS + 1]:
-            variants, weights = self._weights(row)
+        sample, variances = map(self._weights, rows.iloc[:: len(rows) // _SAMPLED_TRAITS + 1]), []
+        # Along the genome, so that no LD matrix is read twice.
+        for variants, weights in sorted(sample, key=lambda model: model[0][0]):
             variances.append(np.sum((self._reference.factor(variants)[0] @ weights) ** 2))
         return float(np.median(variances)) if variances else 0.0
 

@@ -48,7 +48,8 @@ _COLUMNS: dict[str, dict[str, tuple[str, ...]]] = {
     },
 }
 _OPTIONAL = ("frequency", "variance")
-_ENTRIES_AT_ONCE = 1 << 22
+# As many as stay in the processor's cache.
+_ENTRIES_AT_ONCE = 1 << 16
 # Beyond this, correlations are held in 16 bits, to four decimals.
 _MOST_IN_FLOATS, _STEPS = 15_000, 30_000
 MAX_MATRIX_VARIANTS = 55_000
