@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 __version__ = "0.4.0"
 
 # Part of every cache path. Raise it when an intermediate file changes its layout or meaning.
-CACHE_VERSION = 11
+CACHE_VERSION = 12
 
 # Imported on first use, as every job imports this file.
 _PUBLIC = {

@@ -5,7 +5,7 @@ to it by LD score, and a strong signal adds to it as far as its LD reaches. Numb
 docs/model.md.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy.special import expit
@@ -101,9 +101,13 @@ class Signals:
         # would count it in its favour, so it needs rivals too.
         while self._add(~data.observed & (self.information > CONSTANTS.least_imputed_variance)):
             self._refit(signal := self.found[-1])
-            signal.pip = self._place(signal)
             if self._own_log_odds()[-1] < np.log(SETTINGS.least_odds):
                 self._drop(signal)
+                continue
+            # Its z is made of tested variants', so the closest of those stand in, however weak.
+            least = SETTINGS.signal_r2 * signal.ld.r2[data.observed].max()
+            signal.ld = replace(signal.ld, variants=np.flatnonzero(signal.ld.r2 >= least))
+            signal.pip = self._place(signal)
         self._mark_hits()
 
     @property
@@ -172,7 +176,7 @@ class Signals:
             elif (clear := clear * significant).any():
                 hit = int(clear.argmax())
                 linked = [each for each in waiting if each.ld.r2[hit] >= SETTINGS.signal_r2]
-                linked = linked or [self._unfitted(hit, given.chi_square, noise)]
+                linked = linked or [self._unfitted(hit, given.chi_square)]
                 signal = max(linked, key=lambda signal: signal.ld.r2[hit])
             else:
                 break
@@ -181,11 +185,11 @@ class Signals:
             waiting.pop(signal, None)
             given.add(self.lead(signal))
 
-    def _unfitted(self, hit: int, chi_square: np.ndarray, noise: np.ndarray) -> Signal:
+    def _unfitted(self, hit: int, chi_square: np.ndarray) -> Signal:
         """A hit that the search took for noise, or for a part of others. It is only listed."""
         ld, none = self._linkage(hit), np.zeros(len(self.left))
-        scores = np.where(self._data.observed, chi_square, 0)[ld.variants] / noise[hit]
-        pip = log_sum_and_shares(scores / 2)[1]
+        score = np.sqrt(chi_square * self._data.observed)[ld.variants]
+        pip = self._shares(ld, score, 1)
         self.found.append(Signal(ld, float(chi_square[hit]), none, none, none, pip=pip))
         return self.found[-1]
 
@@ -267,12 +271,18 @@ class Signals:
             score = score - z[leads] @ slopes
             free = information - (slopes * shared).sum(axis=0)
             information = np.maximum(free, CONSTANTS.ridge * information)
-        lead, gross = signal.ld.lead, SETTINGS.gross_errors
+        return self._shares(signal.ld, score, information)
+
+    def _shares(
+        self, ld: Linkage, score: np.ndarray, information: np.ndarray | float
+    ) -> np.ndarray:
+        """(18), from the z of each of `ld.variants` given the other signals."""
+        lead, variants, gross = ld.lead, ld.variants, SETTINGS.gross_errors
         noise = self._data.background[lead] + self._ld_error[lead] / np.array([[1], [gross]])
         variance = max((score**2 / information).max(), SETTINGS.least_variance) / noise
         _, places = log_sum_and_shares(log_bayes(score / np.sqrt(noise), information, variance))
         # An imputed variant is no surer than its imputation. The rest goes to the proxies by LD.
         quality = np.minimum(self.information[variants], 1)
         kept = np.array([1 - gross, gross]) @ places * quality
-        proxies = signal.ld.r2[variants] * quality
+        proxies = ld.r2[variants] * quality
         return kept + max(1 - kept.sum(), 0) * proxies / proxies.sum()
