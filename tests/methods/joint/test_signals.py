@@ -146,3 +146,15 @@ def test_a_far_peak_in_the_same_window_changes_no_pip():
         )
         assert 0.1 < alone < 0.9
         assert beside == pytest.approx(alone, abs=0.15)
+
+
+def test_a_peak_at_a_variant_that_the_gwas_lacks_shares_its_pip_with_tested_ones():
+    correlation = np.eye(60)
+    correlation[30, 18:30] = correlation[18:30, 30] = 0.25
+    z = 10 * correlation[30]
+    z[30] = np.nan
+    (signal,) = listed(Toy(correlation, np.eye(60)[:, [30]], np.zeros(1, int)).locus(z))
+    pips = dict(zip(signal.fit.variants, signal.fit.pip, strict=True))
+    assert set(pips) == set(range(18, 31))
+    # The tested variants explain 12 / 16 of it.
+    assert pips[30] <= 0.75
