@@ -156,5 +156,5 @@ def test_a_peak_at_a_variant_that_the_gwas_lacks_shares_its_pip_with_tested_ones
     (signal,) = listed(Toy(correlation, np.eye(60)[:, [30]], np.zeros(1, int)).locus(z))
     pips = dict(zip(signal.fit.variants, signal.fit.pip, strict=True))
     assert set(pips) == set(range(18, 31))
-    # The tested variants explain 12 / 16 of it.
-    assert pips[30] <= 0.75
+    # By (18): they explain at most d = 12 / 16 of it, and their r² with it sum to one.
+    assert pips[30] <= 0.75 + 0.25 * 0.75 / 1.75

@@ -140,10 +140,11 @@ class GeneStep:
         loci, leads, shares = self.loci, self.signals.leads, self._shares(self.place, weights)
         # Equations G5 and G6. The last entries are those of the padding.
         first = np.r_[shares * np.exp(terms.to_numpy().sum(axis=1))[loci.pair_gene], 0]
-        further = np.exp(weights.log_further) / self.causal_share * shares**weights.further_place
         # Signals err together in which gene is near, but that makes no distant gene reachable.
-        decay = (1 - weights.further_place) * weights.body_distance * self.distance / 1e5
-        further = np.r_[further * np.exp(decay), 0]
+        power = np.where(self.distance <= REACH, weights.further_place, 1)
+        decay = (1 - power) * weights.body_distance * self.distance / 1e5
+        further = np.exp(weights.log_further + decay) / self.causal_share * shares**power
+        further = np.r_[further, 0]
         typed = shares * self._type_odds(weights)[loci.pair_gene]
         outside = (1 - np.bincount(loci.pair_signal, typed, len(leads))).clip(1e-12)
         real, independent = self._real, leads["independent"].to_numpy(bool)
