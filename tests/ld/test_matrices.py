@@ -193,3 +193,11 @@ def test_a_matrix_with_another_diagonal_is_refused(tmp_path, study, table):
     folder = write_polyfun(tmp_path / "ld", table, lambda i: 0.7 * correlations(study)(i), WHOLE)
     with pytest.raises(InputError, match="diagonal"):
         opened(folder)[0].ld(np.arange(10))
+
+
+def test_a_listing_that_changes_is_read_again_in_the_same_process(tmp_path, study, table):
+    for shift in (0, 7):
+        moved = table.assign(pos=table["pos"] + shift)
+        folder = write_prscs(tmp_path / "ld", moved, correlations(study), WHOLE)
+        assert opened(folder)[1]["pos"].tolist() == moved["pos"].tolist()
+        shutil.rmtree(folder)

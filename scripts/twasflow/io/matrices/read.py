@@ -1,5 +1,6 @@
 """Read the variants and the correlations of each format as its own program does."""
 
+import os
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -79,7 +80,9 @@ def _offsets(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
 
 def read_listings(file: MatrixFile) -> Iterator[tuple[str, pa.Table]]:
     """Each matrix in the file: its name there, and its variants in its own order."""
-    variants = _read_listing(file.listing, file.format)
+    with _reading(file.listing):
+        status = os.stat(file.listing)
+    variants = _read_listing(file.listing, file.format, status.st_ctime_ns, status.st_size)
     if file.format != PRSCS:
         yield "", variants
         return
@@ -102,8 +105,9 @@ def read_listings(file: MatrixFile) -> Iterator[tuple[str, pa.Table]]:
             yield name, variants.take(rows[stop - len(own) : stop])
 
 
+# PRS-CS's chromosomes share one listing.
 @lru_cache(maxsize=1)
-def _read_listing(path: str, kind: str) -> pa.Table:
+def _read_listing(path: str, kind: str, *state: int) -> pa.Table:
     is_text = not path.lower().endswith(".parquet")
     with _reading(path):
         header = find_header(path) if is_text else None
