@@ -1,6 +1,5 @@
 """Gene ids, symbols and positions from a GTF, a GFF3 or a table."""
 
-import os
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
@@ -14,6 +13,7 @@ from twasflow.data.genes import gene_type, unversioned
 from twasflow.data.text_columns import mapped
 from twasflow.errors import InputError
 from twasflow.io.batches import TextTable
+from twasflow.io.file_version import FileVersion, file_version
 from twasflow.io.gene_features import has_features, read_gene_features
 from twasflow.io.numbers import checked_numbers
 
@@ -46,13 +46,12 @@ def read_genes(path: str | Path) -> pd.DataFrame:
     """
     # First, as it explains a file that cannot be read.
     is_gtf = has_features(path)
-    status = os.stat(path)
-    return _read_genes(path, is_gtf, status.st_ctime_ns, status.st_size).copy()
+    return _read_genes(path, is_gtf, file_version(path)).copy()
 
 
 # `twasflow check` runs several steps that read it, and a GTF takes seconds.
 @lru_cache(maxsize=1)
-def _read_genes(path: str | Path, is_gtf: bool, *state: int) -> pd.DataFrame:
+def _read_genes(path: str | Path, is_gtf: bool, version: FileVersion) -> pd.DataFrame:
     cells, line_with = _read_features(path) if is_gtf else _read_table(path)
     cells = cells.assign(**{role: "" for role in _COLUMNS if role not in cells})
     cells = cells[~cells["gene_id"].isin(["", "NA"])]

@@ -16,6 +16,7 @@ import numpy as np
 
 from twasflow.errors import InputError
 from twasflow.io import records, seals
+from twasflow.io.file_version import FileVersion, file_version
 from twasflow.qc import QcRow
 
 Record = TypeVar("Record")
@@ -156,11 +157,11 @@ def naming_damage(path: str | Path) -> Iterator[None]:
 
 def verify(path: str | Path, most_bytes: float = ALWAYS_CHECKED_BYTES) -> None:
     """Hold a file against its seal. Raises DamagedFile."""
-    status = os.stat(path)
-    if status.st_size <= most_bytes and _is_altered(os.path.abspath(path), status.st_ctime_ns):
+    file = file_version(path)
+    if file.size <= most_bytes and _is_altered(file):
         raise DamagedFile(path)
 
 
 @cache
-def _is_altered(path: str, changed_at: int) -> bool:
-    return seals.is_altered(Path(path))
+def _is_altered(file: FileVersion) -> bool:
+    return seals.is_altered(Path(file.path))

@@ -11,6 +11,7 @@ from typing import IO
 import numpy as np
 
 from twasflow.data.ld import Ld, from_covariance
+from twasflow.io.file_version import FileVersion, file_version
 from twasflow.io.genotypes import Genotypes
 from twasflow.ld.factor import (
     compact,
@@ -30,14 +31,14 @@ MOST_BYTES_HELD = 200_000_000
 
 def read_means(variants: str | Path) -> np.ndarray:
     """Each variant's mean count. A report asks at every locus, so the last few are held."""
-    return _read_means(os.path.abspath(variants), os.stat(variants).st_ctime_ns)
+    return _read_means(file_version(variants))
 
 
 @lru_cache(4)
-def _read_means(path: str, changed_at: int) -> np.ndarray:
+def _read_means(file: FileVersion) -> np.ndarray:
     import pyarrow.parquet as pq
 
-    return 2 * pq.ParquetFile(path).read(["frequency"], use_threads=False)[0].to_numpy()
+    return 2 * pq.ParquetFile(file.path).read(["frequency"], use_threads=False)[0].to_numpy()
 
 
 def groups_of(count: int, n_people: int) -> Iterator[slice]:

@@ -16,6 +16,7 @@ import numpy as np
 
 from twasflow.data.window import Window
 from twasflow.errors import InputError
+from twasflow.io.file_version import FileVersion, file_version
 from twasflow.io.store import read_json, read_records
 from twasflow.ld.genotypes import MOST_BYTES_HELD
 from twasflow.ld.source import rank_bound
@@ -86,18 +87,18 @@ def _sample(manifest: str) -> _Sample:
 def _window_sizes(path: str) -> np.ndarray:
     """Three rows, with a column per window: variants, weighted variants and models."""
     try:
-        return _read_window_sizes(str(path), os.stat(path).st_mtime_ns)
+        return _read_window_sizes(file_version(path))
     except (OSError, InputError):
         return np.zeros((3, 0))
 
 
 @cache
-def _read_window_sizes(path: str, modified: int) -> np.ndarray:
+def _read_window_sizes(file: FileVersion) -> np.ndarray:
     sizes = [
         (len(each.variants), len(np.unique(each.weighted)), len(each.models))
         if isinstance(each, Window)
         else (each.kept.sum(), each.n_weighted, each.n_models)
-        for each in read_records(path, Window | Thinning)  # type: ignore[arg-type]
+        for each in read_records(file.path, Window | Thinning)  # type: ignore[arg-type]
     ]
     return np.array(sizes, dtype=float).reshape(-1, 3).T
 

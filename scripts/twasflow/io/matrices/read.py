@@ -1,6 +1,5 @@
 """Read the variants and the correlations of each format as its own program does."""
 
-import os
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -18,6 +17,7 @@ from numpy.lib import format as npy
 
 from twasflow.errors import InputError
 from twasflow.io.batches import iter_batches
+from twasflow.io.file_version import FileVersion, file_version
 from twasflow.io.matrices import CTWAS, POLYFUN, PRSCS, MatrixFile
 from twasflow.io.numbers import parse_numbers
 from twasflow.io.text import find_column, find_header
@@ -81,8 +81,8 @@ def _offsets(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
 def read_listings(file: MatrixFile) -> Iterator[tuple[str, pa.Table]]:
     """Each matrix in the file: its name there, and its variants in its own order."""
     with _reading(file.listing):
-        status = os.stat(file.listing)
-    variants = _read_listing(file.listing, file.format, status.st_ctime_ns, status.st_size)
+        version = file_version(file.listing)
+    variants = _read_listing(file.listing, file.format, version)
     if file.format != PRSCS:
         yield "", variants
         return
@@ -107,7 +107,7 @@ def read_listings(file: MatrixFile) -> Iterator[tuple[str, pa.Table]]:
 
 # PRS-CS's chromosomes share one listing.
 @lru_cache(maxsize=1)
-def _read_listing(path: str, kind: str, *state: int) -> pa.Table:
+def _read_listing(path: str, kind: str, version: FileVersion) -> pa.Table:
     is_text = not path.lower().endswith(".parquet")
     with _reading(path):
         header = find_header(path) if is_text else None
